@@ -1,0 +1,1 @@
+"""Durable, masked records of what the hub did."""

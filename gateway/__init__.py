@@ -1,0 +1,1 @@
+"""Checks and routes every tool call."""

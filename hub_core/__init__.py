@@ -1,0 +1,1 @@
+"""Words that the hub and the pods share."""

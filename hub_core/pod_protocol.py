@@ -1,0 +1,68 @@
+"""The messages between the gateway and a pod."""
+
+from pydantic import Field
+
+from hub_core.principal import PrincipalKind
+from hub_core.wire import JsonObject, WireModel
+
+MANIFEST_PATH = "/tool-manifest"
+CALL_PATH = "/mcp/{tool_name}"
+REGISTER_PATH = "/internal/v1/pods/register"
+LEAVE_PATH = "/internal/v1/pods/leave"
+REDEEM_PATH = "/internal/v1/grants/redeem"
+
+
+class Registration(WireModel):
+    """Sent to register, again as every heartbeat, and to leave."""
+
+    url: str
+
+
+class Lease(WireModel):
+    heartbeat_seconds: float
+
+
+class Actor(WireModel):
+    """On whose behalf a call runs."""
+
+    id: str
+    kind: PrincipalKind
+    customer_number: str | None = None
+
+
+class PodCall(WireModel):
+    call_id: str
+    manifest_hash: str
+    """The manifest that the gateway checked. A pod that serves another refuses the call."""
+    arguments: JsonObject
+    actor: Actor
+    grant: str | None = Field(default=None, repr=False)
+    """Absent when the arguments hold no token."""
+
+
+class PodFailure(WireModel):
+    code: str = Field(pattern=r"^[A-Z][A-Z_]{0,63}$")
+    message: str
+    retryable: bool = False
+    outcome_unknown: bool = False
+    """A write was sent, and no answer came back."""
+
+
+class PodReply(WireModel):
+    """Sent with HTTP 200, holding `result` or `error`."""
+
+    result: JsonObject | None = Field(default=None, repr=False)
+    error: PodFailure | None = None
+    subjects: tuple[str, ...] = Field(default=(), repr=False)
+    """The RRNs, as digits, of the customers whose records the call touched."""
+
+
+class Redemption(WireModel):
+    grant: str = Field(repr=False)
+    tool: str
+    call_id: str
+
+
+class ReleasedValues(WireModel):
+    values: dict[str, str] = Field(repr=False)
+    """Canonical values by token."""

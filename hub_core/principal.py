@@ -1,0 +1,38 @@
+"""Who is calling."""
+
+from enum import StrEnum
+
+from hub_core.wire import StrictModel
+
+
+class PrincipalKind(StrEnum):
+    STAFF = "staff"
+    CUSTOMER = "customer"
+    AGENT = "agent"
+
+
+class Role(StrEnum):
+    APPROVER = "approver"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+class CustomerIdentity(StrictModel):
+    """Says which customer a caller is, without holding their RRN."""
+
+    number: str
+    """The legacy systems' own customer number."""
+    reference: str
+    """The keyed reference to their RRN."""
+
+
+class Principal(StrictModel):
+    id: str
+    kind: PrincipalKind = PrincipalKind.STAFF
+    roles: frozenset[Role] = frozenset()
+    category_keys: frozenset[str] = frozenset()
+    customer: CustomerIdentity | None = None
+
+    @property
+    def is_person(self) -> bool:
+        return self.kind is not PrincipalKind.AGENT

@@ -1,0 +1,1 @@
+"""HTTP plumbing for the hub, the pods and the mock."""

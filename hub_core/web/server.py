@@ -1,0 +1,61 @@
+"""Builds and serves an app with the guards that every process of ours has."""
+
+import os
+import socket
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+from starlette.types import ASGIApp
+
+from hub_core.errors import StartupError
+from hub_core.web.body_guard import BodyGuard
+from hub_core.web.replies import install_error_replies
+from hub_core.web.tracing import Tracing
+
+MAX_BODY_BYTES = 1_000_000
+MAX_JSON_DEPTH = 32
+
+
+def guarded_app(
+    title: str,
+    *,
+    max_body_bytes: int = MAX_BODY_BYTES,
+    max_json_depth: int = MAX_JSON_DEPTH,
+    **options: Any,
+) -> FastAPI:
+    # The stock documentation pages load scripts from another host.
+    app = FastAPI(title=title, docs_url=None, redoc_url=None, redirect_slashes=False, **options)
+    install_error_replies(app)
+    app.add_middleware(BodyGuard, max_bytes=max_body_bytes, max_depth=max_json_depth)
+    app.add_middleware(Tracing)
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Binds first, so that a taken port stops start-up at once. Port 0 takes a free one."""
+    try:
+        listener = socket.create_server((host, port), backlog=2048)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise StartupError(f"Cannot listen on {host}:{port}: {reason}.") from None
+    # Accepted sockets inherit this; without it a small reply can wait 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def http_server(app: ASGIApp, *, drain_seconds: int = 10) -> uvicorn.Server:
+    """Run it with `await server.serve([listener])`. It stops on SIGINT or SIGTERM."""
+    return uvicorn.Server(
+        uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            # Longer than a pooled client keeps a connection, so the client always closes first.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=drain_seconds,
+        )
+    )

@@ -1,0 +1,65 @@
+"""Gives each request its trace, writes the access log, and turns a crash into a plain 500."""
+
+import time
+
+import structlog
+from fastapi import Request
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hub_core.logs import get_logger
+from hub_core.trace import REQUEST_HEADER, TRACE_HEADER, Trace
+from hub_core.web.replies import error_body
+
+log = get_logger("http")
+
+_ROUTINE_PATHS = ("/healthz", "/readyz", "/static/", "/tool-manifest", "/internal/v1/pods/")
+
+
+def trace_of(request: Request) -> Trace:
+    trace: Trace = request.scope["axhub.trace"]
+    return trace
+
+
+class Tracing:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        trace = scope["axhub.trace"] = Trace.begin(Headers(scope=scope).get(TRACE_HEADER))
+        started, status = time.perf_counter(), 0
+
+        async def send_traced(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
+                headers[TRACE_HEADER] = trace.trace_id
+                headers[REQUEST_HEADER] = trace.request_id
+                headers.setdefault("cache-control", "no-store")
+                headers.setdefault("x-content-type-options", "nosniff")
+            await send(message)
+
+        with structlog.contextvars.bound_contextvars(
+            trace_id=trace.trace_id, request_id=trace.request_id
+        ):
+            try:
+                await self._app(scope, receive, send_traced)
+            except Exception:
+                log.exception("request failed")
+                if not status:
+                    body = error_body("INTERNAL_ERROR", "The request failed; see the log.")
+                    await JSONResponse(body, 500)(scope, receive, send_traced)
+            if not scope["path"].startswith(_ROUTINE_PATHS):
+                # The route's template, since a path or a query can hold anything.
+                log.info(
+                    "request",
+                    method=scope["method"],
+                    route=getattr(scope.get("route"), "path", None),
+                    status=status,
+                    ms=round((time.perf_counter() - started) * 1000),
+                )
+        return None

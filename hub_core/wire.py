@@ -1,0 +1,29 @@
+"""The base of everything that travels as JSON."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+JsonObject = dict[str, Any]
+
+
+class WireModel(BaseModel):
+    """camelCase on the wire, immutable, and never quoting its input in an error."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    def to_json(self) -> JsonObject:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class StrictModel(WireModel):
+    """For what people write, where a misspelt field must not pass unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")

@@ -1,0 +1,1 @@
+"""The turn loop, conversations, the model adapter and the chat routes."""

@@ -1,0 +1,1 @@
+"""What answers a turn: an LLM through LiteLLM, or the keyword planner."""

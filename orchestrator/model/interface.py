@@ -1,0 +1,123 @@
+"""What the turn loop needs from a model. Whatever goes in is masked; what comes out is not yet."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import Field
+
+from hub_core.errors import HubError
+from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.wire import JsonObject, WireModel
+
+
+class UserMessage(WireModel):
+    role: Literal["user"] = "user"
+    content: Masked
+
+
+class CallRecord(WireModel):
+    """A tool call as the history keeps it."""
+
+    id: str
+    alias: Masked
+    arguments: MaskedJson
+
+
+class AssistantMessage(WireModel):
+    role: Literal["assistant"] = "assistant"
+    content: Masked
+    calls: tuple[CallRecord, ...] = ()
+    reasoning_details: tuple[Any, ...] = Field(default=(), repr=False)
+    """The provider's own blocks. They go back unchanged, and are never shown or scanned."""
+
+
+class ToolMessage(WireModel):
+    """The answer to one call: `result` or `error`."""
+
+    role: Literal["tool"] = "tool"
+    call_id: str
+    result: MaskedJson | None = None
+    error: Problem | None = None
+
+
+Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedTool:
+    """A tool as the model sees it. The schemas have no `$ref`, and keep their `x-pii` marks."""
+
+    alias: str
+    title: str
+    description: str
+    examples: tuple[str, ...]
+    parameters: JsonObject
+    output_schema: JsonObject
+
+
+@dataclass(frozen=True, slots=True)
+class ModelRequest:
+    system_prompt: str
+    messages: Sequence[Message]
+    tools: Sequence[OfferedTool]
+
+
+class Usage(WireModel):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    total_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            total_tokens=self.total_tokens + other.total_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class RequestedCall:
+    id: str
+    """Unique in the conversation, and made of at most 64 letters, digits, `_` and `-`."""
+    alias: str
+    arguments: JsonObject | None
+    """None when they were cut off or malformed. Such a call never runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The last item of a stream that ended properly."""
+
+    text: str
+    calls: tuple[RequestedCall, ...] = ()
+    reasoning_details: tuple[Any, ...] = field(default=(), repr=False)
+    usage: Usage = field(default_factory=Usage)
+    provider: str | None = None
+    generation_id: str | None = None
+
+
+class ModelError(HubError):
+    """The model gave no usable reply. The message is ours: a provider's may quote the request."""
+
+    status = 502
+
+    def __init__(self, code: str, message: str, *, retryable: bool) -> None:
+        super().__init__(code, message)
+        self.retryable = retryable
+
+
+class ChatModel(Protocol):
+    @property
+    def label(self) -> str:
+        """Which model answers, for `start` events, pages and the audit log."""
+
+    def stream(self, request: ModelRequest) -> AsyncGenerator[TextDelta | Reply, None]:
+        """Yields text as it arrives and then one `Reply`, or raises `ModelError`."""
+
+    async def aclose(self) -> None: ...

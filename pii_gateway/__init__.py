@@ -1,0 +1,1 @@
+"""Swaps personal data for tokens, and releases values against a grant."""

@@ -1,0 +1,1 @@
+"""System prompts, kept as Markdown files."""

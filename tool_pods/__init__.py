@@ -1,0 +1,1 @@
+"""The pod SDK, the bundled pods and the MCI mock."""
