@@ -1,0 +1,26 @@
+"""Builds a system prompt from the Markdown files in this folder, which are read once."""
+
+import datetime
+from collections.abc import Iterable
+from importlib.resources import files
+
+
+def _read_folder(name: str) -> dict[str, str]:
+    return {
+        file.name.removesuffix(".md"): file.read_text("utf-8").strip()
+        for file in (files("prompts") / name).iterdir()
+        if file.name.endswith(".md")
+    }
+
+
+_BASE = (files("prompts") / "base.md").read_text("utf-8").strip()
+_AUDIENCES = _read_folder("audiences")
+_CATEGORIES = _read_folder("categories")
+
+
+def system_prompt(category_keys: Iterable[str], audience: str, today: datetime.date) -> str:
+    """`audience` is `staff`, `customer` or `agent`. A category without a file adds nothing."""
+    categories = [_CATEGORIES[key] for key in sorted(_CATEGORIES.keys() & set(category_keys))]
+    # The order is fixed and the date is last, so that providers can cache what comes before it.
+    date = f"Today is {today.isoformat()} in Korea."
+    return "\n\n".join([_BASE, _AUDIENCES[audience], *categories, date])
