@@ -1,0 +1,106 @@
+"""What the surroundings of a value say about it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pii_gateway.detection.folding import BLANK, fold_characters
+from pii_gateway.detection.labels import NOT_PERSONAL, Label, find_labels
+from pii_gateway.detection.tables import Columns
+
+_LOOK_BACK = 40
+_CUE_LENGTH = 400
+_KEY = re.compile(r"[\w.-]{1,64}")
+# A label reaches no further than the next value or the end of its sentence.
+_BARRIER = re.compile(rf'(?s:.*)(?:\d{{4}}|{BLANK}|[다요][.!]\s|\n\s*\n|",\s*(?="))')
+_ONLY_FILLER = re.compile(
+    r"(?:[\W_]|번호|[은는이가을를도]|number|num|no|is|was|of|[a-z]{1,8}(?=\"\s?:)){0,12}"
+)
+_QUALIFIED = (Label.PHONE, Label.CARD, Label.ACCOUNT, Label.RRN)
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A rule's finding, in offsets of the folded text."""
+
+    start: int
+    end: int
+    kind: str
+    guessed: bool = False
+    joined: str | None = None
+    """The whole value, where the text holds only half of it here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """The labels that may apply to a value, likeliest first."""
+
+    labels: tuple[Label, ...] = ()
+    direct: bool = False
+    """The first label names this very value: it is its key or heading, or the word before it."""
+
+    def __contains__(self, label: Label) -> bool:
+        return label in self.labels
+
+    @property
+    def not_personal(self) -> bool:
+        return self.direct and self.labels[0] in NOT_PERSONAL
+
+
+class Context:
+    """A folded text, and the cue that came just before it."""
+
+    def __init__(self, text: str, cue: str) -> None:
+        self.text = text
+        self._cue = cue[-_CUE_LENGTH:]
+
+    @cached_property
+    def cue_is_key(self) -> bool:
+        """The cue is the JSON key of the text, not a sentence."""
+        return self._cue.isascii() and _KEY.fullmatch(self._cue) is not None
+
+    @cached_property
+    def cue_hint(self) -> Hint:
+        labels = _resolve_halves(find_labels(fold_characters(self._cue).text)) if self._cue else ()
+        if labels and self.cue_is_key:
+            # In `cardPaymentAmount` the last word counts.
+            whole_value = len(self.text) <= 64 and not re.search("[가-힣]{2} ", self.text)
+            return Hint(labels[:1], direct=whole_value)
+        return Hint(labels)
+
+    @property
+    def cue(self) -> str:
+        return self._cue
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.text)
+
+    def before(self, start: int, length: int = _LOOK_BACK) -> str:
+        return self.text[max(0, start - length) : start]
+
+    def hint(self, start: int) -> Hint:
+        """What the value at `start` is called: by its column, the words before it, or the cue."""
+        if start == 0:
+            return self.cue_hint
+        if heading := self.columns.label_at(start):
+            return Hint((heading,), direct=True)
+        before = self.before(start)
+        if barrier := _BARRIER.match(before):
+            before = before[barrier.end() :]
+        if not (found := find_labels(before)):
+            return Hint(self.cue_hint.labels) if barrier or start > 8 else self.cue_hint
+        labels = _resolve_halves(found)
+        if not labels:
+            return Hint()
+        return Hint(labels, direct=_ONLY_FILLER.fullmatch(found[0][1]) is not None)
+
+
+def _resolve_halves(found: list[tuple[Label, str]]) -> tuple[Label, ...]:
+    """Read 뒷자리 as half of an RRN, unless it follows the name of another number."""
+    labels = [label for label, _ in found]
+    for index, label in enumerate(labels):
+        if label is Label.HALF:
+            owner = next((other for other in labels[index:] if other is not Label.HALF), None)
+            labels[index] = owner if owner in _QUALIFIED else Label.RRN
+    return tuple(dict.fromkeys(labels))

@@ -1,0 +1,96 @@
+"""Reads calendar dates in the forms that people write in Korean and English."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from pii_gateway.detection.scanning import scan
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_NAME = (
+    r"(?P<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t(?:ember)?)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_YEAR = r"(?P<y>(?:1[89]|20)\d\d|\d\d)"
+_FULL_YEAR = r"(?P<y>(?:1[89]|20)\d\d)"
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_NUMERAL = "[일이삼사오육칠팔구십공영천백]"
+_FORMS = (
+    rf"{_YEAR} ?년(?:도|생)?,? {{0,2}}(?:음력 ?|양력 ?)?(?P<m>\d\d?) ?월 {{0,2}}(?P<d>\d\d?)(?: ?일)?",
+    rf"{_YEAR}(?P<gap> ?[-./·] ?| )(?P<m>\d\d?)(?P=gap)(?P<d>\d\d?)",
+    rf"{_YEAR}(?:[-. ]|년 ?)?(?P<m>\d\d)(?P<d>\d\d)",
+    rf"(?P<m>\d\d?)(?P<gap>[-./])(?P<d>\d\d?)(?P=gap){_YEAR}",
+    rf"(?P<d>\d\d?)(?P<gap>[-./])(?P<m>\d\d?)(?P=gap){_YEAR}",
+    rf"{_MONTH_NAME} ?(?:the )?{_DAY}(?:, ?| ){_FULL_YEAR}",
+    rf"{_DAY}(?: of |[- ])?{_MONTH_NAME},?[- ]?{_YEAR}",
+    rf"{_FULL_YEAR}[- ]{_MONTH_NAME}[- ]{_DAY}",
+    rf"(?P<y>{_NUMERAL}{{2,7}}) ?년 ?(?P<m>{_NUMERAL}{{1,2}}|[유시]) ?월 ?(?P<d>{_NUMERAL}{{1,3}}) ?일",
+)
+_PATTERNS = [re.compile(form + r"(?![-./:]?\d)", re.IGNORECASE) for form in _FORMS]
+_ANY_FORM = re.compile(
+    r"(?<![\dA-Za-z_])(?<!\d[-./:,])(?:"
+    + "|".join(
+        re.sub(r"\?P<\w+>", "?:", form).replace("(?P=gap)", " ?[-./· ] ?") for form in _FORMS
+    )
+    + r")(?![-./:]?\d)",
+    re.IGNORECASE,
+)
+_NUMERALS = {
+    **{syllable: digit for digit, syllable in enumerate("영일이삼사오육칠팔구")},
+    **{"공": 0, "유": 6, "십": 10, "시": 10, "백": 100, "천": 1000},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenDate:
+    start: int
+    end: int
+    day: date
+    has_century: bool
+
+    @property
+    def digits(self) -> str:
+        return self.day.isoformat().replace("-", "")
+
+
+def this_year() -> int:
+    return datetime.now(UTC).year
+
+
+def find_dates(text: str) -> Iterator[WrittenDate]:
+    for match in scan(_ANY_FORM, text):
+        if written := read_date(match[0], match.start()):
+            yield written
+
+
+def read_date(text: str, offset: int = 0) -> WrittenDate | None:
+    """The date that the whole of `text` spells. A two-digit year is never in the future."""
+    for pattern in _PATTERNS:
+        if not (match := pattern.fullmatch(text)):
+            continue
+        year, month, day = (_number(match[part]) for part in "ymd")
+        has_century = year >= 100
+        if not has_century:
+            year += 2000 if 2000 + year <= this_year() else 1900
+        if not 1800 <= year < 2100:
+            continue
+        try:
+            return WrittenDate(offset, offset + len(text), date(year, month, day), has_century)
+        except ValueError:
+            continue
+    return None
+
+
+def _number(text: str) -> int:
+    if text.isdecimal():
+        return int(text)
+    if (name := text[:3].casefold()) in _MONTHS:
+        return _MONTHS.index(name) + 1
+    total = pending = 0
+    for value in (_NUMERALS.get(syllable, 0) for syllable in text):
+        if value < 10:
+            pending = pending * 10 + value
+        else:
+            total, pending = total + (pending or 1) * value, 0
+    return total + pending

@@ -1,0 +1,85 @@
+"""Runs the recognizers over a text and settles their findings into spans."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from presidio_analyzer import EntityRecognizer, RecognizerResult
+from presidio_analyzer.nlp_engine import NoOpNlpEngine
+
+from hub_core.tokens import TokenGrammar
+from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters, fold_digits
+from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, LANGUAGE, RuleRecognizer
+from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.spans import SECRET, Claims, Span
+from pii_gateway.values import canonical
+
+_BLANKS = re.compile(f"{BLANK}+")
+
+
+class Detector:
+    """Finds personal data. It keeps no state between calls, so threads may share one.
+
+    Where findings overlap, the earlier recognizer wins, and the later one keeps what is left.
+    Recognizers are called directly: `AnalyzerEngine` compares every result with every other.
+    """
+
+    def __init__(self, recognizers: Sequence[EntityRecognizer]) -> None:
+        self._recognizers = tuple(recognizers)
+        kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
+        self.grammar = TokenGrammar(kinds - {SECRET})
+        self._nlp = NoOpNlpEngine(models=[{"lang_code": LANGUAGE, "model_name": "none"}])
+        self._nlp.load()
+
+    def detect(self, text: str, cue: str = "") -> list[Span]:
+        """The spans of `text`, in order, clear of each other and of existing tokens.
+
+        `cue` is what came just before, and is not itself scanned: the assistant's last message,
+        or the JSON key of a value.
+        """
+        folded = fold_digits(fold_characters(blank_tokens(text, self.grammar)))
+        claims = Claims(len(folded.text))
+        for blank in scan(_BLANKS, folded.text):
+            claims.take(*blank.span())
+        spans = [
+            _span(text, folded, result, start, end)
+            for result in self._results(folded.text, cue)
+            for start, end in _claim(claims, folded.text, result)
+        ]
+        return sorted(spans, key=lambda span: span.start)
+
+    def redact(self, text: str) -> str:
+        """The text with `[KIND]` in place of each span, for logs."""
+        pieces, position = [], 0
+        for span in self.detect(text):
+            pieces += (text[position : span.start], f"[{span.kind}]")
+            position = span.end
+        return "".join(pieces) + text[position:]
+
+    def _results(self, text: str, cue: str) -> Iterator[RecognizerResult]:
+        artifacts = self._nlp.process_text(text, LANGUAGE)
+        artifacts.keywords = [cue] if cue else []
+        for recognizer in self._recognizers:
+            results = recognizer.analyze(text, recognizer.supported_entities, artifacts) or []
+            yield from sorted(
+                results, key=lambda result: (-result.score, result.start - result.end)
+            )
+
+
+def build_detector(extra_recognizers: Sequence[EntityRecognizer] = ()) -> Detector:
+    """The rules first, then any further Presidio recognizers in order of precedence."""
+    return Detector([RuleRecognizer(), *extra_recognizers])
+
+
+def _claim(claims: Claims, text: str, result: RecognizerResult) -> Iterator[tuple[int, int]]:
+    for start, end in claims.free_parts(result.start, result.end):
+        part = text[start:end]
+        if part.strip() and (result.entity_type == SECRET or any(map(str.isalnum, part))):
+            claims.take(start, end)
+            yield end - len(part.lstrip()), start + len(part.rstrip())
+
+
+def _span(text: str, folded: Folded, result: RecognizerResult, start: int, end: int) -> Span:
+    start, end = folded.origin(start, end)
+    kind, metadata = result.entity_type, result.recognition_metadata or {}
+    value = "" if kind == SECRET else metadata.get(JOINED) or canonical(kind, text[start:end])
+    return Span(start, end, kind, value, guessed=bool(metadata.get(GUESSED)))

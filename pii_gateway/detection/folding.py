@@ -1,0 +1,105 @@
+"""Folds the many ways to type a character into one, keeping a map back to the original."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from hub_core.tokens import TokenGrammar
+from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.spelled import spelled_digits
+
+BLANK = "\ufffc"
+"""Stands in for each character of an existing token, so that no pattern matches inside one."""
+
+Edit = tuple[int, int, str]
+
+_INVISIBLE = (
+    "\u00ad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069"
+    "\ufe00-\ufe0f\ufeff\u20e3"
+)
+_JAMO = f"[\u1100-\u1112][{_INVISIBLE}]?[\u1161-\u1175][\u11a8-\u11c2]?|[가-힣][\u11a8-\u11c2]"
+_ODD = re.compile(f"{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]")
+_INVISIBLES = re.compile(f"[{_INVISIBLE}]")
+_LOOK_ALIKES = {
+    **dict.fromkeys("−ㅡー─━⁃˗➖", "-"),
+    **dict.fromkeys("\u3164\uffa0\u2800", " "),
+    **dict.fromkeys("\u2028\u2029\x85\x0b\x0c", "\n"),
+    **dict.fromkeys("ㆍ・‧∙", "·"),
+    **dict.fromkeys("●○◯■□★☆∗✱•×", "*"),
+    **dict.fromkeys("‘’", "'"),
+    **dict.fromkeys("“”", '"'),
+    "。": ".",
+    "ㅇ": "ㅇ",
+}
+
+
+def _fold_cluster(cluster: str) -> str:
+    cluster = _INVISIBLES.sub("", cluster)
+    if len(cluster) != 1:
+        return unicodedata.normalize("NFC", cluster)
+    if cluster in _LOOK_ALIKES:
+        return _LOOK_ALIKES[cluster]
+    category = unicodedata.category(cluster)
+    if category == "Pd":
+        return "-"
+    if category in ("Cf", "Cc"):
+        return ""
+    if cluster.isdigit():
+        return str(unicodedata.digit(cluster))
+    plain = unicodedata.normalize("NFKC", cluster)
+    return plain if len(plain) == 1 else cluster
+
+
+def _character_edits(text: str) -> Iterator[Edit]:
+    for odd in scan(_ODD, text):
+        if (plain := _fold_cluster(odd[0])) != odd[0]:
+            yield odd.start(), odd.end(), plain
+
+
+class Folded:
+    """A text with some stretches rewritten, each to at most one character or to equal length."""
+
+    def __init__(self, source: "str | Folded", edits: Iterable[Edit]) -> None:
+        self._parent = source if isinstance(source, Folded) else None
+        text = source.text if isinstance(source, Folded) else source
+        # From each folded offset in `_marks` on, offsets run in step with the source again.
+        self._marks, self._origins = [0], [0]
+        self._cluster_ends: dict[int, int] = {}
+        pieces, position, length = [], 0, 0
+        for start, end, replacement in edits:
+            pieces += (text[position:start], replacement)
+            length += start - position + len(replacement)
+            position = end
+            if len(replacement) != end - start:
+                self._marks.append(length)
+                self._origins.append(end)
+                if replacement:
+                    self._cluster_ends[length] = end
+        self.text: str = "".join(pieces) + text[position:]
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        """Where a non-empty range of the folded text lies in the original."""
+        start, end = self._source(start), self._cluster_ends.get(end) or self._source(end - 1) + 1
+        return self._parent.origin(start, end) if self._parent else (start, end)
+
+    def _source(self, offset: int) -> int:
+        index = bisect_right(self._marks, offset) - 1
+        return self._origins[index] + offset - self._marks[index]
+
+
+def fold_characters(text: str) -> Folded:
+    """Fold full-width, decomposed, invisible and look-alike characters."""
+    return Folded(text, _character_edits(text))
+
+
+def fold_digits(folded: Folded) -> Folded:
+    """Also write as digits the numbers that were spelled out, or typed with O for 0."""
+    return Folded(folded, spelled_digits(folded.text))
+
+
+def blank_tokens(text: str, grammar: TokenGrammar) -> str:
+    if "_" not in text:
+        return text
+    tokens = scan(grammar.regex, text)
+    return Folded(text, ((t.start(), t.end(), BLANK * len(t[0])) for t in tokens)).text

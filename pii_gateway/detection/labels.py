@@ -1,0 +1,124 @@
+"""The words that say what a number is: 주민번호, `phone`, 증권번호, `amount`."""
+
+import re
+from enum import StrEnum
+
+
+class Label(StrEnum):
+    RRN = "RRN"
+    HALF = "HALF"  # "front digits" or "back digits", of whatever was named before
+    PHONE = "PHONE"
+    CARD = "CARD"
+    ACCOUNT = "ACCOUNT"
+    PASSPORT = "PASSPORT"
+    LICENCE = "LICENCE"
+    ID_CARD = "ID_CARD"
+    BIRTH = "BIRTH"
+    PASSWORD = "PASSWORD"
+    CODE = "CODE"  # a one-time code, PIN or CVC
+    KEY = "KEY"
+    REFERENCE = "REFERENCE"  # the id of a claim, policy or other business object
+    AMOUNT = "AMOUNT"
+    TIME = "TIME"
+    SERVICE_LINE = "SERVICE_LINE"
+
+
+NOT_PERSONAL = frozenset({Label.REFERENCE, Label.AMOUNT, Label.TIME})
+SECRETS = frozenset({Label.PASSWORD, Label.CODE, Label.KEY})
+
+# Korean words, then English ones. A space stands for an optional space, hyphen or underscore.
+# Where two entries start at the same character, the earlier one wins.
+_WORDS: dict[Label, tuple[str, str]] = {
+    Label.CODE: (
+        "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피",
+        r"otp|cv[cv]2?|pin(?: code| number)?|(?:verification|security|auth|sms) code"
+        "|one time (?:code|password|passcode)|2fa(?: code)?",
+    ),
+    Label.PASSWORD: (
+        "비밀 번호|비번|패스워드|암호(?!화)",
+        "pass (?:word|code|phrase)|passwd|pwd?",
+    ),
+    Label.KEY: (
+        "(?:api|시크릿|비밀|액세스|인증) 키|(?:액세스|인증) 토큰",
+        "(?:api|access|secret|private|auth) key|(?:api|access|refresh|auth|session) token"
+        "|(?:client )?secret|authorization",
+    ),
+    Label.RRN: (
+        "주민(?: 등록)? 번호|주민등록(?![증등초])|주민(?![가-힣])|주민(?=[앞뒷뒤은])|민번|주번"
+        "|외국인(?: 등록)? 번호|외국인 등록증|거소(?: 신고)? 번호|실명 번호",
+        "rrn|ssn|jumin|arc|(?:resident|alien|foreigner) (?:registration|reg|id|number|no)"
+        "|social security|national id",
+    ),
+    Label.HALF: (
+        r"(?:앞|뒷|뒤) (?:\d|여섯|일곱)? (?:자리|번호)|뒤[에는]|앞[에은]",
+        "(?:first|last) (?:6|7|six|seven)|(?:front|back|second|first) (?:half|part|digits)",
+    ),
+    Label.SERVICE_LINE: (
+        "(?:고객|콜|상담) 센터|대표 (?:번호|전화)",
+        "call cent(?:er|re)|hotline|toll free",
+    ),
+    Label.PHONE: (
+        "전화|연락처|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호",
+        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call|whatsapp",
+    ),
+    Label.PASSPORT: ("여권", "passport"),
+    Label.LICENCE: ("면허", "(?:driver'?s? |driving )?licen[cs]e|dl"),
+    Label.ID_CARD: ("신분증|주민등록증|민증", "id card"),
+    Label.CARD: ("카드", "card|visa|mastercard|amex|cc"),
+    Label.ACCOUNT: (
+        "계좌|통장|은행|뱅크|농협|수협|신협|우체국|새마을|카뱅|케뱅|토스|(?:신한|국민|우리|기업)(?![가-힣])",
+        "account|acct|bank|iban",
+    ),
+    Label.BIRTH: (
+        "생년 월일|생년|생일|생신|출생(?:일자?)?|태어[난났]",
+        "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday",
+    ),
+    Label.REFERENCE: (
+        "(?:청구|증권|계약|접수|청약|주문|승인|거래|사건|사고|문서|관리|일련|상품|송장|운송장|설계"
+        "|민원|예약|처방전?|전문|요청|사업자(?: 등록)?|법인(?: 등록)?|우편) (?:번호|코드)|증번",
+        "(?:claim|policy|contract|order|invoice|reference|ref|case|ticket|receipt|tracking"
+        "|transaction|interface|product|serial|trace|request|application|approval)"
+        " (?:number|no|id|code|#)|policy|seq|isbn",
+    ),
+    Label.AMOUNT: (
+        "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계|총액|원금|지급액|납입액|가격|건수",
+        "amount|amt|premium|balance|total|price|sum|limit|fee|count|krw|usd",
+    ),
+    Label.TIME: (
+        "(?:계약|가입|청구|접수|지급|만기|개시|납입|사고|입원|퇴원|진단|수술|발급|만료|등록|처리"
+        "|해지|기준|작성|신청|시행|입사|변경|시작|종료)일자?|일시|날짜|일자|기간|시각",
+        "date|time(?:stamp)?|epoch|(?:created|updated|paid|expires) at",
+    ),
+}
+_GAP = "[ _-]?"
+
+
+def _spaced(words: str) -> str:
+    return words.replace(" ?", r"\s?").replace(" ", _GAP)
+
+
+def label_pattern(label: Label) -> str:
+    """A regular expression for the label's words, to be used without regard to case."""
+    korean, english = map(_spaced, _WORDS[label])
+    # The edge of an English word is also where camelCase changes case.
+    start = "(?-i:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    end = "(?-i:(?![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    return f"{korean}|{start}(?:{english}){end}"
+
+
+_KOREAN = re.compile("|".join(f"(?P<{k}>{_spaced(words[0])})" for k, words in _WORDS.items()))
+_ENGLISH = re.compile(
+    "(?<![a-z])(?=[a-z2])(?:"
+    + "|".join(f"(?P<{k}>{_spaced(words[1])})" for k, words in _WORDS.items())
+    + ")s?(?![a-z])"
+)
+_CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
+
+
+def find_labels(text: str) -> list[tuple[Label, str]]:
+    """The labels in a short text, last first, each with the text that follows it."""
+    text = _CAMEL_HUMP.sub(" ", text).lower()
+    found = list(_ENGLISH.finditer(text))
+    if not text.isascii():
+        found = sorted([*found, *_KOREAN.finditer(text)], key=re.Match.end)
+    return [(Label(str(match.lastgroup)), text[match.end() :]) for match in reversed(found)]

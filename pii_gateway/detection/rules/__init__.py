@@ -1,0 +1,1 @@
+"""Rules that find identifiers by their shape and the words around them."""

@@ -1,0 +1,93 @@
+"""Cuts a text into stretches of digits, and lists the ways to read each as one number."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pii_gateway.detection.scanning import scan
+
+MOST_DIGITS = 20
+
+_GROUP = r"(?:[\d*]|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z])){1,64}"
+_GAP = r"(?: {0,2}[-./·_~] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|에 ?| ?다시 ?)"
+_CHAIN = re.compile(rf"(?=[\d*xX#]){_GROUP}(?:{_GAP}{_GROUP}){{0,400}}")
+_GROUPS = re.compile(_GROUP)
+_TIGHT = frozenset("-._·")
+_HIDDEN = str.maketrans("xX#", "***")
+_MARKDOWN = re.compile(r"(\*{1,3})(?=\d)")
+
+Range = tuple[int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """Neighbouring groups of digits, read as one number."""
+
+    start: int
+    end: int
+    typed: str
+    digits: str
+    """Without separators, and with `*` for each hidden digit."""
+    sizes: tuple[int, ...]
+    """How many digits each group has."""
+
+
+def chains(text: str) -> Iterator[list[Number]]:
+    """Each stretch of digits, as the parts that cannot be cut: `010-2345-6789`, but not `1 2`."""
+    for chain in scan(_CHAIN, text):
+        start, end = _without_emphasis(text, *chain.span())
+        if end - start >= 6:
+            groups = [group.span() for group in _GROUPS.finditer(text, start, end)]
+            yield [_number(text, part) for part in _parts(text, groups)]
+
+
+def readings(text: str, parts: list[Number], first: int) -> list[tuple[int, Number]]:
+    """Every number that starts with `parts[first]`, longest first, with the part after it."""
+    found, start = [(first + 1, parts[first])], parts[first].start
+    digits, sizes = parts[first].digits, parts[first].sizes
+    for index in range(first + 1, min(len(parts), first + MOST_DIGITS)):
+        part = parts[index]
+        digits, sizes = digits + part.digits, sizes + part.sizes
+        if len(digits) > MOST_DIGITS:
+            break
+        # Groups of one or two digits only make a number when it was spelled out evenly.
+        if len(digits) >= 6:
+            found.append(
+                (index + 1, Number(start, part.end, text[start : part.end], digits, sizes))
+            )
+    return found[::-1]
+
+
+def _without_emphasis(text: str, start: int, end: int) -> Range:
+    """Markdown's `**` around a number, or a bullet before it, hides no digits."""
+    if text.startswith("* ", start):
+        return start + 2, end
+    if opening := _MARKDOWN.match(text, start, end):
+        return opening.end(), end - len(opening[1]) * text.endswith(opening[1], start, end)
+    if re.fullmatch(r"\d\*\*", text[end - 3 : end]) and "**" in text[max(0, start - 40) : start]:
+        return start, end - 2
+    return start, end
+
+
+def _parts(text: str, groups: list[Range]) -> Iterator[list[Range]]:
+    part: list[Range] = []
+    for group in groups:
+        if part and text[part[-1][1] : group[0]] not in _TIGHT:
+            yield from _cut_if_too_long(part)
+            part = []
+        part.append(group)
+    if part:
+        yield from _cut_if_too_long(part)
+
+
+def _cut_if_too_long(part: list[Range]) -> list[list[Range]]:
+    """`900315-1234567-01023456789` is more than one number."""
+    if sum(end - start for start, end in part) < MOST_DIGITS:
+        return [part]
+    return [[group] for group in part]
+
+
+def _number(text: str, groups: list[Range]) -> Number:
+    start, end = groups[0][0], groups[-1][1]
+    digits = "".join(text[left:right] for left, right in groups).translate(_HIDDEN)
+    return Number(start, end, text[start:end], digits, tuple(b - a for a, b in groups))

@@ -1,0 +1,68 @@
+"""Numbers that are something else: amounts, dates, business ids, parts of a hash."""
+
+import re
+
+from pii_gateway.detection import shapes
+from pii_gateway.detection.context import Context
+from pii_gateway.detection.labels import NOT_PERSONAL, find_labels
+from pii_gateway.detection.rules.digit_runs import Number
+
+_UNIT = re.compile(
+    r" ?(?:[만억천]? ?원(?![래본하장])|[만억] ?(?:달러|불)|달러|%|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
+    r"|(?:건|개|명|회|주|점|엔|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)|,\d{3}(?!\d)",
+    re.IGNORECASE,
+)
+_CURRENCY = re.compile(r"(?:[$₩€£¥]|krw|usd) ?$", re.IGNORECASE)
+_CODE_BEFORE = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)*[-_]?$")
+_CODE_AFTER = re.compile(r"[A-Za-z]{1,2}\d|[a-f]{1,8}(?![g-z])|-[\da-f]{0,11}[a-f]")
+_HEX = re.compile(r"(?:0x)?[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_DATE = r"(?:19|20)\d\d(?:[-./] ?(?:0?[1-9]|1[0-2])(?:[-./] ?[0-3]?\d)?|[01]\d[0-3]\d)"
+_DATED = re.compile(rf"{_DATE}(?: \d\d?| ?~ ?{_DATE})?")
+_OTHER_NUMBER = re.compile(
+    rf"{_DATE}(?:[-~_ .]{{1,3}}(?:{_DATE}|\d{{1,6}}))?"  # a date, a range, or a dated serial
+    r"|\d+\.\d+"
+    r"|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}"  # an IP address
+    r"|\d{1,3}(?:\.000)+"
+    r"|\d{3}-\d\d-\d{5}"  # a company's registration number
+    r"|[1-9]\d{0,6}0{5,}"
+)
+
+
+def is_quantity(context: Context, number: Number) -> bool:
+    return bool(
+        _UNIT.match(context.text, number.end) or _CURRENCY.search(context.before(number.start, 4))
+    )
+
+
+def is_in_hex_id(context: Context, number: Number) -> bool:
+    """Part of a UUID or a hash."""
+    start = max(0, number.start - 40)
+    return any(
+        start + found.start() <= number.start
+        and number.end <= start + found.end()
+        and not found[0].isdigit()
+        for found in _HEX.finditer(context.text[start : number.end + 40])
+    )
+
+
+def is_in_code(context: Context, number: Number) -> bool:
+    """Glued to letters, as in `CLM2601011234567`, unless they are a label, as in `tel0234`."""
+    before = context.before(number.start, 24)
+    if before[-1:].isascii() and (prefix := _CODE_BEFORE.search(before)):
+        found = find_labels(prefix[0])
+        return not found or found[0][0] in NOT_PERSONAL
+    return _CODE_AFTER.match(context.text, number.end) is not None
+
+
+def is_ordinary(number: Number) -> bool:
+    """Has a form that explains it without any word nearby."""
+    return bool(
+        _OTHER_NUMBER.fullmatch(number.typed)
+        or shapes.is_service_line(number.digits)
+        or (len(number.sizes) == 1 and shapes.is_timestamp(number.digits))
+        or len(set(number.digits)) == 1
+    )
+
+
+def is_date(number: Number) -> bool:
+    return _DATED.fullmatch(number.typed) is not None

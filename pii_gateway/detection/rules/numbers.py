@@ -1,0 +1,213 @@
+"""RRNs, phones, cards, accounts and driver's licences.
+
+Each stretch of digits is read three times, and what one pass takes the next never sees: by a shape
+that speaks for itself, by the label that the number has, and last as an unexplained long number.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from hub_core.tokens import Kind
+from pii_gateway.detection import shapes
+from pii_gateway.detection.context import Context, Hint, Hit
+from pii_gateway.detection.labels import Label, find_labels
+from pii_gateway.detection.rules import explained, phones
+from pii_gateway.detection.rules.digit_runs import Number, chains, readings
+from pii_gateway.detection.rules.rrn_halves import join_halves
+
+_LABELLED = {
+    Label.RRN: (Kind.RRN, (6, 7, *range(9, 15))),
+    Label.PHONE: (Kind.PHONE, range(7, 16)),
+    Label.CARD: (Kind.CARD, range(12, 20)),
+    Label.ACCOUNT: (Kind.ACCOUNT, range(8, 21)),
+    Label.LICENCE: (Kind.DRIVER_LICENSE, range(7, 17)),
+    Label.ID_CARD: (Kind.DRIVER_LICENSE, range(10, 17)),
+    Label.PASSPORT: (Kind.PASSPORT, range(7, 10)),
+}
+_CARD_GROUPS = {(4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3)}
+_REGION = re.compile(f"(?:{'|'.join(shapes.LICENCE_REGIONS)})[- ]?$")
+_YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
+
+Reader = Callable[[Context, Number, Hint], Hit | None]
+
+
+def find_numbers(context: Context) -> Iterator[Hit]:
+    hits: list[Hit] = []
+    spare: list[Number] = []
+    for chain in chains(context.text):
+        stretches = [chain]
+        for reader in (_by_shape, _by_label, _by_length):
+            stretches = [
+                rest for parts in stretches for rest in _read(context, parts, reader, hits)
+            ]
+        spare += (part for parts in stretches for part in parts if len(part.digits) in (6, 7))
+    return join_halves(context, hits, spare)
+
+
+def _read(
+    context: Context, parts: list[Number], reader: Reader, hits: list[Hit]
+) -> Iterator[list[Number]]:
+    """Add what the reader finds to `hits`, and yield the stretches that are left."""
+    first = unread = 0
+    while first < len(parts):
+        # Only the first part can have a label, so only there may a label join parts together.
+        hint = context.hint(parts[first].start) if first == 0 or parts[first].digits[5:] else Hint()
+        for after, number in readings(context.text, parts, first):
+            if len(number.digits) >= 6 and (hit := reader(context, number, hint)):
+                hits.append(hit)
+                if unread < first:
+                    yield parts[unread:first]
+                first = unread = after
+                break
+        else:
+            first += 1
+    if unread < len(parts):
+        yield parts[unread:]
+
+
+def _by_shape(context: Context, number: Number, hint: Hint) -> Hit | None:
+    if len(number.digits) < 7 or not number.digits.strip("*"):
+        return None
+    hit = phones.international(context, number) or _shaped(context, number, hint)
+    if hit is None or explained.is_in_hex_id(context, number):
+        return None
+    bare = len(number.sizes) == 1 or "-" not in number.typed
+    if bare and not shapes.is_phone(number.digits) and explained.is_quantity(context, number):
+        return None
+    if explained.is_in_code(context, number) and not _unmistakable(number):
+        return None
+    return hit
+
+
+def _unmistakable(number: Number) -> bool:
+    if shapes.is_mobile(number.digits):
+        return True
+    return number.sizes == (6, 7) and shapes.has_rrn_check_digit(number.digits)
+
+
+def _shaped(context: Context, number: Number, hint: Hint) -> Hit | None:
+    start, digits = number.start, number.digits
+    kind: str | None = None
+    if _is_rrn(number, hint):
+        kind = Kind.RRN
+    elif phones.is_domestic(number, hint):
+        kind, start = Kind.PHONE, phones.with_bracket(context, number)
+    elif _is_card(number, hint):
+        kind = Kind.CARD
+    elif number.sizes == (2, 2, 6, 2):
+        kind = Kind.DRIVER_LICENSE
+    elif number.sizes in ((2, 6, 2), (10,)) and (
+        region := _REGION.search(context.before(start, 5))
+    ):
+        if number.sizes != (10,) or Label.LICENCE in hint:
+            kind, start = Kind.DRIVER_LICENSE, start - len(region[0])
+    if kind is None:
+        return None
+    # Some banks use the holder's mobile number as an account number.
+    if hint.direct and hint.labels[0] is Label.ACCOUNT and len(digits) >= 10:
+        if len(number.sizes) == 1 or kind != Kind.RRN:
+            kind = Kind.ACCOUNT
+    return Hit(start, number.end, kind)
+
+
+def _is_rrn(number: Number, hint: Hint) -> bool:
+    digits, sizes = number.digits, number.sizes
+    if sizes == (6, 7) and number.typed[6] == "-" and not hint.not_personal:
+        return True  # Even with a mistyped date.
+    if sizes[0] == 6 and len(sizes) == 2 and "-" in number.typed and not hint.not_personal:
+        # Cut short after the digit for sex, or with too few or too many stars.
+        if re.fullmatch(r"[1-8]\**|\*+", digits[6:]):
+            return shapes.is_rrn_front(digits[:6])
+    if not shapes.is_rrn(digits):
+        return False
+    if len(sizes) == 1:
+        if hint.not_personal:
+            return hint.labels[0] is Label.REFERENCE and shapes.has_rrn_check_digit(digits)
+        return True
+    if "." in number.typed and hint.not_personal:
+        return False
+    return sizes in ((6, 7), (6, 1, 6), (2, 2, 2, 7), (6, 3, 4), (6, 4, 3)) or set(sizes) == {1}
+
+
+def _is_card(number: Number, hint: Hint) -> bool:
+    digits = number.digits
+    if hint.not_personal or not 14 <= len(digits) <= 19:
+        return False
+    if number.sizes in _CARD_GROUPS:
+        if len(digits) != 16 and number.sizes[1] == 4:
+            return shapes.has_card_check_digit(digits)
+        return "-" in number.typed or not _YEARS.fullmatch(digits)
+    return (
+        len(number.sizes) == 1
+        and len(digits) in (15, 16)
+        and digits[0] in "34569"
+        and ("*" in digits or shapes.has_card_check_digit(digits))
+    )
+
+
+def _by_label(context: Context, number: Number, hint: Hint) -> Hit | None:
+    if hint.not_personal or not number.digits.strip("*"):
+        return None
+    labels = hint.labels
+    if not hint.direct and len(number.digits) >= 10:
+        after = find_labels(context.text[number.end : number.end + 10].partition("\n")[0])
+        labels += tuple(label for label, _ in after[-1:])
+    for label in labels:
+        kind, lengths = _LABELLED.get(label, ("", ()))
+        if len(number.digits) in lengths and _fits(kind, number, hint):
+            if _is_something_else(context, number, direct=hint.direct and label is labels[0]):
+                return None
+            return Hit(phones.with_bracket(context, number), number.end, kind)
+    return None
+
+
+def _fits(kind: str, number: Number, hint: Hint) -> bool:
+    digits, sizes = number.digits, number.sizes
+    if len(sizes) > 1 and sizes[-1] == 1 and sizes[-2] > 1 and number.typed[-2] == " ":
+        return False  # A count that follows the number.
+    if kind == Kind.PHONE:
+        return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
+    if kind == Kind.RRN and len(digits) <= 7:
+        one_group = len(sizes) == 1 or set(sizes) == {1}
+        return one_group and (len(digits) == 7 or shapes.is_rrn_front(digits))
+    if kind == Kind.RRN:
+        return hint.direct or len(digits) == 13
+    return hint.direct or len(digits) >= 10
+
+
+def _is_something_else(context: Context, number: Number, *, direct: bool) -> bool:
+    if explained.is_quantity(context, number) or explained.is_in_code(context, number):
+        return True
+    if direct:
+        return explained.is_date(number) or explained.is_in_hex_id(context, number)
+    return explained.is_ordinary(number) or explained.is_in_hex_id(context, number)
+
+
+def _by_length(context: Context, number: Number, hint: Hint) -> Hit | None:
+    digits, sizes = number.digits, number.sizes
+    if not 10 <= len(digits) <= 19 or hint.not_personal or digits.count("*") > len(digits) - 4:
+        return None
+    if len(sizes) > 1 and not _is_grouped_like_one_number(number):
+        return None
+    if hint.labels == (Label.REFERENCE,) and number.start == 0:
+        return None
+    if phones.is_service_line(number, hint) or _is_something_else(context, number, direct=False):
+        return None
+    if re.fullmatch(r"10\d{8}", number.typed) and context.before(number.start, 1) == "\t":
+        return Hit(number.start, number.end, Kind.PHONE)  # A spreadsheet drops the leading zero.
+    return Hit(number.start, number.end, Kind.ACCOUNT, guessed=True)
+
+
+def _is_grouped_like_one_number(number: Number) -> bool:
+    """Tell `1002 345 678901` from a list of numbers or a range."""
+    gaps = set(re.findall(r"[^\d*xX#]+", number.typed))
+    if gaps == {"-"}:
+        return not number.typed.endswith("000") or len(number.sizes) > 2
+    if len(gaps) > 1 or gaps & {"~", " ~ ", "/", " / ", ". "}:
+        return False
+    if set(number.sizes) == {1}:
+        return "123456789" not in number.digits[:10]
+    groups = re.findall(r"[\d*xX#]+", number.typed)
+    if sum(group.endswith("00") for group in groups) > 1 or _YEARS.fullmatch(number.digits):
+        return False
+    return 3 <= len(groups) <= 5 and number.sizes[0] >= 3 and max(number.sizes) >= 4

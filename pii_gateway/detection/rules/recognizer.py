@@ -1,0 +1,50 @@
+"""The rules, as one Presidio recognizer."""
+
+from presidio_analyzer import EntityRecognizer, RecognizerResult
+from presidio_analyzer.nlp_engine import NlpArtifacts
+
+from hub_core.tokens import Kind
+from pii_gateway.detection.context import Context
+from pii_gateway.detection.rules.birthdates import find_birthdates
+from pii_gateway.detection.rules.codes import find_document_numbers, find_emails
+from pii_gateway.detection.rules.numbers import find_numbers
+from pii_gateway.detection.rules.secrets import find_secrets
+from pii_gateway.detection.spans import SECRET, Claims
+
+LANGUAGE = "ko"
+GUESSED = "guessed"
+JOINED = "joined"
+
+# Where two rules want the same characters, the earlier one has them.
+_RULES = (find_secrets, find_emails, find_document_numbers, find_numbers, find_birthdates)
+
+
+class RuleRecognizer(EntityRecognizer):
+    """Reads folded text, and takes the cue from the artifacts' context keywords."""
+
+    def __init__(self) -> None:
+        kinds = [str(kind) for kind in Kind if kind not in (Kind.PERSON, Kind.ADDRESS)]
+        super().__init__(supported_entities=[*kinds, SECRET], supported_language=LANGUAGE)
+
+    def load(self) -> None:
+        """The rules need nothing loaded."""
+
+    def analyze(
+        self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
+    ) -> list[RecognizerResult]:
+        context = Context(text, " ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
+        claims = Claims(len(text))
+        results = []
+        for rule in _RULES:
+            for hit in rule(context):
+                if hit.kind not in entities:
+                    continue
+                # Half a number is still a leak, so a hit keeps whatever another left of it.
+                for start, end in claims.free_parts(hit.start, hit.end):
+                    if hit.kind == SECRET or any(map(str.isalnum, text[start:end])):
+                        claims.take(start, end)
+                        metadata = {GUESSED: hit.guessed, JOINED: hit.joined}
+                        results.append(
+                            RecognizerResult(str(hit.kind), start, end, 1.0, None, metadata)
+                        )
+        return results

@@ -1,0 +1,121 @@
+"""Finds digits that were typed as letters: `공일공 이삼45`, `zero one zero`, `O1O`.
+
+The Hangul digits are also everyday syllables (이 is "two", "this" and a particle), so the work is
+in telling where the number stops and the sentence goes on.
+"""
+
+import re
+from collections.abc import Iterator
+
+from pii_gateway.detection import shapes
+from pii_gateway.detection.scanning import scan
+
+_DIGIT_WORDS = {
+    word: str(digit)
+    for digit, words in enumerate(
+        (
+            "공 영 빵 zero oh o ㅇ",
+            "일 하나 one l",
+            "이 둘 two",
+            "삼 셋 three",
+            "사 넷 four",
+            "오 다섯 five",
+            "육 륙 여섯 six",
+            "칠 일곱 seven",
+            "팔 여덟 eight",
+            "구 아홉 nine",
+        )
+    )
+    for word in words.split()
+}
+_KOREAN = "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구]"
+_ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(?![a-z])"
+# After a digit, 일 and 이 that end the word are "day" and a particle.
+_UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|{_ENGLISH})"
+_UNITS = re.compile(_UNIT, re.IGNORECASE)
+_RUN = re.compile(rf"{_UNIT}(?:(?:[-. ,/)]{{1,3}}|에 ?| ?다시 ?)?{_UNIT}){{5,63}}", re.IGNORECASE)
+_LETTER_RUN = re.compile(
+    r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]){8,24}(?![A-Za-z\d_@])",
+)
+_ANY_WORD = re.compile("|".join(sorted(_DIGIT_WORDS, key=len, reverse=True)), re.IGNORECASE)
+_HAS_WORD = re.compile("[^-\\d. ,/)]")
+_GLUED_PARTICLE = re.compile("이[가-힣]|일[까걸텐거것때]|구[요여나]|오[니늘전후]|사[용람이고]")
+
+Unit = re.Match[str]
+
+
+def read_digits(text: str) -> str:
+    """Turn every digit word into its digit, in a text that is known to be a number."""
+    return _ANY_WORD.sub(lambda word: _DIGIT_WORDS.get(word[0].lower(), word[0]), text)
+
+
+def spelled_digits(text: str) -> list[tuple[int, int, str]]:
+    """The (start, end, digit) rewrites that make the text's spelled numbers plain."""
+    if len(text) < 6:
+        return []
+    return sorted([*_spoken(text), *_look_alike_letters(text)])
+
+
+def _look_alike_letters(text: str) -> Iterator[tuple[int, int, str]]:
+    for run in scan(_LETTER_RUN, text):
+        typed = run[0].rstrip("ㅇ ") if run[0].endswith((" ㅇ", "ㅇㅇ")) else run[0]
+        if sum(map(str.isdigit, typed)) >= 5:
+            for offset, character in enumerate(typed, run.start()):
+                if character.isalpha():
+                    yield offset, offset + 1, _DIGIT_WORDS[character.lower()]
+
+
+def _spoken(text: str) -> Iterator[tuple[int, int, str]]:
+    for run in scan(_RUN, text):
+        if not _HAS_WORD.search(run[0]):
+            continue
+        units = _number_within(list(_UNITS.finditer(text, run.start(), run.end())), text)
+        if len(units) >= 6:
+            for unit in units:
+                if not unit[0].isdigit():
+                    yield unit.start(), unit.end(), read_digits(unit[0])
+
+
+def _number_within(units: list[Unit], text: str) -> list[Unit]:
+    """Leave out the syllables at either end that belong to the words around the number."""
+    if not units:
+        return units
+    first = _stray_count(units, text[units[0].start() - 1 : units[0].start()], at_start=True)
+    stray = _stray_count(units[::-1], text[units[-1].end() : units[-1].end() + 1], at_start=False)
+    if not stray and _GLUED_PARTICLE.match(text, units[-1].start()):
+        stray = 1
+    last = len(units) - stray
+    if all(unit[0].isdigit() for unit in units[first:last]):
+        return []
+    # A reading that gives a whole identifier beats the likeliest one.
+    for start in dict.fromkeys((first, 0, first + 1)):
+        for end in dict.fromkeys((last, len(units), last - 1)):
+            digits = read_digits("".join(unit[0] for unit in units[start:end]))
+            if shapes.is_rrn(digits) or shapes.is_phone(digits):
+                return units[start:end]
+    return units[first:last]
+
+
+def _stray_count(units: list[Unit], neighbour: str, *, at_start: bool) -> int:
+    """How many of the first units are more likely a word, or part of one: 생일, 친구, 오일."""
+    count = 0
+    while count < len(units) and not units[count][0].isdigit():
+        count += 1
+        if count < len(units) and not _touch(units[count - 1], units[count]):
+            break
+    if not 0 < count <= 2 or count == len(units):
+        return 0
+    if "가" <= neighbour <= "힣":
+        one_by_one = not at_start and not any(
+            unit[0].isdigit() or _touch(unit, units[1]) for unit in (units[0], units[2])
+        )
+        inside_group = not at_start and _touch(units[count - 1], units[count]) and count == 2
+        opens_number = at_start and count == 2 and units[0][0] in "공영"
+        return 0 if one_by_one or inside_group or opens_number else count
+    if _touch(units[count - 1], units[count]) or units[0][0] in "공영":
+        return 0
+    return count if units[count][0].isdigit() else 0
+
+
+def _touch(one: Unit, other: Unit) -> bool:
+    return one.end() == other.start() or other.end() == one.start()

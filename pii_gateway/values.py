@@ -1,0 +1,131 @@
+"""One form for every spelling of a value."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import phonenumbers
+
+from hub_core.tokens import Kind
+from pii_gateway.detection import shapes
+from pii_gateway.detection.dates import read_date
+from pii_gateway.detection.folding import fold_characters
+from pii_gateway.detection.spelled import read_digits
+
+_SEPARATORS = re.compile(r"[-\s.,/·_~()\[\]]|다시|에")
+_HIDDEN = str.maketrans("xX#", "***")
+_NUMBER = re.compile(r"\+?[0-9*]+")
+_KOREAN_NAME = re.compile(
+    r"[가-힣]{1,2} [가-힣]{1,2}|[가-힣]{1,2} [가-힣] [가-힣]|[가-힣] [가-힣]{3}"
+)
+_REGION = re.compile("|".join(sorted(shapes.LICENCE_REGIONS, key=len, reverse=True)))
+_SPELLED_AT = re.compile(r" ?(?:골뱅이|[(\[]at[)\]]|@) ?| at (?!.*@)")
+_SPELLED_DOT = re.compile(r" ?[(\[]dot[)\]] ?| dot | ?(?:닷|쩜|점) ?(?=[a-z])| ?\. ?")
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+_LONGEST_VALUE = 320
+
+
+def canonical(kind: str, text: str) -> str:
+    """The form that is stored and sent to MCI. Text that is no such value is only tidied."""
+    tidy = _tidy(text)
+    read = _READERS.get(kind)
+    if read is None or len(tidy) > _LONGEST_VALUE:
+        return tidy
+    return read(fold_characters(tidy).text.strip()) or tidy
+
+
+def identity(kind: str, value: str) -> str:
+    """What a token is derived from: the canonical value, less differences that mean nothing."""
+    value = canonical(kind, value)
+    if kind == Kind.PERSON:
+        return re.sub(r"[-\s.,'·]", "", fold_characters(value).text).casefold() or value
+    if kind == Kind.ADDRESS:
+        # Keep a gap between digits: lot 12, unit 3 is not lot 1, unit 23.
+        spaced = re.sub(r"[\s,]+", " ", fold_characters(value).text)
+        return re.sub(r"(?<!\d) | (?!\d)", "", spaced).casefold() or value
+    return value
+
+
+def _tidy(text: str) -> str:
+    if text.isascii():
+        return text.strip()
+    visible = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Cs"))
+    return unicodedata.normalize("NFKC", visible).strip()
+
+
+def _number(text: str) -> str | None:
+    digits = _SEPARATORS.sub("", read_digits(text)).translate(_HIDDEN)
+    return digits if _NUMBER.fullmatch(digits) else None
+
+
+def _digits(text: str) -> str | None:
+    number = _number(text)
+    return number and number.removeprefix("+")
+
+
+def _phone(text: str) -> str | None:
+    number = _number(text)
+    if number is None:
+        return None
+    if home := re.fullmatch(r"(?:\+|00[12]?)?820?([1-9][\d*]{7,10})", number):
+        if number[0] == "+" or shapes.is_phone("0" + home[1]):
+            return "0" + home[1]
+    elif re.fullmatch(r"10\d{8}", number):
+        return "0" + number  # A spreadsheet drops the leading zero.
+    return _e164(number) if number[0] == "+" and "*" not in number else number
+
+
+def _e164(number: str) -> str:
+    try:
+        parsed = phonenumbers.parse(number)
+    except phonenumbers.NumberParseException:
+        return number
+    if parsed.country_code == 82 or not phonenumbers.is_valid_number(parsed):
+        return number
+    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _licence(text: str) -> str | None:
+    if region := _REGION.match(text):
+        return _digits(shapes.LICENCE_REGIONS[region[0]] + text[region.end() :])
+    code = _document_code(text)
+    return _digits(text) or (code and (_digits(code) or code))
+
+
+def _document_code(text: str) -> str | None:
+    code = re.sub(r"[-\s]", "", text)
+    if re.fullmatch("[A-Za-z][가-힣0-9]+", code):
+        code = code[0] + read_digits(code[1:])
+    return code.upper() if re.fullmatch(r"[A-Za-z0-9*]*[0-9][A-Za-z0-9*]*", code) else None
+
+
+def _email(text: str) -> str | None:
+    address = text.lower()
+    if not _EMAIL.fullmatch(address):
+        address = _SPELLED_DOT.sub(".", _SPELLED_AT.sub("@", address))
+    return _tidy(address) if _EMAIL.fullmatch(address) else None
+
+
+def _birthdate(text: str) -> str | None:
+    text = text.removesuffix("생").rstrip(". ")
+    written = read_date(text) or read_date(_digits(text) or "")
+    return written.digits if written else None
+
+
+def _person(text: str) -> str:
+    name = _tidy(" ".join(text.split()))
+    return name.replace(" ", "") if _KOREAN_NAME.fullmatch(name) else name
+
+
+_READERS: dict[str, Callable[[str], str | None]] = {
+    Kind.RRN: _digits,
+    Kind.CARD: _digits,
+    Kind.ACCOUNT: _digits,
+    Kind.PHONE: _phone,
+    Kind.DRIVER_LICENSE: _licence,
+    Kind.PASSPORT: _document_code,
+    Kind.EMAIL: _email,
+    Kind.BIRTHDATE: _birthdate,
+    Kind.PERSON: _person,
+    Kind.ADDRESS: lambda text: _tidy(" ".join(text.split())),
+}
