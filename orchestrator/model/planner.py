@@ -1,0 +1,77 @@
+"""Stands in for an LLM when none is set: it matches keywords, and knows no tool by name."""
+
+import asyncio
+import datetime
+from collections.abc import AsyncGenerator, Callable
+from zoneinfo import ZoneInfo
+
+from hub_core.tokens import TokenGrammar
+from orchestrator.model.interface import (
+    AssistantMessage,
+    ModelRequest,
+    Reply,
+    RequestedCall,
+    TextDelta,
+    ToolMessage,
+    UserMessage,
+)
+from orchestrator.model.planning.dialogue import Dialogue, Remark
+from orchestrator.model.planning.fields import input_fields
+from orchestrator.model.planning.wording import Wording
+from orchestrator.model.planning.words import language
+from orchestrator.model.tool_calls import new_call_id
+
+# Every step replays the conversation, so only this much of it is read.
+_REMEMBERED_MESSAGES = 60
+
+
+def _today_in_korea() -> datetime.date:
+    return datetime.datetime.now(ZoneInfo("Asia/Seoul")).date()
+
+
+class KeywordPlanner:
+    def __init__(self, today: Callable[[], datetime.date] = _today_in_korea) -> None:
+        self._today = today
+
+    @property
+    def label(self) -> str:
+        return "keyword planner (no LLM)"
+
+    async def stream(self, request: ModelRequest) -> AsyncGenerator[TextDelta | Reply, None]:
+        reply = await asyncio.to_thread(self._reply, request)
+        for line in reply.text.splitlines(keepends=True):
+            yield TextDelta(line)
+        yield reply
+
+    async def aclose(self) -> None:
+        """It holds nothing open."""
+
+    def _reply(self, request: ModelRequest) -> Reply:
+        messages = request.messages[-_REMEMBERED_MESSAGES:]
+        fields = (field for tool in request.tools for field in input_fields(tool.parameters))
+        grammar = TokenGrammar(field.kind for field in fields if field.kind)
+        said = [message.content for message in messages if isinstance(message, UserMessage)]
+        wording = Wording(language(said, grammar))
+        if outcomes := _outcomes(request, wording):
+            return Reply("\n\n".join(outcomes))
+        step = Dialogue(request.tools, grammar, self._today()).replay(messages)
+        if isinstance(step, Remark):
+            return Reply(wording.remark(step))
+        if step.missing:
+            return Reply(wording.question(step))
+        return Reply("", (RequestedCall(new_call_id(), step.tool.alias, step.arguments),))
+
+
+def _outcomes(request: ModelRequest, wording: Wording) -> list[str]:
+    """The wording of each tool result that the conversation ends with."""
+    tools = {tool.alias: tool for tool in request.tools}
+    called = {}
+    outcomes = []
+    for message in request.messages:
+        if isinstance(message, ToolMessage):
+            outcomes.append(message)
+        else:
+            outcomes.clear()
+        if isinstance(message, AssistantMessage):
+            called = {call.id: tools.get(call.alias) for call in message.calls}
+    return [wording.outcome(message, called.get(message.call_id)) for message in outcomes]

@@ -1,0 +1,123 @@
+"""Finds dates, codes, numbers and choices in a message, as people type them."""
+
+import datetime
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from orchestrator.model.planning.fields import InputField, choices
+from orchestrator.model.planning.words import PATTERNS
+from prompts.planner_data import VOCABULARY
+
+_DAYS: dict[str, int] = VOCABULARY["days_from_today"]
+_DATE = re.compile(
+    r"(?<![\w-])(?P<year>\d{4})[-./] ?(?P<month>\d\d?)[-./] ?(?P<day>\d\d?)(?!\d)"
+    r"|(?:(?P<y>\d{4})년 ?)?(?P<m>\d\d?)월 ?(?P<d>\d\d?)일|" + "|".join(_DAYS),
+    re.ASCII | re.IGNORECASE,
+)
+_MONTH = re.compile(r"(\d{4})년 ?(\d\d?)월")
+_CODE = re.compile("[A-Za-z0-9]+(?:[-_./][A-Za-z0-9]+)*")
+_DIGITS = r"\d[\d,]{0,18}(?:\.\d{1,6})?"
+_NUMBER = re.compile(
+    rf"(?<![\w.,-])((?:{_DIGITS}[십백천만억]+ ?){{1,4}}(?:{_DIGITS}(?=원))?|{_DIGITS})"
+    r"(?![\w-]) ?([가-힣]|[a-z]+)?",
+    re.ASCII,
+)
+_SMALL_UNITS = {"십": 10, "백": 100, "천": 1000}
+_LARGE_UNITS = {"만": 10**4, "억": 10**8}
+
+
+class Literals:
+    """One message. Each piece of it fills at most one field."""
+
+    def __init__(self, text: str, today: datetime.date) -> None:
+        self.rest = unicodedata.normalize("NFKC", text)
+        self._today = today
+
+    def take(self, field: InputField, tool_title: str) -> Any:
+        if choices(field.schema):
+            return self._choice(field, tool_title)
+        if field.has_type("boolean"):
+            answers = (word == "yes" for word in ("yes", "no") if PATTERNS[word].match(self.rest))
+            return next(answers, None)
+        is_number = field.has_type("integer", "number")
+        validator = field.validator()
+        for match, value in self._numbers(field) if is_number else self._strings():
+            if validator.is_valid(value):
+                self.rest = f"{self.rest[: match.start()]} {self.rest[match.end() :]}"
+                return value
+        return None
+
+    def _choice(self, field: InputField, tool_title: str) -> Any:
+        text, title = _squash(self.rest), _squash(tool_title)
+        words = {word.lower() for word in re.findall(r"[\w-]+", self.rest, re.ASCII)}
+        found = {}
+        for value, label in choices(field.schema):
+            for name in (_squash(label), str(value).lower()):
+                # A word of the tool's own title asks for the tool, not for a filter.
+                if name and (field.required or name not in title):
+                    is_word = name.isascii() and name == str(value).lower()
+                    if name in words if is_word else name in text:
+                        found[name] = value
+        longest = [
+            v for name, v in found.items() if not any(name in n and name != n for n in found)
+        ]
+        return longest[0] if len(set(map(str, longest))) == 1 else None
+
+    def _strings(self) -> Iterator[tuple[re.Match[str], Any]]:
+        for match in _DATE.finditer(self.rest):
+            with suppress(ValueError):
+                day = self._date(match).isoformat()
+                yield from ((match, day), (match, day.replace("-", "")))
+        for match in _MONTH.finditer(self.rest):
+            yield from ((match, f"{match[1]}{dash}{match[2]:0>2}") for dash in ("-", ""))
+        for match in _CODE.finditer(self.rest):
+            code = match[0]
+            yield match, code
+            if not code.isalpha():
+                yield from ((match, code.upper()), (match, code.upper().replace("-", "")))
+
+    def _date(self, match: re.Match[str]) -> datetime.date:
+        if match[0].lower() in _DAYS:
+            return self._today + datetime.timedelta(days=_DAYS[match[0].lower()])
+        year = match["year"] or match["y"] or self._today.year
+        month, day = match["month"] or match["m"], match["day"] or match["d"]
+        return datetime.date(int(year), int(month), int(day))
+
+    def _numbers(self, field: InputField) -> Iterator[tuple[re.Match[str], Any]]:
+        """Those with the field's unit or name beside them; for a required field, bare ones too."""
+        title = field.schema.get("title", "").lower()
+        wording = f"{field.name} {title} {field.schema.get('description', '')}".lower()
+        bare = []
+        for match in _NUMBER.finditer(_DATE.sub(lambda date: " " * len(date[0]), self.rest)):
+            before = self.rest[max(0, match.start() - 20) : match.start()].lower().split()[-1:]
+            name = PATTERNS["particle"].sub("", before[0].rstrip(":=")) if before else ""
+            unit = match[2] or ("원" if match[1].rstrip()[-1] in _LARGE_UNITS else "")
+            if (unit and unit in wording) or (len(name) > 1 and name in f"{field.name} {title}"):
+                yield match, _amount(match[1])
+            elif field.required:
+                bare.append((match, _amount(match[1])))
+        if len(bare) == 1:
+            yield bare[0]
+
+
+def _amount(text: str) -> int | float:
+    """Reads `30,000` and `1억 5천만`."""
+    total = group = digits = Decimal(0)
+    for part in re.findall(r"[\d.]+|\S", text.replace(",", "")):
+        if part in _SMALL_UNITS:
+            group, digits = group + (digits or 1) * _SMALL_UNITS[part], Decimal(0)
+        elif part in _LARGE_UNITS:
+            total += (group + digits) * _LARGE_UNITS[part]
+            group = digits = Decimal(0)
+        else:
+            digits = Decimal(part)
+    total += group + digits
+    return int(total) if total == int(total) else float(total)
+
+
+def _squash(text: str) -> str:
+    return "".join(text.lower().split())

@@ -1,0 +1,145 @@
+"""A request for one tool, whose arguments fill up over one message or several."""
+
+import datetime
+from typing import Any
+
+from hub_core.tokens import Kind, TokenGrammar, kind_of
+from hub_core.wire import JsonObject
+from orchestrator.model.interface import OfferedTool
+from orchestrator.model.planning.fields import InputField, input_fields
+from orchestrator.model.planning.literals import Literals
+from orchestrator.model.planning.memory import Memory
+from orchestrator.model.planning.words import PATTERNS, meant_tokens, split_dictation
+from orchestrator.model.relevance import VERBS, terms
+
+_FEWEST_WORDS_IN_A_MESSAGE = 3
+
+
+class Task:
+    def __init__(self, tool: OfferedTool, grammar: TokenGrammar, today: datetime.date) -> None:
+        self.tool = tool
+        self.fields = input_fields(tool.parameters)
+        self.ambiguous: set[str] = set()
+        self._values: JsonObject = {}
+        self._grammar = grammar
+        self._today = today
+
+    @property
+    def missing(self) -> list[InputField]:
+        wanted = (f for f in self.fields if f.required or f.name in self.ambiguous)
+        return [field for field in wanted if field.name not in self._values]
+
+    @property
+    def arguments(self) -> JsonObject:
+        lists = {field.name for field in self.fields if field.is_list}
+        return {name: [v] if name in lists else v for name, v in self._values.items()}
+
+    @property
+    def awaited_text(self) -> InputField | None:
+        """The free-text field to ask for, once nothing else is missing."""
+        missing = self.missing
+        return missing[0] if missing and all(field.is_free_text for field in missing) else None
+
+    def begin(self, text: str) -> None:
+        rest = self._read(text)
+        field = next((field for field in self.missing if field.is_free_text), None)
+        if field and (remainder := self._remainder(rest, field)):
+            self._values[field.name] = remainder
+
+    def answer(self, text: str) -> bool:
+        """Takes the reply to a question, and says whether it supplied anything."""
+        before = (dict(self._values), set(self.ambiguous))
+        if field := self.awaited_text:
+            quoted = PATTERNS["quoted"].fullmatch(text.strip())
+            is_order = quoted or PATTERNS["order"].search(text)
+            self._values[field.name] = (is_order and split_dictation(text)[1]) or text.strip()
+        else:
+            self._read(text)
+        return before != (self._values, self.ambiguous)
+
+    def recall(self, memory: Memory) -> None:
+        """Fills what is still required from earlier in the conversation, or from defaults."""
+        for field in self.missing:
+            if field.name in self.ambiguous:
+                continue
+            if field.kind:
+                self._assign([field], [t for t in memory.tokens(field.kind) if self._is_unused(t)])
+            elif (value := self._recalled(field, memory)) is not None:
+                self._values[field.name] = value
+
+    def _recalled(self, field: InputField, memory: Memory) -> Any:
+        if "pattern" in field.schema and not field.is_free_text:
+            for text in reversed(memory.texts):
+                value = self._literals(text).take(field, self.tool.title)
+                if value is not None and self._is_unused(value):
+                    return value
+            if value := memory.only_value(field.name):
+                return value
+        return field.schema.get("default")
+
+    def _read(self, text: str) -> str:
+        """Fills every field that the text has a value for, and returns what is left of it."""
+        prose = next((f for f in self._open_first() if f.is_free_text), None)
+        request, dictated = split_dictation(text) if prose else (text, None)
+        if prose and dictated and self._fits(prose, dictated):
+            self._values[prose.name] = dictated
+        elif dictated:
+            request = text
+        tokens = meant_tokens(request, self._grammar)
+        for kind in dict.fromkeys(map(kind_of, tokens)):
+            fields = [field for field in self.fields if field.kind == kind]
+            still_open = [field for field in fields if field.name not in self._values]
+            self._assign(still_open or fields, [t for t in tokens if kind_of(t) == kind])
+        literals = self._literals(request)
+        for field in self._open_first():
+            if not field.kind and not field.is_free_text:
+                value = literals.take(field, self.tool.title)
+                if value is not None or (value := self._mistaken_account(field, tokens)):
+                    self._values[field.name] = value
+        return literals.rest
+
+    def _open_first(self) -> list[InputField]:
+        return sorted(self.fields, key=lambda f: (f.name in self._values, not f.required))
+
+    def _literals(self, text: str) -> Literals:
+        return Literals(self._grammar.regex.sub(" ", text), self._today)
+
+    def _is_unused(self, value: Any) -> bool:
+        return value not in self._values.values()
+
+    def _fits(self, field: InputField, text: str) -> bool:
+        """False for a text like `: RRN_xxxxxxxx`, which gives a value instead of dictating."""
+        tokens = self._grammar.find(text)
+        return not (
+            tokens and text.startswith(tokens[0]) and kind_of(tokens[0]) not in field.embeds
+        )
+
+    def _assign(self, fields: list[InputField], tokens: list[str]) -> None:
+        for field, token in zip(fields, tokens, strict=False):
+            if len(tokens) > len(fields):
+                self.ambiguous.add(field.name)
+                self._values.pop(field.name, None)
+            else:
+                self.ambiguous.discard(field.name)
+                self._values[field.name] = token
+
+    def _mistaken_account(self, field: InputField, tokens: list[str]) -> str | None:
+        """A long number, such as a contract's, may have been taken for an account."""
+        accounts = [t for t in tokens if kind_of(t) == Kind.ACCOUNT and self._is_unused(t)]
+        if len(accounts) != 1 or "pattern" not in field.schema or field.name in self._values:
+            return None
+        shapes = [accounts[0], *("1" * length for length in range(10, 17))]
+        return accounts[0] if any(map(field.validator().is_valid, shapes)) else None
+
+    def _remainder(self, text: str, field: InputField) -> str:
+        """The stretch of a request that is neither the tool's name nor a way of asking."""
+        own, words = terms(f"{self.tool.title} {self.tool.alias}") | VERBS, text.split()
+        stems = [PATTERNS["particle"].sub("", word.strip(".,?!")) for word in words]
+        telling = [at for at, stem in enumerate(stems) if terms(stem) - own]
+        if not telling:
+            return ""
+        kept = words[telling[0] : telling[-1] + 1]
+        if field.embeds:
+            # This goes to a person, so a stray word or two is not taken for the message.
+            return " ".join(kept) if len(telling) >= _FEWEST_WORDS_IN_A_MESSAGE else ""
+        return " ".join([*kept[:-1], stems[telling[-1]]])

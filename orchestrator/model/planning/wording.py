@@ -1,0 +1,134 @@
+"""Words the planner's answers as Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hub_core.masked import Problem
+from hub_core.wire import JsonObject
+from orchestrator.model.interface import OfferedTool, ToolMessage
+from orchestrator.model.planning.dialogue import Remark
+from orchestrator.model.planning.fields import InputField, choices, plain, property_of
+from orchestrator.model.planning.task import Task
+from prompts.planner_data import PHRASES
+
+# An underscore inside a word is not emphasis, and escaping it would break a token.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
+_NOT_A_QUANTITY = re.compile("(?:no|number|id|code|date)$", re.IGNORECASE)
+_HAS_MORE = "hasMore"
+
+
+def _escape(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+class Wording:
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._say: dict[str, str] = PHRASES[language]
+
+    def remark(self, remark: Remark) -> str:
+        listed = "\n".join(map(self._ability, remark.tools))
+        return f"{self._say[remark.phrase]}\n\n{listed}".strip()
+
+    def question(self, task: Task) -> str:
+        # Free text is asked for last and alone, so that the whole next message can be taken as it.
+        text = task.awaited_text
+        fields = [text] if text else [field for field in task.missing if not field.is_free_text]
+        lines = [self._wanted(field, field.name in task.ambiguous) for field in fields]
+        return "\n".join([self._say["missing"].format(tool=self._name(task.tool)), "", *lines])
+
+    def outcome(self, message: ToolMessage, tool: OfferedTool | None) -> str:
+        if message.error:
+            opening, rest = "failed", self._problem(message.error)
+        else:
+            schema = tool.output_schema if tool else {}
+            opening, rest = "result", self._blocks(message.result or {}, schema)
+        return "\n\n".join([self._say[opening].format(tool=self._name(tool)), *rest])
+
+    def _name(self, tool: OfferedTool | None) -> str:
+        return _escape(tool.title or tool.alias) if tool else self._say["request"]
+
+    def _ability(self, tool: OfferedTool) -> str:
+        in_english = self._language == "en"
+        examples = sorted(tool.examples, key=lambda example: example.isascii() != in_english)
+        return f"- **{self._name(tool)}**" + (f": {_escape(examples[0])}" if examples else "")
+
+    def _wanted(self, field: InputField, is_ambiguous: bool) -> str:
+        label = PHRASES["kinds"].get(field.kind, {}).get(self._language)
+        options = ", ".join(name or str(value) for value, name in choices(field.schema))
+        hint = options or ("" if label or field.embeds else field.schema.get("description", ""))
+        hint = self._say["which_value"] if is_ambiguous else _escape(hint)
+        label = _escape(label or field.schema.get("title", field.name))
+        return f"- {label}: {hint}" if hint else f"- {label}"
+
+    def _problem(self, problem: Problem) -> Iterator[str]:
+        for code_pattern, advice in PHRASES["advice"].items():
+            if re.search(code_pattern, problem.code):
+                yield advice[self._language]
+                break
+        message, code = _escape(problem.message), _escape(problem.code)
+        yield self._say["detail"].format(message=message, code=code)
+
+    def _blocks(self, record: JsonObject, schema: JsonObject) -> Iterator[str]:
+        facts, sections = [], []
+        for key, label in _columns([record], schema).items():
+            value, inner = _shown(record, key), property_of(schema, key)
+            if value == []:
+                sections += [f"**{label}**", self._say["nothing"]]
+            elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
+                sections += [f"**{label}**", self._table(value, plain(inner.get("items")))]
+            elif isinstance(value, dict):
+                sections += [f"**{label}**", *self._blocks(value, inner)]
+            else:
+                facts.append(f"- **{label}**: {self._cell(key, value, inner)}")
+        yield from filter(None, ["\n".join(facts), *sections])
+        if record.get(_HAS_MORE):
+            yield self._say["has_more"]
+
+    def _table(self, rows: list[JsonObject], schema: JsonObject) -> str:
+        if not (columns := _columns(rows, schema)):
+            return self._say["nothing"]
+        cells = [
+            [self._cell(key, _shown(row, key), property_of(schema, key)) for key in columns]
+            for row in rows
+        ]
+        lines = [list(columns.values()), ["---"] * len(columns), *cells]
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+    def _cell(self, key: str, value: Any, schema: JsonObject) -> str:
+        if value is None:
+            return "-"
+        if isinstance(value, bool):
+            return self._say["yes" if value else "no"]
+        if isinstance(value, list):
+            return "; ".join(self._cell(key, item, plain(schema.get("items"))) for item in value)
+        if isinstance(value, dict):
+            return ", ".join(
+                f"{label}: {self._cell(name, _shown(value, name), property_of(schema, name))}"
+                for name, label in _columns([value], schema).items()
+            )
+        if isinstance(value, int | float) and abs(value) >= 10_000:
+            return str(value) if _NOT_A_QUANTITY.search(key) else f"{value:,}"
+        label = next((name for code, name in choices(schema) if code == value), "")
+        return _escape(label or str(value))
+
+
+def _columns(rows: list[JsonObject], schema: JsonObject) -> dict[str, str]:
+    """The label of each key that has a value. `xLabel` is shown in the place of `x`."""
+    present = dict.fromkeys(key for row in rows for key in row if row[key] not in (None, ""))
+    ordered = [key for key in schema.get("properties", {}) if key in present]
+    return {
+        key: _escape(_title(schema, key))
+        for key in dict.fromkeys([*ordered, *present])
+        if key != _HAS_MORE and not (key.endswith("Label") and key[:-5] in present)
+    }
+
+
+def _title(schema: JsonObject, key: str) -> str:
+    titles = (property_of(schema, name).get("title") for name in (f"{key}Label", key))
+    return next(filter(None, titles), key)
+
+
+def _shown(row: JsonObject, key: str) -> Any:
+    return row.get(f"{key}Label") or row.get(key)
