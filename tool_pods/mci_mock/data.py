@@ -1,0 +1,117 @@
+"""The mock's customers: the made-up ones in `customers.json`, or an operator's file."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator
+
+from hub_core.errors import StartupError, describe_invalid
+from hub_core.wire import StrictModel
+
+_BUILT_IN = Path(__file__).with_name("customers.json")
+_CENTURIES = {"90": 1800, "1256": 1900, "3478": 2000}
+
+ClaimStatus = Literal["RECEIVED", "IN_REVIEW", "PAID", "DENIED"]
+
+
+def _unseparated(text: str) -> str:
+    return re.sub(r"[-‐-―−.()\s]", "", unicodedata.normalize("NFKC", text))
+
+
+def _birth_date(rrn: str) -> date:
+    century = next(year for digits, year in _CENTURIES.items() if rrn[6] in digits)
+    return date(century + int(rrn[:2]), int(rrn[2:4]), int(rrn[4:6]))
+
+
+def _rrn(text: str) -> str:
+    rrn = _unseparated(text)
+    if not re.fullmatch("[0-9]{13}", rrn):
+        raise ValueError("must be 13 digits")
+    try:
+        _birth_date(rrn)
+    except ValueError:
+        raise ValueError("must start with a real birth date") from None
+    return rrn
+
+
+def _phone(text: str) -> str | None:
+    phone = re.sub(r"^\+820?", "0", _unseparated(text))
+    if not re.fullmatch("([0-9]{8,15})?", phone):
+        raise ValueError("must be 8 to 15 digits")
+    return phone or None
+
+
+_Text = Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
+
+
+class _Record(StrictModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        return iter(())
+
+
+class Claim(_Record):
+    claim_no: str = Field(pattern="^CLM[0-9]{13}$")
+    status: ClaimStatus = "RECEIVED"
+    memo: _Text | None = None
+
+
+class Customer(_Record):
+    number: str = Field(min_length=1)
+    """The legacy customer number."""
+    name: _Text = Field(min_length=1)
+    rrn: Annotated[str, AfterValidator(_rrn)]
+    phone: Annotated[str, AfterValidator(_phone)] | None = None
+    claims: tuple[Claim, ...] = ()
+
+    @property
+    def birth_date(self) -> date:
+        return _birth_date(self.rrn)
+
+
+class _File(_Record):
+    customers: list[Customer] = Field(min_length=1)
+
+    @field_validator("customers", mode="before")
+    @classmethod
+    def _number_by_position(cls, rows: Any) -> Any:
+        if not isinstance(rows, list):
+            return rows
+        return [
+            row | {"number": row.get("number") or f"C{n:07}"} if isinstance(row, dict) else row
+            for n, row in enumerate(rows, 1)
+        ]
+
+    @field_validator("customers")
+    @classmethod
+    def _distinct(cls, customers: list[Customer]) -> list[Customer]:
+        for field in ("rrn", "number"):
+            seen: dict[str, int] = {}
+            for index, customer in enumerate(customers):
+                first = seen.setdefault(getattr(customer, field), index)
+                if first != index:
+                    raise ValueError(f"{index}.{field} repeats {first}.{field}")
+        return customers
+
+
+def load_customers(path: Path | None) -> list[Customer]:
+    path = path or _BUILT_IN
+    try:
+        return _File.model_validate(json.loads(path.read_bytes())).customers
+    except OSError as error:
+        cause = error.strerror
+    except ValidationError as error:
+        cause = describe_invalid(error)
+    except json.JSONDecodeError as error:
+        cause = f"the JSON is malformed at line {error.lineno}, column {error.colno}"
+    except UnicodeError:
+        cause = "save it as UTF-8"
+    except (ValueError, RecursionError):
+        cause = "the JSON has a number or a nesting that is too large"
+    raise StartupError(f"Cannot use the MCI data in {path}: {cause}.")

@@ -1,0 +1,95 @@
+"""The legacy interfaces. Their messages are defined apart from the pods', as real ones are."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from hub_core.pod_protocol import Actor
+from hub_core.principal import PrincipalKind
+from hub_core.wire import JsonObject, StrictModel
+from tool_pods.mci_mock.data import ClaimStatus, Customer
+
+_STATUS_CODES: Mapping[ClaimStatus, str] = {
+    "RECEIVED": "10",
+    "IN_REVIEW": "20",
+    "PAID": "30",
+    "DENIED": "90",
+}
+
+
+class RefusedError(Exception):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code)
+        self.code = code
+        self.message = message
+
+
+class _Header(StrictModel):
+    interface_id: str
+    trace_id: str
+    request_id: str
+    actor: Actor
+
+
+class _Message(StrictModel):
+    header: _Header
+    body: JsonObject
+
+
+class _ByRrn(StrictModel):
+    rrno: Annotated[str, Field(pattern="^[0-9]{13}$")]
+
+
+class _ClaimSearch(_ByRrn):
+    page_no: Annotated[int, Field(ge=1)]
+    page_size: Annotated[int, Field(ge=1, le=100)]
+
+
+class LegacySystems:
+    def __init__(self, customers: Iterable[Customer]) -> None:
+        self._customers = {customer.rrn: customer for customer in customers}
+        self._interfaces: Mapping[str, Callable[[JsonObject, Actor], JsonObject]] = {
+            "CUS00000001": self._profile,
+            "CLM00000001": self._claims,
+        }
+
+    def answer(self, interface_id: str, envelope: JsonObject) -> JsonObject:
+        if interface_id not in self._interfaces:
+            raise RefusedError("E501", "등록되지 않은 인터페이스입니다.")
+        try:
+            message = _Message.model_validate(envelope)
+            return self._interfaces[interface_id](message.body, message.header.actor)
+        except ValidationError:
+            raise RefusedError("E400", "전문 형식이 올바르지 않습니다.") from None
+
+    def _customer(self, rrn: str, actor: Actor) -> Customer:
+        customer = self._customers.get(rrn)
+        # Checked first, so that a customer cannot learn who else is insured here.
+        is_own = customer is not None and customer.number == actor.customer_number
+        if actor.kind is PrincipalKind.CUSTOMER and not is_own:
+            raise RefusedError("E403", "본인의 정보만 조회할 수 있습니다.")
+        if customer is None:
+            raise RefusedError("E404", "해당 고객이 없습니다.")
+        return customer
+
+    def _profile(self, body: JsonObject, actor: Actor) -> JsonObject:
+        customer = self._customer(_ByRrn.model_validate(body).rrno, actor)
+        return {
+            "custNo": customer.number,
+            "rrno": customer.rrn,
+            "custNm": customer.name,
+            "telNo": customer.phone,
+            "brthDt": customer.birth_date.isoformat().replace("-", ""),
+        }
+
+    def _claims(self, body: JsonObject, actor: Actor) -> JsonObject:
+        search = _ClaimSearch.model_validate(body)
+        customer = self._customer(search.rrno, actor)
+        claims = sorted(customer.claims, key=lambda claim: claim.claim_no, reverse=True)
+        end = search.page_no * search.page_size
+        rows = [
+            {"clmNo": c.claim_no, "clmStatCd": _STATUS_CODES[c.status], "memoCn": c.memo}
+            for c in claims[end - search.page_size : end]
+        ]
+        return {"rrno": customer.rrn, "clmList": rows, "nextYn": "Y" if end < len(claims) else "N"}

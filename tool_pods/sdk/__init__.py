@@ -1,0 +1,45 @@
+"""All that a pod's author imports. `tool_pods.sdk.runner` serves the pod."""
+
+from hub_core.tokens import Kind
+from tool_pods.sdk.call import Call
+from tool_pods.sdk.declare import tool, tool_group
+from tool_pods.sdk.dto import Dto, LegacyDto
+from tool_pods.sdk.envelope import Envelope, LegacyAnswer, LegacyRequest, StandardEnvelope
+from tool_pods.sdk.errors import DeclarationError, LegacyCode, ToolError
+from tool_pods.sdk.personal import (
+    Account,
+    Embeds,
+    Personal,
+    PersonName,
+    Phone,
+    Pii,
+    Rrn,
+    Subject,
+)
+from tool_pods.sdk.pod import Pod, load_pod
+
+__all__ = [
+    "Account",
+    "Call",
+    "DeclarationError",
+    "Dto",
+    "Embeds",
+    "Envelope",
+    "Kind",
+    "LegacyAnswer",
+    "LegacyCode",
+    "LegacyDto",
+    "LegacyRequest",
+    "PersonName",
+    "Personal",
+    "Phone",
+    "Pii",
+    "Pod",
+    "Rrn",
+    "StandardEnvelope",
+    "Subject",
+    "ToolError",
+    "load_pod",
+    "tool",
+    "tool_group",
+]

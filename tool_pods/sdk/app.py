@@ -1,0 +1,58 @@
+"""A pod's HTTP routes."""
+
+import hmac
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response
+from pydantic import SecretStr
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from hub_core.errors import UnauthenticatedError
+from hub_core.pod_protocol import CALL_PATH, MANIFEST_PATH, PodCall
+from hub_core.web.replies import error_response
+from hub_core.web.server import guarded_app
+from hub_core.web.tracing import trace_of
+from tool_pods.sdk.executor import Executor
+
+_OPEN_PATHS = frozenset({"/healthz", MANIFEST_PATH})
+
+
+class _GatewayOnly:
+    def __init__(self, app: ASGIApp, key: SecretStr) -> None:
+        self._app = app
+        self._key = key
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _OPEN_PATHS or self._is_gateway(scope):
+            return await self._app(scope, receive, send)
+        refusal = UnauthenticatedError("UNAUTHENTICATED", "Only the gateway may call this pod.")
+        return await error_response(refusal)(scope, receive, send)
+
+    def _is_gateway(self, scope: Scope) -> bool:
+        scheme, _, offered = Headers(scope=scope).get("authorization", "").partition(" ")
+        matches = hmac.compare_digest(offered.encode(), self._key.get_secret_value().encode())
+        return matches and scheme.lower() == "bearer"
+
+
+def pod_app(executor: Executor, gateway_key: SecretStr) -> FastAPI:
+    app = guarded_app(f"{executor.pod.name} pod", openapi_url=None)
+    # Inside tracing but ahead of the body guard, so that a stranger's body is never read.
+    app.user_middleware.insert(1, Middleware(_GatewayOnly, key=gateway_key))
+    manifest = executor.pod.manifest().to_json()
+
+    @app.get("/healthz")
+    async def health() -> Response:
+        return JSONResponse({"status": "ok"})
+
+    @app.get(MANIFEST_PATH)
+    async def tool_manifest() -> Response:
+        return JSONResponse(manifest)
+
+    @app.post(CALL_PATH)
+    async def call_tool(tool_name: str, call: PodCall, request: Request) -> Response:
+        reply = await executor.execute(tool_name, call, trace_of(request))
+        return JSONResponse(reply.to_json())
+
+    return app

@@ -1,0 +1,150 @@
+"""Personal data as a type, and the annotations that mark it in a schema."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema
+
+from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.tokens import KIND_PATTERN, Kind, token_pattern
+from hub_core.wire import JsonObject
+from tool_pods.sdk.errors import DeclarationError
+
+
+class Personal:
+    """A token on the way in, a real value on the way out, and never printable.
+
+    It is not a `str`, so putting one in an unmarked field is a type error.
+    """
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: str) -> None:
+        self._value = value
+
+    def reveal(self) -> str:
+        """For deriving a fact from a legacy reply. On a tool's input this gives the token."""
+        return self._value
+
+    def __repr__(self) -> str:
+        return "<personal>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Personal) and other._value == self._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _type: Any, _handler: Any) -> CoreSchema:
+        return core_schema.no_info_plain_validator_function(
+            _seal,
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                _serialise, info_arg=True
+            ),
+        )
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, _schema: Any, _handler: Any) -> JsonObject:
+        raise DeclarationError("A tool's Personal field needs a kind: use Rrn, Phone or Pii(...).")
+
+
+class _SubjectRrn(Personal):
+    __slots__ = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Arriving:
+    """Validation context: these are a call's arguments, which still hold tokens."""
+
+    tokens: re.Pattern[str]
+
+
+@dataclass(repr=False)
+class Unsealed:
+    """A DTO as plain JSON, and the values of its `Subject` fields."""
+
+    document: JsonObject = field(default_factory=dict)
+    subjects: list[str] = field(default_factory=list)
+
+
+def unseal(dto: BaseModel) -> Unsealed:
+    unsealed = Unsealed()
+    # A serialisation warning would quote the value.
+    unsealed.document = dto.model_dump(mode="json", context=unsealed, warnings="error")
+    return unsealed
+
+
+def _seal(value: object) -> Personal:
+    if isinstance(value, Personal):
+        return Personal(value.reveal())
+    if isinstance(value, str):
+        return Personal(value)
+    raise PydanticCustomError("string_type", "Input should be a valid string")
+
+
+def _serialise(value: object, info: core_schema.SerializationInfo) -> object:
+    if not isinstance(value, Personal):
+        return value  # Another member of a union.
+    if not isinstance(info.context, Unsealed):
+        return repr(value) if info.mode_is_json() else value
+    if isinstance(value, _SubjectRrn):
+        info.context.subjects.append(value.reveal())
+    return value.reveal()
+
+
+def _checked_kind(kind: str) -> str:
+    if not re.fullmatch(KIND_PATTERN, kind):
+        raise DeclarationError("A kind of personal data is written in capitals, such as PERSON.")
+    return str(kind)
+
+
+class Pii:
+    """`Annotated[Personal, Pii(kind)]`: one value of that kind. `pattern` is for the real value."""
+
+    def __init__(self, kind: str, *, pattern: str | None = None) -> None:
+        self._kind = _checked_kind(kind)
+        self._pattern = pattern
+
+    def __get_pydantic_core_schema__(self, source: Any, build: GetCoreSchemaHandler) -> CoreSchema:
+        if source is not Personal:
+            raise DeclarationError("Pii marks the type Personal: Annotated[Personal, Pii(kind)].")
+        return core_schema.with_info_after_validator_function(self._expect_token, build(source))
+
+    def __get_pydantic_json_schema__(self, _schema: Any, _handler: Any) -> JsonObject:
+        shape = {"pattern": self._pattern} if self._pattern else {}
+        return {"type": "string", **shape, PII_MARK: self._kind}
+
+    def _expect_token(self, value: Personal, info: core_schema.ValidationInfo) -> Personal:
+        is_arriving = isinstance(info.context, Arriving)
+        if is_arriving and not re.fullmatch(token_pattern(self._kind), value.reveal()):
+            raise PydanticCustomError("token_expected", "Input should be a token")
+        return value
+
+
+class Embeds:
+    """`Annotated[str, Embeds(kind, ...)]`: free text that may hold values of these kinds."""
+
+    def __init__(self, kind: str, *more: str) -> None:
+        self._kinds = sorted({_checked_kind(each) for each in (kind, *more)})
+
+    def __get_pydantic_core_schema__(self, source: Any, build: GetCoreSchemaHandler) -> CoreSchema:
+        if source is not str:
+            raise DeclarationError("Embeds marks the type str: Annotated[str, Embeds(kind)].")
+        return build(source)
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, build: GetJsonSchemaHandler
+    ) -> JsonObject:
+        return build(schema) | {EMBEDS_MARK: list(self._kinds)}
+
+
+Rrn = Annotated[Personal, Pii(Kind.RRN, pattern="^[0-9]{13}$")]
+PersonName = Annotated[Personal, Pii(Kind.PERSON)]
+Phone = Annotated[Personal, Pii(Kind.PHONE, pattern="^[0-9]{8,15}$")]
+Account = Annotated[Personal, Pii(Kind.ACCOUNT, pattern="^[0-9]{7,20}$")]
+
+Subject = Annotated[Personal, AfterValidator(lambda rrn: _SubjectRrn(rrn.reveal()))]
+"""In a legacy DTO: the RRN of the customer whose records these are. The SDK reports it."""

@@ -1,0 +1,62 @@
+"""A pod: tool groups under one name, served by one process."""
+
+import pkgutil
+import re
+from collections.abc import Iterable
+
+from hub_core.errors import StartupError
+from hub_core.manifest import PodManifest
+from tool_pods.bundled import BUNDLED
+from tool_pods.sdk.declare import Tool, tools_of
+from tool_pods.sdk.envelope import Envelope, StandardEnvelope
+from tool_pods.sdk.errors import DeclarationError
+
+
+class Pod:
+    def __init__(
+        self,
+        name: str,
+        *,
+        publisher: str,
+        groups: Iterable[type],
+        mci_envelope: Envelope | None = None,
+    ) -> None:
+        self.name = name
+        self.mci_envelope = mci_envelope or StandardEnvelope()
+        self.tools: dict[str, Tool] = {}
+        for group in groups:
+            for tool in tools_of(group, publisher):
+                self._add(tool)
+        if not self.tools:
+            raise DeclarationError(f"The pod {name} has no method with the @tool decorator.")
+
+    @property
+    def uses_mci(self) -> bool:
+        return any(tool.manifest.routing_type == "MCI" for tool in self.tools.values())
+
+    def manifest(self) -> PodManifest:
+        tools = tuple(self.tools[name].manifest for name in sorted(self.tools))
+        return PodManifest(pod=self.name, tools=tools)
+
+    def _add(self, tool: Tool) -> None:
+        name = tool.manifest.name
+        if name.partition(".")[0] != self.name:
+            raise DeclarationError(f"The tool {name} must start with its pod's name, {self.name}.")
+        if name in self.tools:
+            raise DeclarationError(f"The tool {name} is declared twice.")
+        self.tools[name] = tool
+
+
+def load_pod(target: str) -> Pod:
+    """`target` is a bundled pod's name, or `package.module:attribute`."""
+    place = BUNDLED.get(target, target)
+    if not re.fullmatch(r"(?!\d)\w+(\.(?!\d)\w+)*:(?!\d)\w+", place):
+        choices = f"{', '.join(BUNDLED)}, or package.module:attribute"
+        raise StartupError(f"There is no pod named {target}. Give one of {choices}.")
+    try:
+        pod = pkgutil.resolve_name(place)
+    except (ImportError, AttributeError) as error:
+        raise StartupError(f"Cannot load the pod {target}: {error}.") from None
+    if not isinstance(pod, Pod):
+        raise StartupError(f"{target} is not a Pod.")
+    return pod

@@ -1,0 +1,49 @@
+"""Serves a pod: as a process of its own, or inside a running event loop."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+
+from hub_core.errors import StartupError
+from hub_core.logs import masked_logging
+from hub_core.web.server import listen
+from tool_pods.sdk.app import pod_app
+from tool_pods.sdk.executor import Executor
+from tool_pods.sdk.heartbeat import registered
+from tool_pods.sdk.hub_client import HubClient
+from tool_pods.sdk.legacy_client import Bus
+from tool_pods.sdk.pod import Pod, load_pod
+from tool_pods.sdk.settings import PodSettings
+from tool_pods.sdk.transport import pooled_session
+from tool_pods.serving import serving, until_signalled
+
+
+def run_pod(target: str) -> None:
+    """Serves a pod with settings from the environment, until SIGINT or SIGTERM."""
+    pod = load_pod(target)
+    settings = PodSettings.from_environment(os.environ)
+    with masked_logging(settings.log_level):
+        asyncio.run(until_signalled(serve_pod(pod, settings)))
+
+
+@asynccontextmanager
+async def serve_pod(
+    pod: Pod, settings: PodSettings, *, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+) -> AsyncIterator[str]:
+    """Yields the address that the pod announces. On exit it leaves the hub, then drains."""
+    if pod.uses_mci and settings.mci_url is None:
+        raise StartupError(f"Bad setting: AXHUB_MCI_URL is required, as {pod.name} uses MCI.")
+    with listen(settings.pod_host, settings.port_to_bind) as listener:
+        url = settings.tool_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
+        # Two pools, so that a slow legacy system cannot hold up heartbeats and grants.
+        async with pooled_session() as hub_pool, pooled_session() as legacy_pool:
+            hub = HubClient(hub_pool, settings.gateway_url, settings.pod_key)
+            mci = None
+            if settings.mci_url:
+                timeout = settings.mci_timeout_seconds
+                mci = Bus(legacy_pool, settings.mci_url, pod.mci_envelope, timeout)
+            app = pod_app(Executor(pod, hub, mci, clock), settings.gateway_key)
+            async with serving(app, listener), registered(hub, pod.name, url):
+                yield url

@@ -1,0 +1,82 @@
+"""A tool's input or output schema, and checks whose errors name a field but never a value."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Generic, TypeVar
+
+import jsonschema_rs
+from pydantic import ValidationError
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+
+from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.wire import JsonObject
+from tool_pods.sdk.dto import Dto
+from tool_pods.sdk.errors import ToolError
+from tool_pods.sdk.personal import Arriving
+
+DtoT = TypeVar("DtoT", bound=Dto)
+
+
+class _WithoutFieldTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def schema_of(dto: type[Dto], mode: JsonSchemaMode) -> JsonObject:
+    return dto.model_json_schema(mode=mode, schema_generator=_WithoutFieldTitles)
+
+
+class Shape(Generic[DtoT]):
+    """A DTO with the schema that the manifest publishes for it, which describes real values."""
+
+    def __init__(self, dto: type[DtoT], schema: JsonObject) -> None:
+        self.dto = dto
+        self.schema = schema
+        self._validator = jsonschema_rs.validator_for(schema, offline=True)
+        self._field_names = {name for names in _keyword(schema, "properties") for name in names}
+
+    def kinds(self) -> set[str]:
+        single = [kind for kind in _keyword(self.schema, PII_MARK) if isinstance(kind, str)]
+        return {*single, *(kind for kinds in _keyword(self.schema, EMBEDS_MARK) for kind in kinds)}
+
+    def parse(self, arguments: JsonObject, arriving: Arriving | None = None) -> DtoT:
+        try:
+            return self.dto.model_validate(arguments, context=arriving, by_name=False)
+        except ValidationError as error:
+            faults = self._describe((detail["loc"], detail["type"]) for detail in error.errors())
+        raise _invalid_arguments(faults)
+
+    def check_restored(self, arguments: JsonObject) -> None:
+        if faults := self.faults(arguments):
+            raise _invalid_arguments(faults)
+        self.parse(arguments)
+
+    def faults(self, document: JsonObject) -> str:
+        """Empty if the document fits the schema."""
+        return self._describe(
+            (error.instance_path, str(error.schema_path[-1]) if error.schema_path else "schema")
+            for error in self._validator.iter_errors(document)
+        )
+
+    def _describe(self, faults: Iterable[tuple[Sequence[str | int], str]]) -> str:
+        lines = dict.fromkeys(f"{self._place(path)} ({rule})" for path, rule in faults)
+        return ", ".join(list(lines)[:5])
+
+    def _place(self, path: Sequence[str | int]) -> str:
+        # A key that the schema does not name could be anything.
+        parts = (str(p) if isinstance(p, int) or p in self._field_names else "*" for p in path)
+        return ".".join(parts) or "the whole object"
+
+
+def _invalid_arguments(faults: str) -> ToolError:
+    advice = "Correct them, or ask the user to check the value."
+    return ToolError("INVALID_ARGUMENTS", f"These arguments are not valid: {faults}. {advice}")
+
+
+def _keyword(node: Any, name: str) -> Iterator[Any]:
+    if isinstance(node, dict):
+        if isinstance(node.get(name), str | list | dict):
+            yield node[name]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _keyword(child, name)
