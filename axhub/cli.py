@@ -1,20 +1,26 @@
 """The `axhub` command. Commands import what they need when they run, so a pod stays light."""
 
 import sys
+from importlib.util import find_spec
 
 import typer
 
+from axhub.commands import pii, run
 from hub_core.errors import StartupError
 
 
 def build_cli() -> typer.Typer:
-    return typer.Typer(
+    cli = typer.Typer(
         help="A chat agent for legacy systems whose LLM sees only tokens.",
         no_args_is_help=True,
         add_completion=False,
         # A pretty traceback would print local variables.
         pretty_exceptions_enable=False,
     )
+    for command in (run.up, run.serve, run.pod, run.mci_mock):
+        cli.command()(command)
+    cli.add_typer(pii.app, name="pii")
+    return cli
 
 
 def main() -> None:
@@ -22,3 +28,7 @@ def main() -> None:
         build_cli()()
     except StartupError as error:
         sys.exit(f"axhub: {error}")
+    except ModuleNotFoundError:
+        if find_spec("presidio_analyzer"):
+            raise
+        sys.exit("axhub: this install is for pods only. Add the hub with the extra: axhub[hub]")

@@ -1,0 +1,68 @@
+"""The commands that run servers."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hub_core.errors import StartupError
+
+if TYPE_CHECKING:
+    from axhub.wiring import Hub
+
+DEFAULT_DATA_DIR = Path(".axhub")
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free port.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+DataDir = Annotated[Path, typer.Option(help="Holds the database and the demo keys.")]
+MciData = Annotated[Path | None, typer.Option(help="A JSON file of customers for the MCI mock.")]
+
+
+def up(port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR, mci_data: MciData = None) -> None:
+    """Run the hub, the pods, the MCI mock and the stores on this machine, with demo users."""
+    from axhub.local.system import run_system
+    from axhub.settings import Settings, from_environment
+
+    with suppress(KeyboardInterrupt):
+        run_system(from_environment(Settings), port, data_dir, mci_data)
+
+
+def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
+    """Run the hub alone, for deployment."""
+    from axhub.config_file import load_config
+    from axhub.hub_keys import HubKeys
+    from axhub.settings import Settings, from_environment
+    from hub_core.logs import get_logger
+    from hub_core.redis_store import connect_redis
+    from hub_core.web.server import listen
+
+    settings, keys = from_environment(Settings), from_environment(HubKeys)
+    if not (settings.config and settings.redis_url and settings.database_url):
+        needed = ("config", "redis_url", "database_url")
+        missing = (f"AXHUB_{name.upper()}" for name in needed if not getattr(settings, name))
+        raise StartupError("; ".join(f"{name}: is not set" for name in missing))
+    config = load_config(settings.config)
+    redis = connect_redis(settings.redis_url.get_secret_value())
+    database_url = settings.database_url.get_secret_value()
+    with suppress(KeyboardInterrupt), listen(host, port) as listener:
+        from axhub.hub_process import run_hub
+
+        async def announce(hub: "Hub") -> None:
+            get_logger("hub").info("serving", port=listener.getsockname()[1], model=hub.model_label)
+
+        run_hub(listener, settings, keys, config, redis, database_url, announce)
+
+
+def pod(name: Annotated[str, typer.Argument(help="A bundled pod, or module:attribute.")]) -> None:
+    """Run one tool pod."""
+    from tool_pods.sdk.runner import run_pod
+
+    run_pod(name)
+
+
+def mci_mock(host: Host = "127.0.0.1", port: Port = 0, mci_data: MciData = None) -> None:
+    """Run the MCI mock, with made-up customers."""
+    from tool_pods.mci_mock.server import run_mock
+
+    run_mock(host, port, mci_data)

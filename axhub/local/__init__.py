@@ -1,0 +1,1 @@
+"""Everything that `axhub up` adds to run the whole system on one machine."""

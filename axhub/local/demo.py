@@ -1,0 +1,63 @@
+"""The demo principals and the keys of a local run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from axhub.hub_keys import HubKeys, generate_keys
+from axhub.local.private_files import read_json, write_json
+from gateway.config import PrincipalConfig, hash_key, new_key
+from hub_core.errors import StartupError
+from hub_core.principal import CustomerIdentity, PrincipalKind, Role
+
+_COUNSELOR = {
+    "categoryKeys": ["customer", "claim", "payment", "notification", "sales", "common"],
+}
+PRINCIPALS: Mapping[str, Mapping[str, object]] = {
+    "counselor": _COUNSELOR,
+    "counselor2": _COUNSELOR,
+    "employee": {"categoryKeys": ["hr", "common"]},
+    "customer": {"kind": PrincipalKind.CUSTOMER, "categoryKeys": ["customer", "claim"]},
+    "claims-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["claim", "customer"]},
+    "notification-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["notification"]},
+    "approver": {"roles": [Role.APPROVER]},
+    "reviewer": {"roles": [Role.REVIEWER]},
+    "admin": {"roles": [Role.ADMIN]},
+}
+
+
+def demo_principals(keys: Mapping[str, str], customer: CustomerIdentity) -> list[PrincipalConfig]:
+    return [
+        PrincipalConfig.model_validate(
+            {
+                **rights,
+                "id": name,
+                "keyHashes": [hash_key(keys[name])],
+                "customer": customer if name == "customer" else None,
+            }
+        )
+        for name, rights in PRINCIPALS.items()
+    ]
+
+
+def api_keys(data_dir: Path) -> dict[str, str]:
+    """The same keys on every run, so that scripts and saved requests keep working."""
+    kept = read_json(data_dir / "demo.json").get("keys", {})
+    return {name: kept.get(name) or new_key() for name in PRINCIPALS}
+
+
+def write_demo_file(data_dir: Path, url: str, mci_url: str, keys: Mapping[str, str]) -> None:
+    write_json(data_dir / "demo.json", {"url": url, "mciUrl": mci_url, "keys": keys})
+
+
+def hub_keys(data_dir: Path) -> HubKeys:
+    path = data_dir / "hub-keys.json"
+    kept = read_json(path)
+    keys = generate_keys() | kept
+    if keys != kept:
+        write_json(path, keys)
+    try:
+        return HubKeys.model_validate(keys)
+    except ValidationError:
+        raise StartupError(f"{path} is damaged. Restore it, or use another --data-dir.") from None

@@ -1,0 +1,122 @@
+"""`axhub up`: the hub, the pods, the MCI mock and the stores, all on loopback."""
+
+import asyncio
+import signal
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+from rich.console import Console
+from rich.table import Table
+
+from axhub.config_file import HubConfig, load_config
+from axhub.hub_keys import HubKeys
+from axhub.local import demo
+from axhub.local.children import Children
+from axhub.local.local_redis import local_redis
+from axhub.settings import Settings
+from gateway.config import PodConfig, PrincipalConfig, hash_key, new_key
+from hub_core.errors import StartupError, describe_invalid
+from hub_core.principal import CustomerIdentity
+from hub_core.web.server import listen
+from pii_gateway.keys import CustomerReferences
+from tool_pods.bundled import BUNDLED
+from tool_pods.mci_mock.data import load_customers
+
+if TYPE_CHECKING:
+    from axhub.wiring import Hub
+
+HOST = "127.0.0.1"
+_REGISTER_SECONDS = 60
+
+
+def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    customer = load_customers(mci_data)[0]
+    operator_config = load_config(settings.config)
+    with listen(HOST, port) as listener, closing(Children()) as children:
+        url = f"http://{HOST}:{listener.getsockname()[1]}"
+        try:
+            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            keys, api_keys = demo.hub_keys(data_dir), demo.api_keys(data_dir)
+        except OSError as error:
+            raise StartupError(
+                f"Cannot use the data folder {data_dir}: {error.strerror}."
+            ) from None
+        children.start("MCI mock", ["mock", str(mci_data or "")], {})
+        redis, vault_label = local_redis(settings, children)
+        mci_url = children.first_line("MCI mock")
+        demo.write_demo_file(data_dir, url, mci_url, api_keys)
+        pod_settings = {
+            "AXHUB_GATEWAY_URL": url,
+            "AXHUB_MCI_URL": mci_url,
+            "AXHUB_LOG_LEVEL": settings.log_level,
+        }
+        pods = [_start_pod(children, name, keys, pod_settings) for name in BUNDLED]
+        reference = CustomerReferences(keys.reference_key).of(customer.rrn)
+        identity = CustomerIdentity(number=customer.number, reference=reference)
+        config = _with_demo(operator_config, demo.demo_principals(api_keys, identity), pods)
+        database_url = f"sqlite:///{data_dir / 'axhub.db'}"
+        if settings.database_url:
+            database_url = settings.database_url.get_secret_value()
+
+        async def announce(hub: "Hub") -> None:
+            await _wait_for_pods(hub, children)
+            rows = {
+                "Hub": url,
+                "Model": hub.model_label,
+                "Vault": vault_label,
+                "Pods": ", ".join(BUNDLED),
+                "MCI mock": f"{mci_url} (made-up customers)",
+                "API keys": str(data_dir / "demo.json"),
+            }
+            _print_banner(rows)
+
+        # Imported last, so that the children start up while the hub's libraries load.
+        from axhub.hub_process import run_hub
+
+        run_hub(listener, settings, keys, config, redis, database_url, announce, BUNDLED.keys())
+
+
+def _start_pod(children: Children, name: str, keys: HubKeys, settings: dict[str, str]) -> PodConfig:
+    key = new_key()
+    pod = PodConfig(
+        name=name, publisher="axhub", key_hash=hash_key(key), urls=(f"http://{HOST}:*",)
+    )
+    credentials = {"AXHUB_POD_KEY": key, "AXHUB_GATEWAY_KEY": pod.gateway_key(keys.gateway_secret)}
+    children.start(f"{name} pod", ["pod", name], settings | credentials)
+    return pod
+
+
+def _with_demo(
+    config: HubConfig, principals: list[PrincipalConfig], pods: list[PodConfig]
+) -> HubConfig:
+    added = {"principals": (*principals, *config.principals), "pods": (*pods, *config.pods)}
+    try:
+        return HubConfig.model_validate(dict(config) | added)
+    except ValidationError as error:
+        raise StartupError(
+            f"AXHUB_CONFIG clashes with the demo: {describe_invalid(error)}"
+        ) from None
+
+
+async def _wait_for_pods(hub: "Hub", children: Children) -> None:
+    deadline = time.monotonic() + _REGISTER_SECONDS
+    while missing := BUNDLED.keys() - (await hub.registry.catalogue()).live_pods:
+        children.require_running()
+        if time.monotonic() > deadline:
+            raise StartupError(f"These pods did not register: {', '.join(sorted(missing))}.")
+        await asyncio.sleep(0.05)
+
+
+def _print_banner(rows: dict[str, str]) -> None:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="dim")
+    for label, value in rows.items():
+        table.add_row(f"  {label}", value)
+    # Wide, so that a link is never folded.
+    console = Console(markup=False, highlight=False, width=400)
+    console.print("\nAX Hub is ready. Ctrl+C stops it.\n", style="bold")
+    console.print(table, "")

@@ -1,0 +1,91 @@
+"""Settings, all from the environment."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    HttpUrl,
+    PositiveFloat,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from hub_core.errors import StartupError
+from hub_core.limits import Limits
+from orchestrator.model.config import DEFAULT_MODEL, ModelConfig
+
+ENV_PREFIX = "AXHUB_"
+
+
+def split_commas(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX,
+        env_ignore_empty=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+    )
+
+
+class Settings(Environment, Limits):
+    log_level: Annotated[
+        Literal["DEBUG", "INFO", "WARNING", "ERROR"],
+        BeforeValidator(lambda level: level.strip().upper()),
+    ] = "INFO"
+    config: Path | None = None
+    redis_url: SecretStr | None = None
+    database_url: SecretStr | None = None
+    heartbeat_seconds: PositiveFloat = 5
+
+    openrouter_api_key: SecretStr | None = Field(None, validation_alias="OPENROUTER_API_KEY")
+    model: str | None = None
+    model_base_url: HttpUrl | None = None
+    model_api_key: SecretStr | None = None
+    model_providers: Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_commas)] = ()
+    model_timeout_seconds: PositiveFloat = 60
+
+    @model_validator(mode="after")
+    def _names_a_usable_model(self) -> Self:
+        if self.model_base_url and not (self.model or self.openrouter_api_key):
+            raise ValueError("AXHUB_MODEL_BASE_URL needs AXHUB_MODEL")
+        return self
+
+    @property
+    def llm(self) -> ModelConfig | None:
+        """None means the keyword planner."""
+        if not (self.model or self.openrouter_api_key):
+            return None
+        name = self.model or DEFAULT_MODEL
+        key = self.openrouter_api_key if name.startswith("openrouter/") else self.model_api_key
+        return ModelConfig(
+            name=name,
+            api_key=key.get_secret_value().strip() if key else None,
+            base_url=str(self.model_base_url).rstrip("/") if self.model_base_url else None,
+            providers=self.model_providers,
+            timeout_seconds=self.model_timeout_seconds,
+        )
+
+
+E = TypeVar("E", bound=Environment)
+
+
+def from_environment(kind: type[E]) -> E:
+    try:
+        return kind()
+    except ValidationError as error:
+        faults = []
+        for detail in error.errors():
+            reason = "is not set" if detail["type"] == "missing" else detail["msg"]
+            names = [f"{ENV_PREFIX}{name}".upper() for name in detail["loc"][:1]]
+            faults.append(": ".join([*names, reason.removeprefix("Value error, ")]))
+        raise StartupError("; ".join(faults)) from None

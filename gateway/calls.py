@@ -1,0 +1,77 @@
+"""A tool call on its way through the gateway."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from audit_log.events import Action, AuditEvent
+from gateway.catalogue import Offer
+from gateway.tool_group import ToolGroup
+from hub_core.caller import Caller
+from hub_core.decision import Check, Decision
+from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.wire import JsonObject
+from pii_gateway.arguments import Arguments
+from pii_gateway.entries import Entries, Scope
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """As it arrived: nothing here has been checked or masked."""
+
+    id: str
+    caller: Caller
+    scope: Scope
+    group: ToolGroup
+    name: str = field(repr=False)
+    arguments: JsonObject | None = field(repr=False)
+    """None if the model's were cut off or malformed."""
+    typed: Sequence[Masked] | None = None
+    """Set when a model wrote the call: what the caller has typed in the conversation."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What the checks made of a call. Nothing has run yet."""
+
+    call: ToolCall
+    name: Masked
+    arguments: Arguments
+    offer: Offer | None
+    checks: tuple[Check, ...]
+    refusal: Problem | None
+    held: Entries = field(repr=False)
+
+    @property
+    def decision(self) -> Decision:
+        return Decision.BLOCK if self.refusal else Decision.ALLOW
+
+    def event(
+        self,
+        action: Action,
+        data: MaskedJson | None,
+        error: Problem | None,
+        subjects: tuple[str, ...] = (),
+    ) -> AuditEvent:
+        is_decision = action is Action.TOOL_DECISION
+        return AuditEvent(
+            action=action,
+            conversation_id=self.call.scope.conversation,
+            tool=self.name,
+            call_id=self.call.id,
+            pod=self.offer.pod.name if self.offer else None,
+            decision=self.decision if is_decision else None,
+            checks=self.checks if is_decision else None,
+            code=error.code if error else None,
+            text=error.message if error else None,
+            data=data,
+            subjects=subjects or None,
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    decision: Decision
+    checks: tuple[Check, ...]
+    held: Entries = field(repr=False)
+    result: MaskedJson | None = None
+    error: Problem | None = None

@@ -1,0 +1,57 @@
+"""The checks on a tool call. Each says nothing, or why the call is blocked."""
+
+from gateway.calls import ToolCall
+from gateway.catalogue import Offer
+from hub_core.decision import Check, Decision
+from hub_core.masked import Problem
+from pii_gateway.arguments import Arguments
+from pii_gateway.own_words import problem
+
+
+class Checklist:
+    """Keeps each verdict, up to the first that blocks."""
+
+    def __init__(self) -> None:
+        self.checks: list[Check] = []
+        self.refusal: Problem | None = None
+
+    def passes(self, name: str, refusal: Problem | None) -> bool:
+        decision = Decision.BLOCK if refusal else Decision.ALLOW
+        self.checks.append(Check(name=name, decision=decision, code=refusal and refusal.code))
+        self.refusal = refusal
+        return refusal is None
+
+
+def registered(offer: Offer | None) -> Problem | None:
+    return None if offer else problem("TOOL_NOT_REGISTERED", "There is no tool of that name.")
+
+
+def in_tool_group(call: ToolCall, offer: Offer) -> Problem | None:
+    if call.group.includes(offer.tool.manifest):
+        return None
+    return problem("TOOL_NOT_ALLOWED", "This caller may not use that tool.")
+
+
+def available(offer: Offer) -> Problem | None:
+    if offer.origins:
+        return None
+    return problem("TOOL_UNAVAILABLE", f"{offer.tool.name} is unavailable: its pod is down.")
+
+
+def well_formed(call: ToolCall) -> Problem | None:
+    if call.arguments is not None:
+        return None
+    return problem(
+        "MALFORMED_ARGUMENTS",
+        "The arguments were cut off or are not a JSON object, so nothing ran. "
+        "Send the whole call again.",
+    )
+
+
+def fits_schema(offer: Offer, arguments: Arguments) -> Problem | None:
+    violation = offer.tool.argument_violation(arguments.sent)
+    return (
+        problem("INVALID_ARGUMENTS", f"The arguments do not fit: {violation}.")
+        if violation
+        else None
+    )

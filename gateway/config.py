@@ -1,0 +1,94 @@
+"""Who may call, and which pods may register: the operator's side of the gateway."""
+
+import hashlib
+import hmac
+import secrets
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
+from hub_core.manifest import Slug
+from hub_core.principal import Principal, PrincipalKind
+from hub_core.wire import StrictModel
+
+KeyHash = Annotated[str, StringConstraints(pattern="^sha256:[0-9a-f]{64}$")]
+ANY_PORT = ":*"
+
+
+def new_key() -> str:
+    return "axh_" + secrets.token_urlsafe(32)
+
+
+def hash_key(key: str) -> str:
+    """Keys are 256 random bits, so a fast hash is as hard to reverse as a slow one."""
+    return "sha256:" + hashlib.sha256(key.encode()).hexdigest()
+
+
+def origin_of(url: str) -> str:
+    """The URL as `scheme://host:port`. Raises ValueError if it says anything more."""
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+        extras = parts.path.strip("/") or parts.query or parts.fragment or "@" in parts.netloc
+        if parts.hostname and parts.scheme in ("http", "https") and not extras:
+            host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+            return f"{parts.scheme}://{host}:{port}"
+    except (ValueError, KeyError):
+        pass
+    raise ValueError("must be an address such as http://host:port")
+
+
+def _allowed_origin(url: str) -> str:
+    if url.endswith(ANY_PORT):
+        return origin_of(url.removesuffix(ANY_PORT)).rpartition(":")[0] + ANY_PORT
+    return origin_of(url)
+
+
+class PrincipalConfig(Principal):
+    id: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+    key_hashes: tuple[KeyHash, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if (self.kind is PrincipalKind.CUSTOMER) != (self.customer is not None):
+            raise ValueError("`customer` is given exactly when `kind` is customer")
+        if self.roles and self.kind is not PrincipalKind.STAFF:
+            raise ValueError("only staff may hold roles")
+        return self
+
+
+class PodConfig(StrictModel):
+    name: Slug
+    publisher: Slug
+    key_hash: KeyHash
+    urls: tuple[Annotated[str, AfterValidator(_allowed_origin)], ...] = Field(min_length=1)
+    """The only addresses at which the gateway will reach this pod."""
+
+    def allows(self, origin: str) -> bool:
+        return origin in self.urls or origin.rpartition(":")[0] + ANY_PORT in self.urls
+
+    def gateway_key(self, gateway_secret: bytes) -> str:
+        """What the gateway presents to this pod. No other pod accepts it."""
+        return hmac.digest(gateway_secret, f"{self.name} {self.key_hash}".encode(), "sha256").hex()
+
+
+class GatewayConfig(StrictModel):
+    principals: tuple[PrincipalConfig, ...] = ()
+    pods: tuple[PodConfig, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_no_duplicates(self) -> Self:
+        _require_unique("the principal", (principal.id for principal in self.principals))
+        _require_unique("the pod", (pod.name for pod in self.pods))
+        hashes = [key for principal in self.principals for key in principal.key_hashes]
+        _require_unique("the key hash", hashes + [pod.key_hash for pod in self.pods])
+        return self
+
+
+def _require_unique(what: str, names: Iterable[str]) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise ValueError(f"{what} {name} is listed twice")

@@ -1,0 +1,64 @@
+"""Lists and calls tools over plain REST."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from gateway.auth import Authenticator
+from gateway.calls import ToolCall
+from gateway.pipeline import Gateway
+from gateway.tool_group import ToolGroup
+from hub_core.caller import Caller
+from hub_core.decision import Check, Decision
+from hub_core.masked import MaskedJson, Problem
+from hub_core.trace import new_id
+from hub_core.wire import JsonObject, StrictModel, WireModel
+from pii_gateway.vault import Vault
+
+
+class CallRequest(StrictModel):
+    name: str = Field(max_length=200)
+    arguments: JsonObject = Field(default_factory=dict)
+    conversation_id: str | None = None
+
+
+class CallResponse(WireModel):
+    decision: Decision
+    conversation_id: str
+    checks: tuple[Check, ...]
+    result: MaskedJson | None = None
+    error: Problem | None = None
+
+
+def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRouter:
+    router = APIRouter(prefix="/mcp/api/v1/tools", tags=["tools"])
+
+    @router.get("/list")
+    async def list_tools(
+        caller: Annotated[Caller, Depends(auth.caller)],
+        category_key: Annotated[str, Query(alias="categoryKey")] = "",
+    ) -> JSONResponse:
+        group = ToolGroup.of(caller.principal, [category_key] if category_key else None)
+        return JSONResponse({"tools": [tool.listing for tool in await gateway.tools(group)]})
+
+    @router.post("/call", response_model=CallResponse)
+    async def call_tool(
+        caller: Annotated[Caller, Depends(auth.caller)], body: CallRequest
+    ) -> JSONResponse:
+        scope = vault.scope(caller.principal.id, body.conversation_id)
+        group = ToolGroup.of(caller.principal)
+        outcome = await gateway.call(
+            ToolCall(new_id(), caller, scope, group, body.name, body.arguments)
+        )
+        response = CallResponse(
+            decision=outcome.decision,
+            conversation_id=scope.conversation,
+            checks=outcome.checks,
+            result=outcome.result,
+            error=outcome.error,
+        )
+        return JSONResponse(response.to_json())
+
+    return router

@@ -1,0 +1,105 @@
+"""The SQL database. Each unit of work is one transaction on a worker thread."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from hub_core.errors import StartupError, UnavailableError
+from hub_core.logs import get_logger
+
+T = TypeVar("T")
+log = get_logger("database")
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# SQLite counts up only in a column that is declared as plain INTEGER.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+_POOL_SIZE = 8
+
+
+class UtcTime(sa.TypeDecorator[datetime]):
+    """An aware time on every backend; SQLite alone would drop the zone."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)  # type: ignore[no-any-return]
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._readers = ThreadPoolExecutor(_POOL_SIZE, "database-read")
+        # SQLite takes one writer at a time, so ours queue here instead of polling its lock.
+        self._writers = ThreadPoolExecutor(1 if self._is_sqlite else _POOL_SIZE, "database-write")
+
+    async def read(self, work: Callable[[sa.Connection], T]) -> T:
+        return await asyncio.wrap_future(self._readers.submit(self.transact, work, write=False))
+
+    async def write(self, work: Callable[[sa.Connection], T]) -> T:
+        """Returns once the change is on disk."""
+        return await asyncio.wrap_future(self._writers.submit(self.transact, work, write=True))
+
+    def transact(self, work: Callable[[sa.Connection], T], *, write: bool) -> T:
+        try:
+            with self.engine.begin() as connection:
+                if self._is_sqlite and write:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return work(connection)
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            log.error("the database failed", exc_info=error)
+            raise UnavailableError("DATABASE_UNAVAILABLE", "The database is unavailable.") from None
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writers.shutdown()
+        self.engine.dispose()
+
+
+def _create_engine(url: str) -> sa.Engine:
+    try:
+        address = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise StartupError("AXHUB_DATABASE_URL is not a database URL.") from None
+    create = partial(
+        sa.create_engine,
+        pool_size=2 * _POOL_SIZE,
+        hide_parameters=True,
+        json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+    )
+    if address.get_backend_name() in ("postgresql", "postgres"):
+        return create(
+            address.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            connect_args={"connect_timeout": 5, "tcp_user_timeout": 15_000},
+        )
+    if address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
+        raise StartupError("AXHUB_DATABASE_URL must name PostgreSQL or an SQLite file.")
+    # With no isolation level the driver begins nothing itself, so `transact` can.
+    engine = create(address.set(drivername="sqlite"), connect_args={"isolation_level": None})
+    sa.event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: Any, _record: Any) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

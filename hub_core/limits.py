@@ -1,0 +1,22 @@
+"""The bounds on what a caller, a model or a tool may send."""
+
+from pydantic import BaseModel, PositiveFloat, PositiveInt
+
+from hub_core.web.server import MAX_BODY_BYTES, MAX_JSON_DEPTH
+
+
+class Limits(BaseModel):
+    """Each field is also a setting: `max_model_steps` is `AXHUB_MAX_MODEL_STEPS`."""
+
+    max_message_chars: PositiveInt = 32_000
+    max_body_bytes: PositiveInt = MAX_BODY_BYTES
+    max_json_depth: PositiveInt = MAX_JSON_DEPTH
+    max_result_bytes: PositiveInt = 256_000
+    max_tools_offered: PositiveInt = 20
+    max_model_steps: PositiveInt = 8
+    max_calls_per_step: PositiveInt = 16
+    requests_per_minute: PositiveInt = 600
+    tool_timeout_seconds: PositiveFloat = 30
+    pii_ttl_seconds: PositiveFloat = 15 * 60
+    pii_max_age_seconds: PositiveFloat = 2 * 60 * 60
+    max_values_per_conversation: PositiveInt = 10_000

@@ -1,0 +1,64 @@
+"""What a turn tells its caller. Exactly one `Done` or `Failed` comes last."""
+
+from typing import ClassVar, Literal
+
+from pydantic import RootModel
+
+from hub_core.decision import Check, Decision
+from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.wire import WireModel
+from orchestrator.model.interface import Usage
+
+
+class Start(WireModel):
+    event: ClassVar[str] = "start"
+    conversation_id: str
+    trace_id: str
+    model: str
+    masked_message: Masked
+    tools: tuple[str, ...]
+
+
+class Masks(RootModel[dict[str, str]]):
+    """Display masks by token. Agents never get these."""
+
+    event: ClassVar[str] = "masks"
+
+
+class Delta(WireModel):
+    event: ClassVar[str] = "delta"
+    text: str
+
+
+class ToolCalled(WireModel):
+    event: ClassVar[str] = "tool_call"
+    id: str
+    name: Masked
+    arguments: MaskedJson
+
+
+class ToolAnswered(WireModel):
+    event: ClassVar[str] = "tool_result"
+    id: str
+    name: Masked
+    decision: Decision
+    checks: tuple[Check, ...]
+    duration_ms: int
+    result: MaskedJson | None = None
+    error: Problem | None = None
+
+
+class Done(WireModel):
+    event: ClassVar[str] = "done"
+    status: Literal["completed"]
+    usage: Usage
+
+
+class Failed(WireModel):
+    event: ClassVar[str] = "error"
+    code: str
+    message: str
+    retryable: bool
+
+
+Event = Start | Masks | Delta | ToolCalled | ToolAnswered | Done | Failed

@@ -1,0 +1,65 @@
+"""One conversation's messages during a turn, kept valid for any provider."""
+
+from collections.abc import Callable
+
+from hub_core.masked import Masked
+from orchestrator.conversations import ConversationStore
+from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
+from pii_gateway.entries import Scope
+from pii_gateway.own_words import own_words, problem
+
+_INTERRUPTED = problem(
+    "INTERRUPTED",
+    "The turn stopped before this call answered. If it changes anything, it may have taken "
+    "effect: look up the current state instead of sending it again.",
+)
+
+
+class History:
+    def __init__(self, store: ConversationStore, scope: Scope, messages: list[Message]) -> None:
+        self.messages = messages
+        self._store = store
+        self._scope = scope
+        self._unsaved: set[int] = set()
+        self._answer_open_calls()
+
+    @property
+    def typed(self) -> list[Masked]:
+        return [said.content for said in self.messages if isinstance(said, UserMessage)]
+
+    def last(self, role: type[UserMessage | AssistantMessage]) -> Masked:
+        said = (message.content for message in reversed(self.messages) if isinstance(message, role))
+        return next(said, own_words(""))
+
+    def has_shown(self, text: str) -> bool:
+        results = (said for said in self.messages if isinstance(said, ToolMessage))
+        return any(text in str(said.result) for said in results)
+
+    def add(self, message: Message) -> None:
+        self._unsaved.add(len(self.messages))
+        self.messages.append(message)
+
+    def remask(self, mask: Callable[[Masked], Masked]) -> None:
+        """Applies what the vault has learnt since these messages were scanned."""
+        for position, message in enumerate(self.messages):
+            if not isinstance(message, ToolMessage):
+                content = mask(message.content)
+                if content != message.content:
+                    self.messages[position] = message.model_copy(update={"content": content})
+                    self._unsaved.add(position)
+
+    async def save(self) -> None:
+        if self._unsaved:
+            await self._store.save(self._scope, {at: self.messages[at] for at in self._unsaved})
+            self._unsaved.clear()
+
+    def _answer_open_calls(self) -> None:
+        """A turn that was cut off leaves calls without results, which providers refuse."""
+        answered = set()
+        for message in reversed(self.messages):
+            if not isinstance(message, ToolMessage):
+                for call in message.calls if isinstance(message, AssistantMessage) else ():
+                    if call.id not in answered:
+                        self.add(ToolMessage(call_id=call.id, error=_INTERRUPTED))
+                return
+            answered.add(message.call_id)

@@ -1,0 +1,49 @@
+"""Chat over HTTP and server-sent events."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from sse_starlette import EventSourceResponse
+
+from gateway.auth import Authenticator
+from hub_core.caller import Caller
+from hub_core.wire import StrictModel
+from orchestrator.chat import Chat
+from orchestrator.events import Event
+
+DRAIN_SECONDS = 8
+
+
+class ChatRequest(StrictModel):
+    message: str
+    conversation_id: str | None = None
+    category_keys: tuple[str, ...] | None = None
+
+
+async def _encoded(events: AsyncGenerator[Event, None]) -> AsyncGenerator[bytes, None]:
+    async with aclosing(events):
+        async for event in events:
+            data = event.model_dump_json(exclude_none=True)
+            yield f"event: {event.event}\ndata: {data}\n\n".encode()
+
+
+def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
+    router = APIRouter(prefix="/api", tags=["chat"])
+
+    @router.post("/chat")
+    async def post_chat(
+        caller: Annotated[Caller, Depends(auth.caller)], body: ChatRequest
+    ) -> EventSourceResponse:
+        events = await chat.start(caller, body.message, body.conversation_id, body.category_keys)
+        return EventSourceResponse(_encoded(events), sep="\n", shutdown_grace_period=DRAIN_SECONDS)
+
+    @router.delete("/conversations/{conversation_id}")
+    async def end_conversation(
+        caller: Annotated[Caller, Depends(auth.caller)], conversation_id: str
+    ) -> dict[str, str]:
+        await chat.end(caller, conversation_id)
+        return {"status": "ended"}
+
+    return router

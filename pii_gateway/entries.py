@@ -1,0 +1,62 @@
+"""What the vault holds, and for whom."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from hub_core.tokens import kind_of
+
+
+class Origin(StrEnum):
+    USER = "user"
+    """The caller typed it."""
+    RECORD = "record"
+    """A declared field of a trusted tool's result."""
+    TEXT = "text"
+    """Free text in a result, or written by the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """One principal's conversation. Both parts go into every key and every ciphertext."""
+
+    principal: str
+    conversation: str
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A value as it arrived from one origin."""
+
+    value: str = field(repr=False)
+    guessed_from: str | None = field(default=None, repr=False)
+    """The digits as they were written, when nothing but their length suggested an account."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    token: str
+    sightings: Mapping[Origin, Sighting]
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.token)
+
+    @property
+    def value(self) -> str:
+        # Spellings of one value can differ in case and spacing; the caller's own comes first.
+        return next(self.sightings[origin] for origin in Origin if origin in self.sightings).value
+
+    @property
+    def is_restorable(self) -> bool:
+        return Origin.USER in self.sightings or Origin.RECORD in self.sightings
+
+    @property
+    def typed_guess(self) -> str | None:
+        """What the caller typed, if it has only ever been guessed to be an account."""
+        typed = self.sightings.get(Origin.USER)
+        is_guess = all(sighting.guessed_from for sighting in self.sightings.values())
+        return typed.guessed_from if typed and is_guess else None
+
+
+Entries = Mapping[str, Entry]

@@ -1,0 +1,105 @@
+"""Reads from a JSON Schema what each place in a document may hold."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.wire import JsonObject
+
+# A pinned pattern describes a code. Longer text is scanned whatever its pattern says.
+_LONGEST_CODE = 128
+
+
+def resolve(root: JsonObject, reference: str) -> Any:
+    """Follows a `$ref` such as `#/$defs/Claim`. Raises LookupError for any other kind."""
+    if reference != "#" and not reference.startswith("#/"):
+        raise LookupError("only references into the schema itself are followed")
+    target: Any = root
+    for step in unquote(reference).split("/")[1:]:
+        step = step.replace("~1", "/").replace("~0", "~")
+        target = target[int(step)] if isinstance(target, list) and step.isdigit() else target[step]
+    return target
+
+
+def is_anchored(pattern: str) -> bool:
+    return pattern.startswith("^") and pattern.endswith("$")
+
+
+class Field:
+    """One place in a document, under every branch of the schema that can describe it."""
+
+    def __init__(self, root: JsonObject, schemas: list[Any], inherited: tuple[str, ...] = ()):
+        self._root = root
+        seen: set[int] = set()
+        self._branches = [branch for schema in schemas for branch in self._expand(schema, seen)]
+        self.kinds: tuple[str, ...] = tuple(dict.fromkeys(self._values(PII_MARK))) or inherited
+        self.embeds = frozenset(kind for kinds in self._values(EMBEDS_MARK) for kind in kinds)
+        self._children: dict[str, Field] = {}
+
+    @classmethod
+    def of(cls, schema: JsonObject) -> "Field":
+        return cls(schema, [schema])
+
+    def declares(self, key: str) -> bool:
+        return any(key in properties for properties in self._values("properties"))
+
+    def child(self, key: str) -> "Field":
+        if not self.declares(key):
+            return self._undeclared
+        if key not in self._children:
+            schemas = [found[key] for found in self._values("properties") if key in found]
+            self._children[key] = Field(self._root, schemas, self.kinds)
+        return self._children[key]
+
+    def item(self, index: int) -> "Field":
+        placed = [found[index] for found in self._values("prefixItems") if index < len(found)]
+        return Field(self._root, placed, self.kinds) if placed else self._any_item
+
+    def is_constant(self, value: Any) -> bool:
+        """Whether the schema itself spells out this value, which is then nobody's data."""
+        return value in self._values("const") or any(value in e for e in self._values("enum"))
+
+    def pins(self, value: str | float) -> bool:
+        """Whether the value is of a declared number or pattern type."""
+        if isinstance(value, str):
+            return len(value) <= _LONGEST_CODE and any(p.fullmatch(value) for p in self._patterns)
+        types = {t for ts in self._values("type") for t in (ts if isinstance(ts, list) else [ts])}
+        return not types.isdisjoint({"integer", "number"})
+
+    @cached_property
+    def _undeclared(self) -> "Field":
+        return Field(self._root, self._values("additionalProperties"), self.kinds)
+
+    @cached_property
+    def _any_item(self) -> "Field":
+        return Field(self._root, self._values("items"), self.kinds)
+
+    @cached_property
+    def _patterns(self) -> list[re.Pattern[str]]:
+        patterns = []
+        for pattern in filter(is_anchored, self._values("pattern")):
+            # A pattern that Python cannot read pins nothing, so its field is scanned in full.
+            with suppress(re.error):
+                patterns.append(re.compile(pattern, re.ASCII))
+        return patterns
+
+    def _values(self, keyword: str) -> list[Any]:
+        return [branch[keyword] for branch in self._branches if keyword in branch]
+
+    def _expand(self, schema: Any, seen: set[int]) -> Iterator[JsonObject]:
+        if not isinstance(schema, dict) or id(schema) in seen:
+            return
+        seen.add(id(schema))
+        yield schema
+        branches = [schema.get("then"), schema.get("else")]
+        branches += schema.get("dependentSchemas", {}).values()
+        for keyword in ("allOf", "anyOf", "oneOf"):
+            branches += schema.get(keyword, [])
+        if "$ref" in schema:
+            branches.append(resolve(self._root, schema["$ref"]))
+        for branch in branches:
+            yield from self._expand(branch, seen)

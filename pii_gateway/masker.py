@@ -1,0 +1,205 @@
+"""Replaces values with tokens for one conversation. Pure computation, run on a worker thread."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hub_core.masked import Masked, MaskedJson
+from hub_core.tokens import Kind
+from hub_core.wire import JsonObject
+from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.spans import SECRET, Span
+from pii_gateway.documents import Leaf, leaves, rewrite
+from pii_gateway.entries import Entries, Entry, Origin, Sighting
+from pii_gateway.fields import Field
+from pii_gateway.known import KnownValues
+from pii_gateway.values import canonical
+
+DROPPED = "[REMOVED]"
+_RRN_FRONT, _RRN_BACK = 6, 7
+
+TokenNamer = Callable[[str, str, Entries], str]
+
+
+class Masker:
+    def __init__(self, detector: Detector, name_token: TokenNamer, held: dict[str, Entry]) -> None:
+        self.grammar = detector.grammar
+        self.held = held
+        self.arrived: dict[str, Entry] = {}
+        """The sightings that the vault has yet to store."""
+        self._detector = detector
+        self._name_token = name_token
+        self._known: KnownValues | None = None
+
+    def value(self, kind: str, text: str, origin: Origin) -> str:
+        """The token for a text that is one whole value of this kind."""
+        return self._sight(kind, Sighting(canonical(kind, text)), origin)
+
+    def typed(self, text: str, question: str = "", earlier: str = "") -> Masked:
+        """Text from the caller, who is answering `question` and last wrote `earlier`."""
+        spans = [self._completed(span, earlier) for span in self._detector.detect(text, question)]
+        return self._mask(text, spans, Origin.USER)
+
+    def prose(self, text: str, was_shown: Callable[[str], bool] = lambda _: False) -> Masked:
+        """Free text from a tool or a model. A long number that it merely repeats is no account."""
+        spans = self._detector.detect(text)
+        kept = [s for s in spans if not (s.guessed and was_shown(text[s.start : s.end]))]
+        return self._mask(text, kept, Origin.TEXT)
+
+    def document(
+        self, document: JsonObject, field: Field, marked: Origin, other: Origin
+    ) -> MaskedJson:
+        """Marked fields are tokenised by their mark, and everything else by detection."""
+        detected: dict[tuple[str, str], list[Span]] = {}
+        for leaf in leaves(document, field):
+            text = str(leaf.value)
+            if self._is_whole_value(leaf):
+                self.value(self.kind_for(leaf), text, marked)
+            elif _needs_detection(leaf) and (text, leaf.key) not in detected:
+                detected[text, leaf.key] = self._detector.detect(text, leaf.key)
+        self._learn([(text, spans) for (text, _), spans in detected.items()], other)
+
+        def mask(leaf: Leaf) -> Any:
+            text = str(leaf.value)
+            if self._is_whole_value(leaf):
+                return self.value(self.kind_for(leaf), text, marked)
+            if _needs_detection(leaf):
+                spans = self._merged(text, detected[text, leaf.key])
+            elif leaf.field.is_constant(leaf.value):
+                return leaf.value
+            else:
+                spans = [span for span in self._find_known(text) if not self._is_hearsay(span)]
+            return self._render(text, spans, other) if spans else leaf.value
+
+        return MaskedJson(rewrite(document, field, mask))
+
+    def known_only(self, text: str) -> Masked:
+        """For text that was scanned before the vault learnt one of its values."""
+        return Masked(self._render(text, self._find_known(text), Origin.TEXT))
+
+    def kind_for(self, leaf: Leaf) -> str:
+        kinds = leaf.field.kinds
+        if len(kinds) > 1:
+            found = (span.kind for span in self._detector.detect(str(leaf.value)))
+            return next((kind for kind in found if kind in kinds), kinds[0])
+        return kinds[0]
+
+    def _is_whole_value(self, leaf: Leaf) -> bool:
+        text = str(leaf.value).strip()
+        return bool(leaf.field.kinds and text and not self.grammar.is_token(text))
+
+    def _mask(self, text: str, detected: Sequence[Span], origin: Origin) -> Masked:
+        self._learn([(text, detected)], origin)
+        return Masked(self._render(text, self._merged(text, detected), origin))
+
+    def _learn(self, scanned: Sequence[tuple[str, Sequence[Span]]], origin: Origin) -> None:
+        """Comes before any rendering, so that a value found once is masked everywhere."""
+        for text, spans in scanned:
+            for span in spans:
+                if span.kind != SECRET and not _is_unsure(span):
+                    self._token(text, span, origin)
+        # A guess or a lone half counts only where no value that is held explains it.
+        unexplained = [
+            (text, span)
+            for text, spans in scanned
+            if any(map(_is_unsure, spans))
+            for span in self._merged(text, spans)
+            if _is_unsure(span)
+        ]
+        for text, span in unexplained:
+            self._token(text, span, origin)
+
+    def _render(self, text: str, spans: Sequence[Span], origin: Origin) -> str:
+        parts, position = [], 0
+        for span in spans:
+            token = DROPPED if span.kind == SECRET else self._token(text, span, origin)
+            following = text[span.end : span.end + 1]
+            # A token must not run into a letter or digit, or it would no longer read as one.
+            gap = " " if following.isascii() and following.isalnum() and token != DROPPED else ""
+            parts += [text[position : span.start], token, gap]
+            position = span.end
+        return "".join([*parts, text[position:]])
+
+    def _merged(self, text: str, detected: Sequence[Span]) -> list[Span]:
+        """Detected and already known values together, with every character of both covered."""
+        by_place = {(span.start, span.end): span for span in detected}
+        for known in self._find_known(text):
+            rival = by_place.get((known.start, known.end))
+            if rival is None or _yields_to(rival, known):
+                by_place[known.start, known.end] = known
+        merged, position = [], 0
+        for span in sorted(by_place.values(), key=lambda span: (span.start, -span.end)):
+            if span.end > position:
+                merged.append(replace(span, start=max(span.start, position)))
+                position = span.end
+        return merged
+
+    def _find_known(self, text: str) -> list[Span]:
+        if not self.held:
+            return []
+        if self._known is None:
+            self._known = KnownValues((entry.kind, entry.value) for entry in self.held.values())
+        return [
+            replace(span, guessed=self._is_only_guessed(span)) for span in self._known.find(text)
+        ]
+
+    def _sightings(self, known: Span) -> Mapping[Origin, Sighting]:
+        return self.held[self._name_token(known.kind, known.value, self.held)].sightings
+
+    def _is_only_guessed(self, known: Span) -> bool:
+        if known.kind != Kind.ACCOUNT:
+            return False
+        return all(sighting.guessed_from for sighting in self._sightings(known).values())
+
+    def _is_hearsay(self, known: Span) -> bool:
+        """A guess from free text alone. Hiding a pinned code behind it would be a dead end."""
+        return known.guessed and Origin.USER not in self._sightings(known)
+
+    def _token(self, text: str, span: Span, origin: Origin) -> str:
+        guessed_from = text[span.start : span.end] if span.guessed else None
+        return self._sight(span.kind, Sighting(span.value, guessed_from), origin)
+
+    def _sight(self, kind: str, sighting: Sighting, origin: Origin) -> str:
+        token = self._name_token(kind, sighting.value, self.held)
+        if token not in self.held:
+            self._known = None
+        for entries in (self.held, self.arrived):
+            before = entries[token].sightings if token in entries else {}
+            entries[token] = Entry(token, {**before, origin: sighting})
+        return token
+
+    def _completed(self, span: Span, earlier: str) -> Span:
+        """Joins half an RRN to the other half, if the writer's last text held exactly one."""
+        if not _is_rrn_half(span):
+            return span
+        is_back = len(span.value) == _RRN_BACK
+        others = set()
+        for entry in (self.held[t] for t in self.grammar.find(earlier) if t in self.held):
+            if entry.kind == Kind.RRN and len(entry.value) == (
+                _RRN_FRONT if is_back else _RRN_BACK
+            ):
+                others.add(entry.value)
+            elif is_back and entry.kind == Kind.BIRTHDATE and len(entry.value) == len("YYYYMMDD"):
+                others.add(entry.value[2:])
+        if len(others) != 1:
+            return span
+        other = others.pop()
+        return replace(span, value=other + span.value if is_back else span.value + other)
+
+
+def _needs_detection(leaf: Leaf) -> bool:
+    return not (leaf.field.is_constant(leaf.value) or leaf.field.pins(leaf.value))
+
+
+def _is_rrn_half(span: Span) -> bool:
+    return span.kind == Kind.RRN and len(span.value) in (_RRN_FRONT, _RRN_BACK)
+
+
+def _is_unsure(span: Span) -> bool:
+    return span.guessed or _is_rrn_half(span)
+
+
+def _yields_to(detected: Span, known: Span) -> bool:
+    if detected.guessed:
+        return not known.guessed
+    return detected.kind == known.kind and len(known.value) > len(detected.value)

@@ -1,0 +1,64 @@
+"""The door through which all text enters the hub: raw in, masked out, values in the vault."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, TypeVar
+
+from hub_core.errors import TooLargeError, UnavailableError
+from hub_core.limits import Limits
+from hub_core.logs import get_logger
+from pii_gateway.detection.detector import Detector
+from pii_gateway.display import display_mask
+from pii_gateway.entries import Entries, Scope
+from pii_gateway.masker import Masker
+from pii_gateway.vault import Vault
+
+T = TypeVar("T")
+log = get_logger("tokeniser")
+
+# More threads than cores, so that a few long texts cannot make short ones queue.
+_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Tokenised(Generic[T]):
+    output: T
+    held: Entries = field(repr=False)
+    """Every value of the conversation, these included."""
+
+
+def display_masks(entries: Entries) -> dict[str, str]:
+    return {token: display_mask(entry.kind, entry.value) for token, entry in entries.items()}
+
+
+class Tokeniser:
+    def __init__(self, detector: Detector, vault: Vault, limits: Limits) -> None:
+        self.grammar = detector.grammar
+        self._detector = detector
+        self._vault = vault
+        self._max_values = limits.max_values_per_conversation
+        self._threads = ThreadPoolExecutor(_THREADS, "detection")
+
+    async def run(self, scope: Scope, work: Callable[[Masker], T]) -> Tokenised[T]:
+        """Runs `work` off the event loop. Its output comes only once its values are stored."""
+        held = await self._vault.load(scope)
+        masker = Masker(self._detector, partial(self._vault.token_for, scope), held)
+        try:
+            output = await asyncio.wrap_future(self._threads.submit(work, masker))
+        except Exception:
+            log.exception("detection failed")
+            raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None
+        if len(masker.held) > self._max_values:
+            raise TooLargeError(
+                "TOO_MANY_VALUES",
+                f"A conversation may hold at most {self._max_values} personal values. "
+                "Start a new one.",
+            )
+        await self._vault.store(scope, masker.arrived.values())
+        return Tokenised(output, masker.held)
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)

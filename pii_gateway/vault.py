@@ -1,0 +1,126 @@
+"""Keeps each conversation's values in Redis, encrypted and for a short time."""
+
+import hmac
+import itertools
+import json
+import secrets
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from redis.asyncio import Redis
+from redis.commands.core import AsyncScript
+
+from hub_core.errors import NotFoundError, UnavailableError
+from hub_core.limits import Limits
+from hub_core.redis_store import fail_closed
+from pii_gateway import vault_scripts
+from pii_gateway.entries import Entries, Entry, Origin, Scope, Sighting
+from pii_gateway.keys import KeyRing, keyed_digest, token_suffix
+from pii_gateway.values import identity
+
+_RANDOM_ID_CHARS = 20
+_OWNER_TAG_BYTES = 6
+
+
+def no_such_conversation() -> NotFoundError:
+    return NotFoundError("CONVERSATION_NOT_FOUND", "There is no such conversation.")
+
+
+class Vault:
+    def __init__(
+        self,
+        redis: Redis,
+        ring: KeyRing,
+        token_key: bytes,
+        limits: Limits,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._ring = ring
+        self._token_key = token_key
+        self._idle_ms = round(limits.pii_ttl_seconds * 1000)
+        self._max_age_ms = round(limits.pii_max_age_seconds * 1000)
+        self._clock = clock
+        self._load = redis.register_script(vault_scripts.LOAD)
+        self._store = redis.register_script(vault_scripts.STORE)
+        self._erase = redis.register_script(vault_scripts.ERASE)
+
+    def scope(self, principal: str, conversation: str | None = None) -> Scope:
+        """Opens the principal's conversation, or a new one. Anyone else's does not exist.
+
+        An id ends in a keyed tag of its owner, so checking it needs no look-up.
+        """
+        start = secrets.token_hex(_RANDOM_ID_CHARS // 2) if conversation is None else conversation
+        start = start[:_RANDOM_ID_CHARS]
+        tag = keyed_digest(self._token_key, "owner", principal, start)[:_OWNER_TAG_BYTES]
+        own = start + tag.hex()
+        if conversation is not None and not hmac.compare_digest(
+            conversation.encode(), own.encode()
+        ):
+            raise no_such_conversation()
+        return Scope(principal, own)
+
+    def token_for(self, scope: Scope, kind: str, value: str, held: Entries) -> str:
+        """The value's token. If another value has taken it, the next in the value's sequence."""
+        same = identity(kind, value)
+        candidates = (
+            f"{kind}_{token_suffix(self._digest(scope, 'token', kind, same, attempt))}"
+            for attempt in itertools.count()
+        )
+        return next(t for t in candidates if t not in held or identity(kind, held[t].value) == same)
+
+    async def load(self, scope: Scope, *, is_activity: bool = True) -> dict[str, Entry]:
+        found = await self._run(self._load, scope, int(is_activity))
+        place = self._place(scope)
+        entries = (self._decrypt(place, token.decode(), fields) for token, fields in found)
+        return {entry.token: entry for entry in entries if entry.sightings}
+
+    async def store(self, scope: Scope, entries: Iterable[Entry]) -> None:
+        place = self._place(scope)
+        arguments: list[str | bytes] = []
+        for entry in entries:
+            fingerprint = self._digest(scope, "id", entry.kind, identity(entry.kind, entry.value))
+            for origin, sighting in entry.sightings.items():
+                plain = json.dumps([sighting.value, sighting.guessed_from]).encode()
+                sealed = self._ring.seal(plain, f"{place}:{entry.token}:{origin}")
+                arguments += [entry.token, fingerprint, origin.value, sealed]
+        if not arguments:
+            return
+        latest_end = self._now_ms() + self._max_age_ms
+        if await self._run(self._store, scope, latest_end, *arguments) == b"collision":
+            raise UnavailableError("TOKEN_COLLISION", "Two values met on one token. Try again.")
+
+    async def erase(self, scope: Scope) -> None:
+        """Erases every value, and refuses those that a turn still under way would add."""
+        with fail_closed("vault"):
+            await self._erase(self._keys(scope), [self._max_age_ms])
+
+    async def _run(self, script: AsyncScript, scope: Scope, *arguments: str | bytes | int) -> Any:
+        with fail_closed("vault"):
+            reply = await script(self._keys(scope), [self._now_ms(), self._idle_ms, *arguments])
+        if reply == b"ended":
+            raise no_such_conversation()
+        return reply
+
+    def _decrypt(self, place: str, token: str, flat_fields: list[bytes]) -> Entry:
+        fields = dict(zip(flat_fields[::2], flat_fields[1::2], strict=True))
+        sightings = {}
+        for origin in Origin:
+            sealed = fields.get(origin.encode())
+            if sealed and (plain := self._ring.open(sealed, f"{place}:{token}:{origin}")):
+                sightings[origin] = Sighting(*json.loads(plain))
+        return Entry(token, sightings)
+
+    def _digest(self, scope: Scope, *parts: str | int) -> bytes:
+        return keyed_digest(self._token_key, scope.principal, scope.conversation, *parts)
+
+    def _place(self, scope: Scope) -> str:
+        # The braces keep a conversation's keys on one node of a cluster.
+        return f"axhub:vault:{{{self._digest(scope, 'place')[:16].hex()}}}"
+
+    def _keys(self, scope: Scope) -> list[str]:
+        place = self._place(scope)
+        return [place, f"{place}:ended"]
+
+    def _now_ms(self) -> int:
+        return round(self._clock() * 1000)

@@ -1,0 +1,65 @@
+"""The vault's Lua scripts. Each runs atomically on the keys of one conversation.
+
+KEYS[1] is the set of its tokens and KEYS[2] marks it as ended. Each value is a hash of its own at
+`KEYS[1]:TOKEN`, so that Redis itself erases it on time. Its fields are `id` (a keyed fingerprint),
+`until` (its latest end), `hold` (an approval's end) and one ciphertext for each origin.
+ARGV[1] is the time and ARGV[2] the idle lifetime, both in milliseconds.
+"""
+
+_PRELUDE = """
+local now, idle = tonumber(ARGV[1]), tonumber(ARGV[2])
+local function expire(key, life)
+  redis.call('PEXPIRE', key, string.format('%d', life))
+  if redis.call('PTTL', KEYS[1]) < life then
+    redis.call('PEXPIRE', KEYS[1], string.format('%d', life))
+  end
+end
+local function renew(key)
+  local ends = redis.call('HMGET', key, 'until', 'hold')
+  if not ends[1] then return end
+  expire(key, math.max(math.min(idle, ends[1] - now), (ends[2] or 0) - now))
+end
+if redis.call('EXISTS', KEYS[2]) == 1 then return 'ended' end
+"""
+
+# ARGV[3] is 1 if this counts as activity.
+LOAD = (
+    _PRELUDE
+    + """
+local found = {}
+for _, token in ipairs(redis.call('SMEMBERS', KEYS[1])) do
+  local key = KEYS[1] .. ':' .. token
+  if ARGV[3] == '1' then renew(key) end
+  local fields = redis.call('HGETALL', key)
+  if #fields == 0 then redis.call('SREM', KEYS[1], token)
+  else found[#found + 1] = {token, fields} end
+end
+return found
+"""
+)
+
+# ARGV[3] is the latest end of these values; then token, fingerprint, origin and ciphertext repeat.
+# Free text that repeats a value does not lengthen its life.
+STORE = (
+    _PRELUDE
+    + """
+for i = 4, #ARGV, 4 do
+  local key = KEYS[1] .. ':' .. ARGV[i]
+  local held = redis.call('HGET', key, 'id')
+  if held and held ~= ARGV[i + 1] then return 'collision' end
+  redis.call('HSET', key, 'id', ARGV[i + 1], ARGV[i + 2], ARGV[i + 3])
+  redis.call(ARGV[i + 2] == 'text' and 'HSETNX' or 'HSET', key, 'until', ARGV[3])
+  redis.call('SADD', KEYS[1], ARGV[i])
+  renew(key)
+end
+return 'ok'
+"""
+)
+
+ERASE = """
+for _, token in ipairs(redis.call('SMEMBERS', KEYS[1])) do
+  redis.call('DEL', KEYS[1] .. ':' .. token)
+end
+redis.call('DEL', KEYS[1])
+redis.call('SET', KEYS[2], '1', 'PX', ARGV[1])
+"""
