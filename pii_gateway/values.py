@@ -31,7 +31,10 @@ def canonical(kind: str, text: str) -> str:
     read = _READERS.get(kind)
     if read is None or len(tidy) > _LONGEST_VALUE:
         return tidy
-    return read(fold_characters(tidy).text.strip()) or tidy
+    if kind in (Kind.PERSON, Kind.ADDRESS):
+        return read(tidy) or tidy
+    # NFKC alone would turn some look-alikes, such as ㅡ for a dash, into other letters.
+    return read(fold_characters(text).text.strip()) or read(fold_characters(tidy).text) or tidy
 
 
 def identity(kind: str, value: str) -> str:

@@ -14,8 +14,13 @@ _KEY = re.compile(r"[\w.-]{1,64}")
 # A label reaches no further than the next value or the end of its sentence.
 _BARRIER = re.compile(rf'(?s:.*)(?:\d{{4}}|{BLANK}|[다요][.!]\s|\n\s*\n|",\s*(?="))')
 _ONLY_FILLER = re.compile(
-    r"(?:[\W_]|번호|[은는이가을를도]|number|num|no|is|was|of|[a-z]{1,8}(?=\"\s?:)){0,12}"
+    r"(?:[\W_]|번호|[은는이가을를도]|number|num|no|is|was|of|on|at|me|[a-z]{1,8}(?=\"\s?:)){0,12}"
 )
+_ASKS = re.compile(
+    r"알려|입력|말씀해|불러|보내 ?주|적어|필요|부탁|[?]|enter|provide|tell|type|send|need",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!]\s")
 _QUALIFIED = (Label.PHONE, Label.CARD, Label.ACCOUNT, Label.RRN)
 
 
@@ -42,6 +47,9 @@ class Hint:
     def __contains__(self, label: Label) -> bool:
         return label in self.labels
 
+    def names(self, label: Label) -> bool:
+        return self.direct and self.labels[0] is label
+
     @property
     def not_personal(self) -> bool:
         return self.direct and self.labels[0] in NOT_PERSONAL
@@ -61,16 +69,29 @@ class Context:
 
     @cached_property
     def cue_hint(self) -> Hint:
-        labels = _resolve_halves(find_labels(fold_characters(self._cue).text)) if self._cue else ()
+        if not self._cue:
+            return Hint()
+        labels = _resolve_halves(find_labels(self.question or self.cue))
         if labels and self.cue_is_key:
             # In `cardPaymentAmount` the last word counts.
             whole_value = len(self.text) <= 64 and not re.search("[가-힣]{2} ", self.text)
             return Hint(labels[:1], direct=whole_value)
         return Hint(labels)
 
-    @property
+    @cached_property
     def cue(self) -> str:
-        return self._cue
+        return self._cue if self._cue.isascii() else fold_characters(self._cue).text
+
+    @cached_property
+    def question(self) -> str:
+        """The cue from its first sentence that asks for something, if it has one."""
+        asking = None if self.cue_is_key else _ASKS.search(self.cue)
+        if asking is None:
+            return ""
+        ends = [end.end() for end in _SENTENCE_END.finditer(self.cue, 0, asking.start())]
+        # "I need your RRN. Could you type it?" names the value a sentence earlier.
+        asked = self.cue[ends[-1] :] if ends else self.cue
+        return asked if find_labels(asked) else self.cue
 
     @cached_property
     def columns(self) -> Columns:
@@ -91,8 +112,6 @@ class Context:
         if not (found := find_labels(before)):
             return Hint(self.cue_hint.labels) if barrier or start > 8 else self.cue_hint
         labels = _resolve_halves(found)
-        if not labels:
-            return Hint()
         return Hint(labels, direct=_ONLY_FILLER.fullmatch(found[0][1]) is not None)
 
 

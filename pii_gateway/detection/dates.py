@@ -17,7 +17,8 @@ _FULL_YEAR = r"(?P<y>(?:1[89]|20)\d\d)"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
 _NUMERAL = "[일이삼사오육칠팔구십공영천백]"
 _FORMS = (
-    rf"{_YEAR} ?년(?:도|생)?,? {{0,2}}(?:음력 ?|양력 ?)?(?P<m>\d\d?) ?월 {{0,2}}(?P<d>\d\d?)(?: ?일)?",
+    rf"{_YEAR} ?년(?:도|생)?,? {{0,2}}(?:음력 ?|양력 ?)?"
+    rf"(?P<m>\d\d?) ?월 {{0,2}}(?P<d>\d\d?)(?: ?일)?",
     rf"{_YEAR}(?P<gap> ?[-./·] ?| )(?P<m>\d\d?)(?P=gap)(?P<d>\d\d?)",
     rf"{_YEAR}(?:[-. ]|년 ?)?(?P<m>\d\d)(?P<d>\d\d)",
     rf"(?P<m>\d\d?)(?P<gap>[-./])(?P<d>\d\d?)(?P=gap){_YEAR}",
@@ -25,20 +26,21 @@ _FORMS = (
     rf"{_MONTH_NAME} ?(?:the )?{_DAY}(?:, ?| ){_FULL_YEAR}",
     rf"{_DAY}(?: of |[- ])?{_MONTH_NAME},?[- ]?{_YEAR}",
     rf"{_FULL_YEAR}[- ]{_MONTH_NAME}[- ]{_DAY}",
-    rf"(?P<y>{_NUMERAL}{{2,7}}) ?년 ?(?P<m>{_NUMERAL}{{1,2}}|[유시]) ?월 ?(?P<d>{_NUMERAL}{{1,3}}) ?일",
+    rf"(?P<y>{_NUMERAL}{{2,7}}) ?년 ?(?P<m>{_NUMERAL}{{1,2}}|[유시]) ?월 ?"
+    rf"(?P<d>{_NUMERAL}{{1,3}}) ?일",
 )
-_PATTERNS = [re.compile(form + r"(?![-./:]?\d)", re.IGNORECASE) for form in _FORMS]
+_PATTERNS = [re.compile(form, re.IGNORECASE) for form in _FORMS]
 _ANY_FORM = re.compile(
-    r"(?<![\dA-Za-z_])(?<!\d[-./:,])(?:"
+    r"(?=[\dadfjmnos일이삼사오육칠팔구십공영천])(?<![\dA-Za-z])(?<!\d[-.:])(?:"
     + "|".join(
         re.sub(r"\?P<\w+>", "?:", form).replace("(?P=gap)", " ?[-./· ] ?") for form in _FORMS
     )
-    + r")(?![-./:]?\d)",
+    + r")(?![-.:]?\d|/\d\d?(?!\d))",
     re.IGNORECASE,
 )
 _NUMERALS = {
     **{syllable: digit for digit, syllable in enumerate("영일이삼사오육칠팔구")},
-    **{"공": 0, "유": 6, "십": 10, "시": 10, "백": 100, "천": 1000},
+    **dict(zip("공유십시백천", (0, 6, 10, 10, 100, 1000), strict=True)),
 }
 
 

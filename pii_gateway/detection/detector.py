@@ -49,7 +49,8 @@ class Detector:
 
     def redact(self, text: str) -> str:
         """The text with `[KIND]` in place of each span, for logs."""
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for span in self.detect(text):
             pieces += (text[position : span.start], f"[{span.kind}]")
             position = span.end

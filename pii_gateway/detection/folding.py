@@ -30,7 +30,7 @@ _LOOK_ALIKES = {
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("“”", '"'),
     "。": ".",
-    "ㅇ": "ㅇ",
+    "ㅇ": "ㅇ",  # Typed for 0, and kept from NFKC so that it can be read as one.
 }
 
 
@@ -66,7 +66,8 @@ class Folded:
         # From each folded offset in `_marks` on, offsets run in step with the source again.
         self._marks, self._origins = [0], [0]
         self._cluster_ends: dict[int, int] = {}
-        pieces, position, length = [], 0, 0
+        pieces: list[str] = []
+        position = length = 0
         for start, end, replacement in edits:
             pieces += (text[position:start], replacement)
             length += start - position + len(replacement)

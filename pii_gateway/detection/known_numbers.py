@@ -17,7 +17,6 @@ from pii_gateway.detection.spans import Span
 _GROUP = re.compile(r"\d+(?:\*{3,}|[xX]{3,})?|\*{3,}|[xX]{3,}")
 _GAP = re.compile(r"[-\s.,/·_~()|:]{0,5}|에 ?| ?다시 ?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
-_REGION = re.compile(f"(?:{'|'.join(shapes.LICENCE_REGIONS)})[- ]?$")
 _SURELY_NOT_CHANCE = 10
 
 
@@ -115,5 +114,5 @@ def _start(context: Context, number: Number, kind: str) -> int:
     if kind == Kind.PHONE:
         opening = re.search(r"\(?\+?$" if ")" in number.typed else r"\+$", before)
     elif kind == Kind.DRIVER_LICENSE and len(number.digits) == 10:
-        opening = _REGION.search(before)
+        opening = shapes.LICENCE_REGION_AT_END.search(before)
     return number.start - (len(opening[0]) if opening else 0)

@@ -20,7 +20,6 @@ class Label(StrEnum):
     REFERENCE = "REFERENCE"  # the id of a claim, policy or other business object
     AMOUNT = "AMOUNT"
     TIME = "TIME"
-    SERVICE_LINE = "SERVICE_LINE"
 
 
 NOT_PERSONAL = frozenset({Label.REFERENCE, Label.AMOUNT, Label.TIME})
@@ -30,7 +29,7 @@ SECRETS = frozenset({Label.PASSWORD, Label.CODE, Label.KEY})
 # Where two entries start at the same character, the earlier one wins.
 _WORDS: dict[Label, tuple[str, str]] = {
     Label.CODE: (
-        "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피",
+        "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피|카드 뒷면",
         r"otp|cv[cv]2?|pin(?: code| number)?|(?:verification|security|auth|sms) code"
         "|one time (?:code|password|passcode)|2fa(?: code)?",
     ),
@@ -41,7 +40,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
     Label.KEY: (
         "(?:api|시크릿|비밀|액세스|인증) 키|(?:액세스|인증) 토큰",
         "(?:api|access|secret|private|auth) key|(?:api|access|refresh|auth|session) token"
-        "|(?:client )?secret|authorization",
+        "|(?:client )?secret",
     ),
     Label.RRN: (
         "주민(?: 등록)? 번호|주민등록(?![증등초])|주민(?![가-힣])|주민(?=[앞뒷뒤은])|민번|주번"
@@ -53,24 +52,21 @@ _WORDS: dict[Label, tuple[str, str]] = {
         r"(?:앞|뒷|뒤) (?:\d|여섯|일곱)? (?:자리|번호)|뒤[에는]|앞[에은]",
         "(?:first|last) (?:6|7|six|seven)|(?:front|back|second|first) (?:half|part|digits)",
     ),
-    Label.SERVICE_LINE: (
-        "(?:고객|콜|상담) 센터|대표 (?:번호|전화)",
-        "call cent(?:er|re)|hotline|toll free",
-    ),
     Label.PHONE: (
-        "전화|연락처|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호",
-        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call|whatsapp",
+        "전화|연락처?|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호",
+        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?|whatsapp|(?:text|reach) me",
     ),
     Label.PASSPORT: ("여권", "passport"),
     Label.LICENCE: ("면허", "(?:driver'?s? |driving )?licen[cs]e|dl"),
     Label.ID_CARD: ("신분증|주민등록증|민증", "id card"),
     Label.CARD: ("카드", "card|visa|mastercard|amex|cc"),
     Label.ACCOUNT: (
-        "계좌|통장|은행|뱅크|농협|수협|신협|우체국|새마을|카뱅|케뱅|토스|(?:신한|국민|우리|기업)(?![가-힣])",
+        "계좌|통장|은행|뱅크|농협|수협|신협|우체국|새마을|카뱅|케뱅|토스"
+        "|(?:신한|국민|우리|기업)(?![가-힣])",
         "account|acct|bank|iban",
     ),
     Label.BIRTH: (
-        "생년 월일|생년|생일|생신|출생(?:일자?)?|태어[난났]",
+        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]",
         "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday",
     ),
     Label.REFERENCE: (
@@ -81,12 +77,13 @@ _WORDS: dict[Label, tuple[str, str]] = {
         " (?:number|no|id|code|#)|policy|seq|isbn",
     ),
     Label.AMOUNT: (
-        "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계|총액|원금|지급액|납입액|가격|건수",
+        "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계"
+        "|총액|원금|지급액|납입액|가격|건수",
         "amount|amt|premium|balance|total|price|sum|limit|fee|count|krw|usd",
     ),
     Label.TIME: (
         "(?:계약|가입|청구|접수|지급|만기|개시|납입|사고|입원|퇴원|진단|수술|발급|만료|등록|처리"
-        "|해지|기준|작성|신청|시행|입사|변경|시작|종료)일자?|일시|날짜|일자|기간|시각",
+        "|해지|발생|기준|작성|신청|시행|입사|변경|시작|종료)일자?|일시|날짜|일자|기간|시각",
         "date|time(?:stamp)?|epoch|(?:created|updated|paid|expires) at",
     ),
 }

@@ -33,7 +33,7 @@ _ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(
 # After a digit, 일 and 이 that end the word are "day" and a particle.
 _UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|{_ENGLISH})"
 _UNITS = re.compile(_UNIT, re.IGNORECASE)
-_RUN = re.compile(rf"{_UNIT}(?:(?:[-. ,/)]{{1,3}}|에 ?| ?다시 ?)?{_UNIT}){{5,63}}", re.IGNORECASE)
+_RUN = re.compile(rf"{_UNIT}(?:(?:[-. ,/)]{{1,3}}|에 ?| ?다시 ?)?{_UNIT}){{5,}}", re.IGNORECASE)
 _LETTER_RUN = re.compile(
     r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]){8,24}(?![A-Za-z\d_@])",
 )
@@ -87,11 +87,14 @@ def _number_within(units: list[Unit], text: str) -> list[Unit]:
     last = len(units) - stray
     if all(unit[0].isdigit() for unit in units[first:last]):
         return []
+    if len(units) > 16:
+        return units[first:last]
     # A reading that gives a whole identifier beats the likeliest one.
     for start in dict.fromkeys((first, 0, first + 1)):
         for end in dict.fromkeys((last, len(units), last - 1)):
             digits = read_digits("".join(unit[0] for unit in units[start:end]))
-            if shapes.is_rrn(digits) or shapes.is_phone(digits):
+            cut_short = digits.startswith("010") and len(digits) < 11
+            if shapes.is_rrn(digits) or (shapes.is_phone(digits) and not cut_short):
                 return units[start:end]
     return units[first:last]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hub_core.tokens import Kind
-from pii_gateway.detection.context import Context, Hit
+from pii_gateway.detection.context import Context, Hint, Hit
 from pii_gateway.detection.labels import Label
 from pii_gateway.detection.scanning import scan
 
@@ -13,11 +13,13 @@ _DOT = r"(?:\.| ?[(\[]dot[)\]] ?| dot )"
 _DOMAIN = rf"(?:[{_LETTER}\d*-]{{1,63}}{_DOT}){{1,6}}[A-Za-z*]{{2,24}}"
 _KNOWN_DOMAIN = (
     r"[A-Za-z\d-]{2,40}(?: ?[.,닷쩜점] ?| dot )(?:com|net|org|co ?\. ?kr|kr)(?![A-Za-z])"
-    r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])|(?:네이버|지메일|한메일|다음)(?:\.com|\.net|닷컴)?"
+    r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])"
+    r"|(?:네이버|지메일|한메일|다음)(?:\.com|\.net|닷컴)?"
 )
 _AT = re.compile(
     rf"(?: ?@| ?골뱅이 ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}| ?(?:{_KNOWN_DOMAIN}))"
-    r"|@[가-힣]{1,20}\.(?:kr|com|한국)| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}",
+    r"|@[가-힣]{1,20}\.(?:(?:co|or)\.kr|kr|com|net|한국)"
+    r"| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}",
     re.IGNORECASE,
 )
 # Read backwards from the at sign.
@@ -26,8 +28,8 @@ _LOCAL_PART = re.compile(
     r"|[가-힣]{1,12}"
 )
 _CODE = re.compile(
-    r"(?<![A-Za-z\d_-])[A-Za-z]{1,2}[- ]?\d[A-Za-z\d*]{2,30}(?:[- ][\d*]{3,6}(?![\d-])){0,3}(?![\w-]\d)",
-    re.ASCII,
+    r"(?=[A-Za-z]{1,2}[- ]?\d)(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]\d{3}))"
+    r"([A-Za-z]{1,2}[- ]?\d[A-Za-z\d*]{2,30})(?:[- ][\d*]{3,6}(?![\d년])){0,3}"
 )
 _KOREAN_PASSPORT = re.compile(r"[MSRODG](?:[\d*]{8}|\d{3}[A-Z][\d*]{4})", re.IGNORECASE)
 _PASSPORT = re.compile(r"[A-Za-z]{1,2}\d[A-Za-z\d*]{5,8}")
@@ -60,15 +62,21 @@ def find_document_numbers(context: Context) -> Iterator[Hit]:
         if len(code) < 7:
             continue
         hint = context.hint(match.start())
-        first_word = match[0].partition(" ")[0]
-        if hint.direct and hint.labels[0] is Label.LICENCE and len(code) <= 16:
+        if hint.names(Label.LICENCE) and len(code) <= 16:
             yield Hit(*match.span(), Kind.DRIVER_LICENSE)
         elif Label.PASSPORT in hint and _PASSPORT.fullmatch(code):
             yield Hit(*match.span(), Kind.PASSPORT)
-        elif _KOREAN_PASSPORT.fullmatch(first_word) and not hint.not_personal:
-            is_dated_code = re.fullmatch(r".20[0-3]\d[01]\d[0-3]\d", first_word)
-            if not is_dated_code or Label.PASSPORT in hint:
-                yield Hit(match.start(), match.start() + len(first_word), Kind.PASSPORT)
+        elif _is_passport(match[1], hint):
+            yield Hit(*match.span(1), Kind.PASSPORT)
+
+
+def _is_passport(code: str, hint: Hint) -> bool:
+    if hint.not_personal:
+        return False
+    if Label.PASSPORT in hint:
+        return _PASSPORT.fullmatch(code) is not None
+    is_dated_code = re.fullmatch(r".20[0-3]\d[01]\d[0-3]\d", code)
+    return bool(_KOREAN_PASSPORT.fullmatch(code)) and not is_dated_code
 
 
 def _has_iban_check_digits(code: str) -> bool:

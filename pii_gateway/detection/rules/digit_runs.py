@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pii_gateway.detection import shapes
 from pii_gateway.detection.scanning import scan
 
 MOST_DIGITS = 20
 
-_GROUP = r"(?:[\d*]|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z])){1,64}"
+_GROUP = r"(?:[\d*]|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z]))+"
 _GAP = r"(?: {0,2}[-./·_~] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|에 ?| ?다시 ?)"
-_CHAIN = re.compile(rf"(?=[\d*xX#]){_GROUP}(?:{_GAP}{_GROUP}){{0,400}}")
+_CHAIN = re.compile(rf"(?=[\d*xX#]){_GROUP}(?:{_GAP}{_GROUP})*")
 _GROUPS = re.compile(_GROUP)
 _TIGHT = frozenset("-._·")
 _HIDDEN = str.maketrans("xX#", "***")
@@ -37,7 +38,9 @@ def chains(text: str) -> Iterator[list[Number]]:
     for chain in scan(_CHAIN, text):
         start, end = _without_emphasis(text, *chain.span())
         if end - start >= 6:
-            groups = [group.span() for group in _GROUPS.finditer(text, start, end)]
+            groups = [
+                cut for group in _GROUPS.finditer(text, start, end) for cut in _unglued(group)
+            ]
             yield [_number(text, part) for part in _parts(text, groups)]
 
 
@@ -45,12 +48,15 @@ def readings(text: str, parts: list[Number], first: int) -> list[tuple[int, Numb
     """Every number that starts with `parts[first]`, longest first, with the part after it."""
     found, start = [(first + 1, parts[first])], parts[first].start
     digits, sizes = parts[first].digits, parts[first].sizes
+    is_complete = len(digits) >= 11 or (len(digits) == 10 and len(sizes) > 1)
+    in_a_list = first > 0 and all(len(part.digits) < 3 for part in parts[first : first + 4])
+    if is_complete or in_a_list:
+        return found
     for index in range(first + 1, min(len(parts), first + MOST_DIGITS)):
         part = parts[index]
         digits, sizes = digits + part.digits, sizes + part.sizes
         if len(digits) > MOST_DIGITS:
             break
-        # Groups of one or two digits only make a number when it was spelled out evenly.
         if len(digits) >= 6:
             found.append(
                 (index + 1, Number(start, part.end, text[start : part.end], digits, sizes))
@@ -72,7 +78,7 @@ def _without_emphasis(text: str, start: int, end: int) -> Range:
 def _parts(text: str, groups: list[Range]) -> Iterator[list[Range]]:
     part: list[Range] = []
     for group in groups:
-        if part and text[part[-1][1] : group[0]] not in _TIGHT:
+        if part and not _belongs(text, part, group):
             yield from _cut_if_too_long(part)
             part = []
         part.append(group)
@@ -80,9 +86,32 @@ def _parts(text: str, groups: list[Range]) -> Iterator[list[Range]]:
         yield from _cut_if_too_long(part)
 
 
+def _belongs(text: str, part: list[Range], group: Range) -> bool:
+    gap = text[part[-1][1] : group[0]]
+    if gap != " ":
+        return gap in _TIGHT
+    # Read out digit by digit, unless the next digit opens a number of its own.
+    singles = all(end - start == 1 for start, end in (part[0], part[-1], group))
+    return singles and text[group[1] : group[1] + 1] != "-"
+
+
+def _unglued(group: re.Match[str]) -> list[Range]:
+    """An RRN and a mobile number typed with nothing between them."""
+    start, end = group.span()
+    if end - start == 24:
+        for cut, rrn, phone in (
+            (13, group[0][:13], group[0][13:]),
+            (11, group[0][11:], group[0][:11]),
+        ):
+            if shapes.is_rrn(rrn) and shapes.is_mobile(phone):
+                return [(start, start + cut), (start + cut, end)]
+    return [(start, end)]
+
+
 def _cut_if_too_long(part: list[Range]) -> list[list[Range]]:
     """`900315-1234567-01023456789` is more than one number."""
-    if sum(end - start for start, end in part) < MOST_DIGITS:
+    length = sum(end - start for start, end in part)
+    if length < MOST_DIGITS or length == len(part):
         return [part]
     return [[group] for group in part]
 

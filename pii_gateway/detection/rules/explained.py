@@ -8,7 +8,8 @@ from pii_gateway.detection.labels import NOT_PERSONAL, find_labels
 from pii_gateway.detection.rules.digit_runs import Number
 
 _UNIT = re.compile(
-    r" ?(?:[만억천]? ?원(?![래본하장])|[만억] ?(?:달러|불)|달러|%|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
+    r" ?(?:[만억천]? ?원(?![래본하장])|[만억] ?(?:달러|불)|달러|%"
+    r"|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
     r"|(?:건|개|명|회|주|점|엔|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)|,\d{3}(?!\d)",
     re.IGNORECASE,
 )
@@ -24,7 +25,7 @@ _OTHER_NUMBER = re.compile(
     r"|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}"  # an IP address
     r"|\d{1,3}(?:\.000)+"
     r"|\d{3}-\d\d-\d{5}"  # a company's registration number
-    r"|[1-9]\d{0,6}0{5,}"
+    r"|[1-9]\d{0,6}0{5,}|[1-9]\d\d0000"
 )
 
 
@@ -36,6 +37,9 @@ def is_quantity(context: Context, number: Number) -> bool:
 
 def is_in_hex_id(context: Context, number: Number) -> bool:
     """Part of a UUID or a hash."""
+    edges = context.before(number.start, 1) + context.text[number.end : number.end + 1]
+    if len(number.sizes) < 2 and not re.search(r"[-\w]", edges, re.ASCII):
+        return False
     start = max(0, number.start - 40)
     return any(
         start + found.start() <= number.start
@@ -52,6 +56,15 @@ def is_in_code(context: Context, number: Number) -> bool:
         found = find_labels(prefix[0])
         return not found or found[0][0] in NOT_PERSONAL
     return _CODE_AFTER.match(context.text, number.end) is not None
+
+
+def follows_a_word(context: Context, number: Number) -> bool:
+    """The letters before it read as a word or name, as in `kim_`, not as a prefix like `CLM`."""
+    prefix = _CODE_BEFORE.search(context.before(number.start, 24))
+    if prefix is None or _CODE_AFTER.match(context.text, number.end):
+        return False
+    word = prefix[0].rstrip("-_")
+    return word in ("ID", "NO") or (word[-1].islower() and bool(re.search("[aeiou]", word)))
 
 
 def is_ordinary(number: Number) -> bool:

@@ -14,6 +14,7 @@ from pii_gateway.detection.labels import Label, find_labels
 from pii_gateway.detection.rules import explained, phones
 from pii_gateway.detection.rules.digit_runs import Number, chains, readings
 from pii_gateway.detection.rules.rrn_halves import join_halves
+from pii_gateway.detection.scanning import scan
 
 _LABELLED = {
     Label.RRN: (Kind.RRN, (6, 7, *range(9, 15))),
@@ -25,8 +26,16 @@ _LABELLED = {
     Label.PASSPORT: (Kind.PASSPORT, range(7, 10)),
 }
 _CARD_GROUPS = {(4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3)}
-_REGION = re.compile(f"(?:{'|'.join(shapes.LICENCE_REGIONS)})[- ]?$")
+# Ends at the digit for sex, or has too few or too many stars.
+_RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
+
+_BREAK = r"[-,\s]{1,3}"
+_BROKEN = re.compile(
+    rf"(?<![\w,.-])(?:(?P<mobile>010)(?:{_BREAK}\d{{4}}){{2}}"
+    rf"|[3-69]\d{{3}}(?:(?=[-\s]?[,\t\r\n]){_BREAK}\d{{4}}){{3}})(?!\d)",
+    re.ASCII,
+)
 
 Reader = Callable[[Context, Number, Hint], Hit | None]
 
@@ -41,7 +50,18 @@ def find_numbers(context: Context) -> Iterator[Hit]:
                 rest for parts in stretches for rest in _read(context, parts, reader, hits)
             ]
         spare += (part for parts in stretches for part in parts if len(part.digits) in (6, 7))
+    if not hits and len(spare) < 2:
+        return iter(())
     return join_halves(context, hits, spare)
+
+
+def find_broken_numbers(context: Context) -> Iterator[Hit]:
+    """A mobile or card number whose groups are split by commas, tabs or line ends."""
+    for match in scan(_BROKEN, context.text):
+        if match["mobile"]:
+            yield Hit(*match.span(), Kind.PHONE)
+        elif shapes.has_card_check_digit(re.sub(r"\D", "", match[0])):
+            yield Hit(*match.span(), Kind.CARD)
 
 
 def _read(
@@ -74,13 +94,13 @@ def _by_shape(context: Context, number: Number, hint: Hint) -> Hit | None:
     bare = len(number.sizes) == 1 or "-" not in number.typed
     if bare and not shapes.is_phone(number.digits) and explained.is_quantity(context, number):
         return None
-    if explained.is_in_code(context, number) and not _unmistakable(number):
+    if explained.is_in_code(context, number) and not _unmistakable(context, number):
         return None
     return hit
 
 
-def _unmistakable(number: Number) -> bool:
-    if shapes.is_mobile(number.digits):
+def _unmistakable(context: Context, number: Number) -> bool:
+    if shapes.is_mobile(number.digits) or explained.follows_a_word(context, number):
         return True
     return number.sizes == (6, 7) and shapes.has_rrn_check_digit(number.digits)
 
@@ -96,28 +116,30 @@ def _shaped(context: Context, number: Number, hint: Hint) -> Hit | None:
         kind = Kind.CARD
     elif number.sizes == (2, 2, 6, 2):
         kind = Kind.DRIVER_LICENSE
-    elif number.sizes in ((2, 6, 2), (10,)) and (
-        region := _REGION.search(context.before(start, 5))
-    ):
-        if number.sizes != (10,) or Label.LICENCE in hint:
-            kind, start = Kind.DRIVER_LICENSE, start - len(region[0])
+    elif region := _licence_region(context, number, hint):
+        kind, start = Kind.DRIVER_LICENSE, start - len(region)
     if kind is None:
         return None
     # Some banks use the holder's mobile number as an account number.
-    if hint.direct and hint.labels[0] is Label.ACCOUNT and len(digits) >= 10:
-        if len(number.sizes) == 1 or kind != Kind.RRN:
-            kind = Kind.ACCOUNT
+    keeps_kind = number.sizes == (6, 7) or (kind == Kind.CARD and len(digits) == 16)
+    if hint.names(Label.ACCOUNT) and len(digits) >= 10 and not keeps_kind:
+        kind = Kind.ACCOUNT
     return Hit(start, number.end, kind)
+
+
+def _licence_region(context: Context, number: Number, hint: Hint) -> str:
+    """The place name that opens an older licence number: `서울 05-123456-78`."""
+    fits = number.sizes == (2, 6, 2) or (number.sizes == (10,) and Label.LICENCE in hint)
+    region = shapes.LICENCE_REGION_AT_END.search(context.before(number.start, 5)) if fits else None
+    return region[0] if region else ""
 
 
 def _is_rrn(number: Number, hint: Hint) -> bool:
     digits, sizes = number.digits, number.sizes
     if sizes == (6, 7) and number.typed[6] == "-" and not hint.not_personal:
         return True  # Even with a mistyped date.
-    if sizes[0] == 6 and len(sizes) == 2 and "-" in number.typed and not hint.not_personal:
-        # Cut short after the digit for sex, or with too few or too many stars.
-        if re.fullmatch(r"[1-8]\**|\*+", digits[6:]):
-            return shapes.is_rrn_front(digits[:6])
+    if not hint.not_personal and _RRN_CUT_SHORT.fullmatch(number.typed):
+        return shapes.is_rrn_front(digits[:6])
     if not shapes.is_rrn(digits):
         return False
     if len(sizes) == 1:
@@ -185,13 +207,16 @@ def _is_something_else(context: Context, number: Number, *, direct: bool) -> boo
 
 def _by_length(context: Context, number: Number, hint: Hint) -> Hit | None:
     digits, sizes = number.digits, number.sizes
-    if not 10 <= len(digits) <= 19 or hint.not_personal or digits.count("*") > len(digits) - 4:
+    if not 10 <= len(digits) <= 19 or digits.count("*") > len(digits) - 4:
+        return None
+    # No amount is written in three groups with hyphens.
+    if hint.not_personal and not (hint.names(Label.AMOUNT) and number.typed.count("-") > 1):
         return None
     if len(sizes) > 1 and not _is_grouped_like_one_number(number):
         return None
     if hint.labels == (Label.REFERENCE,) and number.start == 0:
         return None
-    if phones.is_service_line(number, hint) or _is_something_else(context, number, direct=False):
+    if _is_something_else(context, number, direct=False):
         return None
     if re.fullmatch(r"10\d{8}", number.typed) and context.before(number.start, 1) == "\t":
         return Hit(number.start, number.end, Kind.PHONE)  # A spreadsheet drops the leading zero.

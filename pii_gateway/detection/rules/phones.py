@@ -7,7 +7,6 @@ import phonenumbers
 from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context, Hint, Hit
-from pii_gateway.detection.labels import Label
 from pii_gateway.detection.rules.digit_runs import Number
 
 _PLUS = re.compile(r"\(?\+ ?$")
@@ -43,7 +42,7 @@ def is_domestic(number: Number, hint: Hint) -> bool:
     digits = number.digits
     if shapes.is_mobile(digits):
         return number.sizes[-1] > 1 or number.sizes[-2] < 3
-    if hint.not_personal or is_service_line(number, hint):
+    if hint.not_personal or shapes.is_service_line(digits):
         return False
     if shapes.is_phone(digits):
         return len(number.sizes) <= 2 or number.sizes[-1] == 4 or max(number.sizes) <= 2
@@ -52,11 +51,6 @@ def is_domestic(number: Number, hint: Hint) -> bool:
             number.sizes[0] == 2 and shapes.is_phone("0" + home[1])
         )
     return _NORTH_AMERICAN.fullmatch(number.typed) is not None
-
-
-def is_service_line(number: Number, hint: Hint) -> bool:
-    named = hint.direct and hint.labels[0] is Label.SERVICE_LINE
-    return named or shapes.is_service_line(number.digits)
 
 
 def with_bracket(context: Context, number: Number) -> int:

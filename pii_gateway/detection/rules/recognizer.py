@@ -7,7 +7,8 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.rules.birthdates import find_birthdates
 from pii_gateway.detection.rules.codes import find_document_numbers, find_emails
-from pii_gateway.detection.rules.numbers import find_numbers
+from pii_gateway.detection.rules.numbers import find_broken_numbers, find_numbers
+from pii_gateway.detection.rules.secret_answers import find_secret_answers, find_secret_values
 from pii_gateway.detection.rules.secrets import find_secrets
 from pii_gateway.detection.spans import SECRET, Claims
 
@@ -16,7 +17,16 @@ GUESSED = "guessed"
 JOINED = "joined"
 
 # Where two rules want the same characters, the earlier one has them.
-_RULES = (find_secrets, find_emails, find_document_numbers, find_numbers, find_birthdates)
+_RULES = (
+    find_secret_values,
+    find_secrets,
+    find_emails,
+    find_document_numbers,
+    find_numbers,
+    find_broken_numbers,
+    find_secret_answers,
+    find_birthdates,
+)
 
 
 class RuleRecognizer(EntityRecognizer):
@@ -45,6 +55,8 @@ class RuleRecognizer(EntityRecognizer):
                         claims.take(start, end)
                         metadata = {GUESSED: hit.guessed, JOINED: hit.joined}
                         results.append(
-                            RecognizerResult(str(hit.kind), start, end, 1.0, None, metadata)
+                            RecognizerResult(
+                                str(hit.kind), start, end, 1.0, recognition_metadata=metadata
+                            )
                         )
         return results

@@ -1,0 +1,31 @@
+"""What a typed password or one-time code looks like."""
+
+import re
+
+WORD = re.compile(r"[!#-&(-~][!-~]*")
+_COUNTED = (
+    r"[-.,:/]?\d| ?(?:자리|글자|[자회번분초년월일원개시]|digits|char|times|min|sec)(?![가-힣]{3})"
+)
+DIGIT_CODE = re.compile(
+    rf"(?<![\w.,/-])(?:\d{{3}}[- ]\d{{3}}|\d(?: \d){{2,7}}|\d{{3,8}})(?!{_COUNTED})", re.ASCII
+)
+_STATE = re.compile(
+    r"wrong|incorrect|invalid|correct|lost|weak|reset|gone|fine|ok|okay|safe|secure|what|error"
+    r"|thanks|cancel|\w+(?:ed|ing|en)"
+)
+_PLACEHOLDERS = frozenset({"null", "none", "true", "false", "[secret]", "secret]"})
+
+
+def is_placeholder(word: str) -> bool:
+    return word.lower() in _PLACEHOLDERS or not any(map(str.isalnum, word))
+
+
+def is_state(word: str) -> bool:
+    """What follows "my password is" when it is not the password."""
+    return _STATE.fullmatch(word.lower()) is not None
+
+
+def is_password_like(word: str) -> bool:
+    if len(word) < 4 or word.startswith(("http://", "https://")) or is_placeholder(word):
+        return False
+    return re.search(r"[\d!@#$%^&*].|.[\d@#$%^&*]", word) is not None

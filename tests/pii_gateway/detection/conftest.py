@@ -1,0 +1,8 @@
+import pytest
+
+from pii_gateway.detection.detector import build_detector
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return build_detector()
