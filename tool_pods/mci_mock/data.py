@@ -8,7 +8,14 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from hub_core.errors import StartupError, describe_invalid
 from hub_core.wire import StrictModel
@@ -54,6 +61,15 @@ class _Record(StrictModel):
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         return iter(())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_field_names(cls, record: Any) -> Any:
+        # An unknown key is quoted in the error, which must not happen to a name or a number.
+        if isinstance(record, dict) and not all(re.fullmatch("[a-z][A-Za-z_]*", k) for k in record):
+            fields = ", ".join(str(field.alias) for field in cls.model_fields.values())
+            raise ValueError(f"has an unknown field (the fields are {fields})")
+        return record
 
 
 class Claim(_Record):

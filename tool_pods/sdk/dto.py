@@ -13,25 +13,21 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from hub_core.tokens import SUFFIX_PATTERN
 from hub_core.wire import WireModel
 from tool_pods.sdk.errors import DeclarationError, LegacyCode
-from tool_pods.sdk.personal import Arriving
+from tool_pods.sdk.personal import Stage
 
-_CHECKS_OF_REAL_TEXT = frozenset(
+_TEXT_CHECKS = frozenset(
     {"string_pattern_mismatch", "string_too_long", "string_too_short", "value_error"}
 )
+_TOKEN_ENDING = re.compile(f"[A-Z]_{SUFFIX_PATTERN}")
 
 
-class _Silent(WireModel):
+class _Message(WireModel):
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         # Free text, such as a memo, holds personal data without any mark.
         return iter(())
-
-
-class Dto(_Silent):
-    """What the agent sends or receives: camelCase on the wire."""
-
-    model_config = ConfigDict(extra="forbid", json_schema_serialization_defaults_required=True)
 
     @field_validator("*", mode="wrap")
     @classmethod
@@ -42,28 +38,32 @@ class Dto(_Silent):
         try:
             return validate(value)
         except ValidationError as error:
-            arriving = info.context
-            if isinstance(arriving, Arriving) and all(
-                _is_about_a_token(detail, arriving) for detail in error.errors()
-            ):
-                return value
-            raise
+            if info.context is Stage.REAL_VALUES or not all(map(_is_about_a_token, error.errors())):
+                raise
+            return value
 
 
-def _is_about_a_token(detail: ErrorDetails, arriving: Arriving) -> bool:
-    text = detail["input"]
-    return (
-        detail["type"] in _CHECKS_OF_REAL_TEXT
-        and isinstance(text, str)
-        and arriving.tokens.search(text) is not None
-    )
+def is_text_check(detail: ErrorDetails) -> bool:
+    return detail["type"] in _TEXT_CHECKS and isinstance(detail["input"], str)
 
 
-class LegacyDto(_Silent):
+def _is_about_a_token(detail: ErrorDetails) -> bool:
+    return is_text_check(detail) and _TOKEN_ENDING.search(detail["input"]) is not None
+
+
+class Dto(_Message):
+    """What the agent sends or receives: camelCase on the wire."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_serialization_defaults_required=True)
+
+
+class LegacyDto(_Message):
     """A legacy message, named by interface id (`CLM00000001_I`, `_O`), or a row inside one."""
 
     errors: ClassVar[Mapping[str, LegacyCode]] = {}
     """On an `_I` class: the result codes that are particular to this interface."""
+    read_only: ClassVar[bool] = False
+    """On an `_I` class: the interface changes nothing, even when a writing tool calls it."""
 
     @classmethod
     def interface_id(cls) -> str:

@@ -14,7 +14,7 @@ from tool_pods.sdk.declare import Tool
 from tool_pods.sdk.errors import DeclarationError, ToolError
 from tool_pods.sdk.hub_client import HubClient
 from tool_pods.sdk.legacy_client import Bus, Footprint, LegacyClient
-from tool_pods.sdk.personal import Arriving, unseal
+from tool_pods.sdk.personal import Stage, unseal
 from tool_pods.sdk.pod import Pod
 from tool_pods.sdk.release import Release
 
@@ -57,21 +57,22 @@ class Executor:
         except Exception:
             failure = _CRASHED
             log.exception("tool crashed", tool=name)
-        if footprint.open_requests and not tool.manifest.hints.read_only:
+        if footprint.possible_writes and not tool.manifest.hints.read_only:
             failure = PodFailure(code=failure.code, message=_UNKNOWN_OUTCOME, outcome_unknown=True)
         return PodReply(error=failure, subjects=tuple(sorted(footprint.subjects)))
 
     async def _run(
         self, tool: Tool, call: PodCall, trace: Trace, footprint: Footprint
     ) -> JsonObject:
-        query = tool.input.parse(call.arguments, Arriving(tool.grammar.regex))
+        query = tool.input.parse(call.arguments, Stage.TOKENS)
         release = self._release(tool, call, trace)
         if not release.has_tokens:
             tool.input.check_restored(call.arguments)
         mci = None
         if self.mci and tool.manifest.routing_type == "MCI":
             mci = LegacyClient(self.mci, call.actor, trace, release, footprint)
-        result = unseal(await tool.use_case(query, Call(call.actor, self.clock(), mci))).document
+        output = await tool.use_case(query, Call(call.actor, self.clock(), mci))
+        result = release.restore_echoes(unseal(output).document)
         if faults := tool.output.faults(result):
             log.error("result does not fit its schema", tool=tool.manifest.name, fields=faults)
             raise ToolError("INVALID_RESULT", f"The tool's result is not valid: {faults}.")

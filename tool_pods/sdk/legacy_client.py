@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 import aiohttp
+from pydantic import ValidationError
 
 from hub_core.logs import get_logger
 from hub_core.pod_protocol import Actor
 from hub_core.trace import REQUEST_HEADER, Trace
 from hub_core.wire import JsonObject
-from tool_pods.sdk.dto import LegacyDto
+from tool_pods.sdk.dto import LegacyDto, is_text_check
 from tool_pods.sdk.envelope import Envelope, LegacyAnswer, LegacyRequest
 from tool_pods.sdk.errors import DeclarationError, ToolError
-from tool_pods.sdk.personal import unseal
+from tool_pods.sdk.personal import Stage, unseal
 from tool_pods.sdk.release import Release
+from tool_pods.sdk.schemas import invalid_arguments
 from tool_pods.sdk.transport import NoReplyError, post
 
 log = get_logger("pod")
@@ -36,7 +38,7 @@ class Footprint:
     """What a call has done so far, which is reported however it ends."""
 
     subjects: set[str] = field(default_factory=set)
-    open_requests: int = 0
+    possible_writes: int = 0
     """Requests that were sent and not refused, so each may have taken effect."""
 
     def touch(self, rrns: list[str]) -> None:
@@ -62,13 +64,21 @@ class LegacyClient:
             raise DeclarationError(f"The reply to {interface_id}_I is {interface_id}_O.")
         outgoing = unseal(request)
         body = await self._release.restore(outgoing.document)
+        _check_restored(type(request), body)
         self._footprint.touch(await self._release.restore(outgoing.subjects))
-        answer = await self._exchange(interface_id, body)
+        writes = 0 if request.read_only else 1
+        self._footprint.possible_writes += writes
+        try:
+            answer = await self._exchange(interface_id, body)
+        except NoReplyError as error:
+            if not error.was_sent:
+                self._footprint.possible_writes -= writes
+            raise _unavailable(timed_out=error.timed_out) from None
         if answer.error_code is not None:
-            self._footprint.open_requests -= 1
+            self._footprint.possible_writes -= writes
             raise self._refusal(request, answer.error_code)
         with suppress(ValueError):
-            reply = reply_type.model_validate(answer.body)
+            reply = reply_type.model_validate(answer.body, context=Stage.REAL_VALUES)
             self._footprint.touch(unseal(reply).subjects)
             return reply
         log.error("a legacy reply does not fit its DTO", dto=reply_type.__name__)
@@ -82,13 +92,7 @@ class LegacyClient:
             )
         )
         url = bus.url + bus.envelope.path(interface_id)
-        self._footprint.open_requests += 1
-        try:
-            reply = await post(bus.session, url, message, headers, bus.timeout_seconds)
-        except NoReplyError as error:
-            if not error.was_sent:
-                self._footprint.open_requests -= 1
-            raise _unavailable(timed_out=error.timed_out) from None
+        reply = await post(bus.session, url, message, headers, bus.timeout_seconds)
         with suppress(ValueError):
             answer = bus.envelope.unwrap(reply.body)
             if answer.error_code is not None or 200 <= reply.status < 300:
@@ -102,6 +106,17 @@ class LegacyClient:
         shown = f" with code {code}" if re.fullmatch("[A-Z]{0,5}[0-9]{1,5}", code) else ""
         message = f"The legacy system refused the request{shown}. Tell the user; do not retry."
         return ToolError("LEGACY_ERROR", message)
+
+
+def _check_restored(request_type: type[LegacyDto], body: JsonObject) -> None:
+    """Makes the checks that were put off while the request held tokens."""
+    try:
+        request_type.model_validate(body, context=Stage.REAL_VALUES)
+        return
+    except ValidationError as error:
+        faults = [f"{d['loc'][0]} ({d['type']})" for d in error.errors() if is_text_check(d)]
+    if faults:
+        raise invalid_arguments(", ".join(faults[:5]))
 
 
 def _unavailable(*, timed_out: bool) -> ToolError:

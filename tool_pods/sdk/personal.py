@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
@@ -55,11 +56,11 @@ class _SubjectRrn(Personal):
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Arriving:
-    """Validation context: these are a call's arguments, which still hold tokens."""
+class Stage(Enum):
+    """The validation context. A DTO that a converter builds has none, and may hold either."""
 
-    tokens: re.Pattern[str]
+    TOKENS = auto()
+    REAL_VALUES = auto()
 
 
 @dataclass(repr=False)
@@ -118,7 +119,7 @@ class Pii:
         return {"type": "string", **shape, PII_MARK: self._kind}
 
     def _expect_token(self, value: Personal, info: core_schema.ValidationInfo) -> Personal:
-        is_arriving = isinstance(info.context, Arriving)
+        is_arriving = info.context is Stage.TOKENS
         if is_arriving and not re.fullmatch(token_pattern(self._kind), value.reveal()):
             raise PydanticCustomError("token_expected", "Input should be a token")
         return value

@@ -45,6 +45,11 @@ class Release:
             raise self._outcome
         return self._substitute(document, self._outcome)
 
+    def restore_echoes(self, result: JsonObject) -> JsonObject:
+        """A result may repeat an argument. Nothing is redeemed for that alone."""
+        values = self._outcome if isinstance(self._outcome, Mapping) else {}
+        return {key: self._substitute(child, values) for key, child in result.items()}
+
     async def _values(self) -> Mapping[str, str]:
         values = await self._redeem() if self._needed and self._redeem else {}
         if not self._needed <= values.keys():

@@ -11,7 +11,7 @@ from hub_core.manifest import EMBEDS_MARK, PII_MARK
 from hub_core.wire import JsonObject
 from tool_pods.sdk.dto import Dto
 from tool_pods.sdk.errors import ToolError
-from tool_pods.sdk.personal import Arriving
+from tool_pods.sdk.personal import Stage
 
 DtoT = TypeVar("DtoT", bound=Dto)
 
@@ -38,17 +38,17 @@ class Shape(Generic[DtoT]):
         single = [kind for kind in _keyword(self.schema, PII_MARK) if isinstance(kind, str)]
         return {*single, *(kind for kinds in _keyword(self.schema, EMBEDS_MARK) for kind in kinds)}
 
-    def parse(self, arguments: JsonObject, arriving: Arriving | None = None) -> DtoT:
+    def parse(self, arguments: JsonObject, stage: Stage) -> DtoT:
         try:
-            return self.dto.model_validate(arguments, context=arriving, by_name=False)
+            return self.dto.model_validate(arguments, context=stage, by_name=False)
         except ValidationError as error:
             faults = self._describe((detail["loc"], detail["type"]) for detail in error.errors())
-        raise _invalid_arguments(faults)
+        raise invalid_arguments(faults)
 
     def check_restored(self, arguments: JsonObject) -> None:
         if faults := self.faults(arguments):
-            raise _invalid_arguments(faults)
-        self.parse(arguments)
+            raise invalid_arguments(faults)
+        self.parse(arguments, Stage.REAL_VALUES)
 
     def faults(self, document: JsonObject) -> str:
         """Empty if the document fits the schema."""
@@ -67,7 +67,7 @@ class Shape(Generic[DtoT]):
         return ".".join(parts) or "the whole object"
 
 
-def _invalid_arguments(faults: str) -> ToolError:
+def invalid_arguments(faults: str) -> ToolError:
     advice = "Correct them, or ask the user to check the value."
     return ToolError("INVALID_ARGUMENTS", f"These arguments are not valid: {faults}. {advice}")
 

@@ -3,6 +3,8 @@ from tool_pods.sdk import LegacyDto, Personal, Subject
 
 
 class CUS00000001_I(LegacyDto):
+    read_only = True
+
     rrno: Subject
 
 

@@ -7,6 +7,8 @@ StatusCode = Literal["10", "20", "30", "90"]
 
 
 class CLM00000001_I(LegacyDto):
+    read_only = True
+
     rrno: Subject
     page_no: int
     page_size: int
