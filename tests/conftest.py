@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from hub_core.redis_store import connect_redis
+from tests.support.programs import RedisServer, postgres_server
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -14,3 +17,53 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def _shared_redis(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def redis_server(_shared_redis):
+    """A real, empty Redis."""
+    _shared_redis.client.flushall()
+    return _shared_redis
+
+
+@pytest.fixture
+async def redis(redis_server):
+    async with connect_redis(redis_server.url) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def detector():
+    from pii_gateway.detection.detector import build_detector
+
+    return build_detector()
+
+
+@pytest.fixture(scope="session")
+def _shared_postgres():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(_shared_postgres):
+    """A real, empty PostgreSQL database."""
+    import psycopg
+
+    with psycopg.connect(_shared_postgres, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return _shared_postgres
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'axhub.db'}"
+    return request.getfixturevalue("postgres_url")

@@ -1,0 +1,3 @@
+from axhub.cli import main
+
+main()
