@@ -69,7 +69,7 @@ def from_error_chunk(error: object) -> ModelError:
     return from_status(int(code) if is_status else _STATUS_BY_NAME.get(code, 502))
 
 
-def retry_wait(error: Exception) -> bool | float:
+def retry_wait(error: BaseException) -> bool | float:
     """For stamina: whether to try again, or how many seconds to wait before doing so."""
     if not isinstance(error, ModelError) or not error.retryable:
         return False

@@ -39,6 +39,8 @@ from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
+# It would count the whole prompt on the event loop, for a cost estimate that nothing reads.
+litellm.disable_token_counter = True
 for _name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
     # Its lines quote requests and replies.
     logging.getLogger(_name).handlers.clear()
@@ -61,7 +63,7 @@ class LiteLlmModel:
     async def stream(self, request: ModelRequest) -> AsyncGenerator[TextDelta | Reply, None]:
         reply = ReplyBuilder(None)
 
-        def before_first_token(error: Exception) -> bool | float:
+        def before_first_token(error: BaseException) -> bool | float:
             return not reply.produced and retry_wait(error)
 
         async for attempt in stamina.retry_context(

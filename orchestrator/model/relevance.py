@@ -14,7 +14,7 @@ from typing import Protocol
 from hub_core.tokens import SUFFIX_PATTERN
 from prompts.planner_data import VOCABULARY
 
-_TITLE, _EXAMPLE, _ALIAS, _DESCRIPTION = 3.0, 2.0, 1.5, 1.0
+_TITLE, _EXAMPLE, _ALIAS, _DESCRIPTION = 3.0, 2.0, 1.0, 1.0
 _VERB_WEIGHT = 0.5
 _TOKEN = re.compile(f"[A-Z_]{{1,40}}_{SUFFIX_PATTERN}")
 
@@ -35,11 +35,13 @@ def _stem(word: str) -> str:
 
 
 _GROUPS = [VOCABULARY["look_up"], *VOCABULARY["changes"], *VOCABULARY["synonyms"]]
-_MEANING = {_stem(word): "" for word in VOCABULARY["filler"]} | {
-    _stem(word): group[0] for group in _GROUPS for word in group
+_STEMS = [set(map(_stem, group)) for group in _GROUPS]
+_MEANINGS = {
+    stem: [group[0] for group, stems in zip(_GROUPS, _STEMS, strict=True) if stem in stems]
+    for stem in set(map(_stem, VOCABULARY["filler"])).union(*_STEMS)
 }
 _KNOWN_KOREAN = re.compile(
-    "|".join(sorted((word for word in _MEANING if not word.isascii()), key=len, reverse=True))
+    "|".join(sorted((word for word in _MEANINGS if not word.isascii()), key=len, reverse=True))
 )
 
 LOOK_UP: str = VOCABULARY["look_up"][0]
@@ -51,12 +53,12 @@ def terms(text: str) -> frozenset[str]:
     """What a text is compared by: the meanings of known words, and the pieces of the others."""
     text = _TOKEN.sub(" ", unicodedata.normalize("NFKC", text))
     text = re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    found = {_MEANING.get(stem, stem) for stem in map(_stem, re.findall("[a-z]+", text))}
-    found.update(_MEANING[word] for word in _KNOWN_KOREAN.findall(text))
-    found.update(_MEANING[word] for word in _KNOWN_KOREAN.findall("".join(text.split())))
+    words = set(map(_stem, re.findall("[a-z]+", text)))
+    words.update(_KNOWN_KOREAN.findall(text), _KNOWN_KOREAN.findall("".join(text.split())))
+    found = {meaning for word in words for meaning in _MEANINGS.get(word, [word])}
     for run in re.findall("[가-힣]+", _KNOWN_KOREAN.sub(" ", text)):
         found.update(run[at : at + 2] for at in range(len(run) - 1))
-    return frozenset(found - {""})
+    return frozenset(found)
 
 
 def relevance(request: str, tools: Sequence[Described]) -> list[float]:
@@ -91,6 +93,8 @@ def _profile(
 ) -> tuple[dict[str, float], list[frozenset[str]]]:
     phrases = [terms(title), *map(terms, examples)]
     weights = dict.fromkeys(terms(description), _DESCRIPTION)
-    weights |= dict.fromkeys(terms(alias.replace("_", " ")), _ALIAS)
     weights |= {term: _EXAMPLE for phrase in phrases[1:] for term in phrase}
-    return weights | dict.fromkeys(phrases[0], _TITLE), phrases
+    weights |= dict.fromkeys(phrases[0], _TITLE)
+    for term in terms(alias.replace("_", " ")):
+        weights[term] = weights.get(term, 0) + _ALIAS
+    return weights, phrases

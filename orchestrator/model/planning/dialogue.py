@@ -1,6 +1,7 @@
 """Replays a conversation to find what its newest message asks for. Nothing is kept in between."""
 
 import datetime
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,6 +27,7 @@ from orchestrator.model.relevance import CHANGES, LOOK_UP, VERBS, likeness, rele
 
 _TIE = 0.97
 _CLOSE_TO_AN_EXAMPLE = 0.6
+_ALMOST_AN_EXAMPLE = 0.8
 _BONUS_PER_KIND = 0.15
 
 
@@ -54,7 +56,7 @@ class Dialogue:
         called: dict[str, OfferedTool | None] = {}
         for message in messages:
             if isinstance(message, UserMessage):
-                step = self._hear(message.content)
+                step = self._hear(unicodedata.normalize("NFC", message.content))
                 self._open = step if isinstance(step, Task) and step.missing else None
             elif isinstance(message, AssistantMessage):
                 called |= {call.id: by_alias.get(call.alias) for call in message.calls}
@@ -101,8 +103,8 @@ class Dialogue:
         elsewhere = bool(best) and task.tool not in best
         if field := task.awaited_text:
             foreign = set(map(kind_of, self._grammar.find(text))) - set(field.embeds)
-            is_close = elsewhere and _is_like_an_example(text, best[0])
-            is_order = PATTERNS["order"].search(text) and not split_dictation(text)[1]
+            is_close = elsewhere and _is_like_an_example(text, best[0], _ALMOST_AN_EXAMPLE)
+            is_order = PATTERNS["order"].search(text[-200:]) and not split_dictation(text)[1]
             if foreign or is_close or (best and is_order):
                 return None
         elif elsewhere and (terms(text) & VERBS or _is_like_an_example(text, best[0])):
@@ -141,5 +143,5 @@ def _is_meant(text: str, tool: OfferedTool) -> bool:
     return LOOK_UP not in asked and _is_like_an_example(text, tool)
 
 
-def _is_like_an_example(text: str, tool: OfferedTool) -> bool:
-    return likeness(text, (tool.title, *tool.examples)) >= _CLOSE_TO_AN_EXAMPLE
+def _is_like_an_example(text: str, tool: OfferedTool, least: float = _CLOSE_TO_AN_EXAMPLE) -> bool:
+    return likeness(text, (tool.title, *tool.examples)) >= least

@@ -10,6 +10,7 @@ from typing import Any
 
 from orchestrator.model.planning.fields import InputField, choices
 from orchestrator.model.planning.words import PATTERNS
+from orchestrator.model.relevance import terms
 from prompts.planner_data import VOCABULARY
 
 _DAYS: dict[str, int] = VOCABULARY["days_from_today"]
@@ -22,8 +23,9 @@ _MONTH = re.compile(r"(\d{4})년 ?(\d\d?)월")
 _CODE = re.compile("[A-Za-z0-9]+(?:[-_./][A-Za-z0-9]+)*")
 _DIGITS = r"\d[\d,]{0,18}(?:\.\d{1,6})?"
 _NUMBER = re.compile(
-    rf"(?<![\w.,-])((?:{_DIGITS}[십백천만억]+ ?){{1,4}}(?:{_DIGITS}(?=원))?|{_DIGITS})"
-    r"(?![\w-]) ?([가-힣]|[a-z]+)?",
+    r"(?<![\w.,-])(?<!\d[십백천만억])"
+    rf"((?:{_DIGITS}[십백천만억]+ ?){{1,4}}(?:{_DIGITS}(?=원))?|{_DIGITS})"
+    r"(?![\w-]) ?([가-힣]+|[a-z]+)?",
     re.ASCII,
 )
 _SMALL_UNITS = {"십": 10, "백": 100, "천": 1000}
@@ -89,14 +91,15 @@ class Literals:
 
     def _numbers(self, field: InputField) -> Iterator[tuple[re.Match[str], Any]]:
         """Those with the field's unit or name beside them; for a required field, bare ones too."""
-        title = field.schema.get("title", "").lower()
-        wording = f"{field.name} {title} {field.schema.get('description', '')}".lower()
-        bare = []
+        # A description such as "a page holds 20 claims" must not make "3 claims" a page number.
+        about = field.schema.get("description", "") if field.required else ""
+        wording = f"{field.name} {field.schema.get('title', '')} {about}"
+        named, bare = terms(wording), []
         for match in _NUMBER.finditer(_DATE.sub(lambda date: " " * len(date[0]), self.rest)):
-            before = self.rest[max(0, match.start() - 20) : match.start()].lower().split()[-1:]
-            name = PATTERNS["particle"].sub("", before[0].rstrip(":=")) if before else ""
+            before = self.rest[max(0, match.start() - 20) : match.start()].split()[-1:]
             unit = match[2] or ("원" if match[1].rstrip()[-1] in _LARGE_UNITS else "")
-            if (unit and unit in wording) or (len(name) > 1 and name in f"{field.name} {title}"):
+            has_unit = unit and not unit.isascii() and unit[0] in wording
+            if has_unit or terms(" ".join([*before, unit])) & named:
                 yield match, _amount(match[1])
             elif field.required:
                 bare.append((match, _amount(match[1])))

@@ -51,7 +51,7 @@ class Task:
         before = (dict(self._values), set(self.ambiguous))
         if field := self.awaited_text:
             quoted = PATTERNS["quoted"].fullmatch(text.strip())
-            is_order = quoted or PATTERNS["order"].search(text)
+            is_order = quoted or PATTERNS["order"].search(text[-200:])
             self._values[field.name] = (is_order and split_dictation(text)[1]) or text.strip()
         else:
             self._read(text)
@@ -128,7 +128,7 @@ class Task:
         accounts = [t for t in tokens if kind_of(t) == Kind.ACCOUNT and self._is_unused(t)]
         if len(accounts) != 1 or "pattern" not in field.schema or field.name in self._values:
             return None
-        shapes = [accounts[0], *("1" * length for length in range(10, 17))]
+        shapes = ["1" * length for length in range(10, 17)] + (accounts if field.required else [])
         return accounts[0] if any(map(field.validator().is_valid, shapes)) else None
 
     def _remainder(self, text: str, field: InputField) -> str:

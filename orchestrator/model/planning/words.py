@@ -31,13 +31,14 @@ def meant_tokens(text: str, grammar: TokenGrammar) -> list[str]:
         match[0]
         for match in grammar.regex.finditer(text)
         if not PATTERNS["retracted_after"].match(text, match.end())
-        and not PATTERNS["retracted_before"].search(text[: match.start()][-20:])
+        and not PATTERNS["retracted_before"].search(text, max(0, match.start() - 20), match.start())
     )
     return list(dict.fromkeys(kept))
 
 
 def is_only_values(text: str, grammar: TokenGrammar) -> bool:
-    return bool(grammar.find(text)) and not terms(_VALUE_NAMES.sub(" ", text))
+    words, count = grammar.regex.subn(" ", text)
+    return count > 0 and not terms(_VALUE_NAMES.sub(" ", words))
 
 
 def language(texts: Sequence[str], grammar: TokenGrammar) -> str:
@@ -45,7 +46,7 @@ def language(texts: Sequence[str], grammar: TokenGrammar) -> str:
     for text in reversed(texts):
         words = grammar.regex.sub(" ", text).replace("[REMOVED]", " ")
         for part in (split_dictation(words)[0], words):
-            if re.search("[가-힣]", part):
+            if re.search("[가-힣ㄱ-ㅣ\\u1100-\\u11ff]", part):
                 return "ko"
             if re.search(r"\b[A-Za-z][a-z]+\b", part):
                 return "en"
