@@ -33,8 +33,8 @@ def canonical(kind: str, text: str) -> str:
         return tidy
     if kind in (Kind.PERSON, Kind.ADDRESS):
         return read(tidy) or tidy
-    # NFKC alone would turn some look-alikes, such as ㅡ for a dash, into other letters.
-    return read(fold_characters(text).text.strip()) or read(fold_characters(tidy).text) or tidy
+    # The second try is for look-alikes that NFKC turns into other letters, such as ㅡ for a dash.
+    return read(fold_characters(tidy).text) or read(fold_characters(text).text.strip()) or tidy
 
 
 def identity(kind: str, value: str) -> str:

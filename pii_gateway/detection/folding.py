@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 from hub_core.tokens import TokenGrammar
 from pii_gateway.detection.scanning import scan
@@ -19,7 +20,9 @@ _INVISIBLE = (
     "\ufe00-\ufe0f\ufeff\u20e3"
 )
 _JAMO = f"[\u1100-\u1112][{_INVISIBLE}]?[\u1161-\u1175][\u11a8-\u11c2]?|[가-힣][\u11a8-\u11c2]"
-_ODD = re.compile(f"{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]")
+# What is left of a URL or a JSON string when it is pasted as text.
+_ESCAPE = r"%(?:2[BbDdEe]|40)|%20(?=\d)|\\[nrt](?=\d)"
+_ODD = re.compile(f"{_ESCAPE}|{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]")
 _INVISIBLES = re.compile(f"[{_INVISIBLE}]")
 _LOOK_ALIKES = {
     **dict.fromkeys("−ㅡー─━⁃˗➖", "-"),
@@ -35,6 +38,8 @@ _LOOK_ALIKES = {
 
 
 def _fold_cluster(cluster: str) -> str:
+    if cluster[0] in "%\\":
+        return unquote(cluster) if cluster[0] == "%" else "\n"
     cluster = _INVISIBLES.sub("", cluster)
     if len(cluster) != 1:
         return unicodedata.normalize("NFC", cluster)

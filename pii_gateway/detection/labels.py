@@ -79,12 +79,12 @@ _WORDS: dict[Label, tuple[str, str]] = {
     Label.AMOUNT: (
         "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계"
         "|총액|원금|지급액|납입액|가격|건수",
-        "amount|amt|premium|balance|total|price|sum|limit|fee|count|krw|usd",
+        "amount|amt|premium|balance|total|price|sum|limit|fee|count|bytes|krw|usd",
     ),
     Label.TIME: (
         "(?:계약|가입|청구|접수|지급|만기|개시|납입|사고|입원|퇴원|진단|수술|발급|만료|등록|처리"
         "|해지|발생|기준|작성|신청|시행|입사|변경|시작|종료)일자?|일시|날짜|일자|기간|시각",
-        "date|time(?:stamp)?|epoch|(?:created|updated|paid|expires) at",
+        "date|time(?:stamp)?|epoch|ts|(?:created|updated|paid|expires) at",
     ),
 }
 _GAP = "[ _-]?"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from pii_gateway.detection import shapes
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Runs, gather, scan
 
 _DIGIT_WORDS = {
     word: str(digit)
@@ -31,9 +31,9 @@ _DIGIT_WORDS = {
 _KOREAN = "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구]"
 _ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(?![a-z])"
 # After a digit, 일 and 이 that end the word are "day" and a particle.
-_UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|{_ENGLISH})"
-_UNITS = re.compile(_UNIT, re.IGNORECASE)
-_RUN = re.compile(rf"{_UNIT}(?:(?:[-. ,/)]{{1,3}}|에 ?| ?다시 ?)?{_UNIT}){{5,}}", re.IGNORECASE)
+_UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|(?i:{_ENGLISH}))"
+_UNITS = re.compile(_UNIT)
+_RUNS = Runs(_UNIT, r"[-. ,/)]{1,3}|에 ?| ?다시 ?", least=6)
 _LETTER_RUN = re.compile(
     r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]){8,24}(?![A-Za-z\d_@])",
 )
@@ -66,10 +66,10 @@ def _look_alike_letters(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _spoken(text: str) -> Iterator[tuple[int, int, str]]:
-    for run in scan(_RUN, text):
-        if not _HAS_WORD.search(run[0]):
+    for start, end in _RUNS.find(text):
+        if not _HAS_WORD.search(text, start, end):
             continue
-        units = _number_within(list(_UNITS.finditer(text, run.start(), run.end())), text)
+        units = _number_within(gather(_UNITS.finditer(text, start, end)), text)
         if len(units) >= 6:
             for unit in units:
                 if not unit[0].isdigit():

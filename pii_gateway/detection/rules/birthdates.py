@@ -16,13 +16,17 @@ _BORN_AFTER = re.compile(
 _SEX_OR_AGE = re.compile(r"[ ,/(]{1,3}(?:[남여](?:자|성|아)?(?![가-힣])|만 ?\d\d?세|(?:fe)?male)")
 _NOT_A_DATE = re.compile(r" ?[만천]?원|[%건명개A-Za-z]|,\d{3}(?!\d)")
 _EVENT = re.compile(
-    r"가입|계약(?!자)|체결|개시|만기|납입|발급|시행|설립|창립|입사|졸업|개정|제정|사고|진단|수술|판매"
-    r"|부터|까지|당시|이후|이전|~|\d:\d\d|since|from|until|start|sign|issue|effective|(?<![a-z])(?:on|in) $",
+    r"가입|계약(?!자)|체결|개시|만기|납입|발급|시행|설립|창립|입사|졸업|개정|제정|사고"
+    r"|진단|수술|판매|출시|상품|부터|까지|당시|이후|이전|~|\d:\d\d"
+    r"|since|from|until|start|sign|issue|effective|(?<![a-z])(?:on|in) $",
     re.IGNORECASE,
 )
 # In "19900315 계약 조회" the date says whose contract, not when.
 _LOOK_UP = re.compile(
-    r"\)? ?(?:가입|계약|납입|사고|진단) ?" r"(?:조회|내역|확인|가능|목록|현황|되|돼|할)"
+    r"[^\d]{0,4}(?:가입|계약|납입|사고|진단) ?(?:조회|내역|확인|가능|목록|현황|[되돼할])"
+)
+_CHILD = re.compile(
+    r"(?:아들|딸|아이|아기|(?<![가-힣])애|자녀|[첫둘셋]째|막내|손[자녀주])[은는 :(]{1,3}$"
 )
 _LOOSE = re.compile(r"\d\d(?: .*|[-./]\d[-./].*|[-./]\d\d[-./]\d)")
 _IN_A_SENTENCE = re.compile(r" ?(?:에|자|부로|경)")
@@ -55,6 +59,8 @@ def _is_birthdate(context: Context, written: WrittenDate) -> bool:
         return hint.labels[:1] == (Label.BIRTH,)
     if Label.BIRTH in hint or _SEX_OR_AGE.match(text, end):
         return True
+    if _CHILD.search(before) and not _IN_A_SENTENCE.match(text, end):
+        return written.day.year < this_year()
     if _ROW_BEFORE.search(before) and _ROW_AFTER.match(text, end):
         return written.day.year < this_year()
     return _is_old_enough(context, written)

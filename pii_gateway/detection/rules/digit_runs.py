@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pii_gateway.detection import shapes
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Runs
 
 MOST_DIGITS = 20
 
-_GROUP = r"(?:[\d*]|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z]))+"
+_DIGITS = r"(?:[\d*]{1,64}|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z]))"
 _GAP = r"(?: {0,2}[-./·_~] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|에 ?| ?다시 ?)"
-_CHAIN = re.compile(rf"(?=[\d*xX#]){_GROUP}(?:{_GAP}{_GROUP})*")
-_GROUPS = re.compile(_GROUP)
+_CHAINS = Runs(_DIGITS, _GAP)
+_GROUPS = re.compile(f"{_DIGITS}+")
 _TIGHT = frozenset("-._·")
 _HIDDEN = str.maketrans("xX#", "***")
 _MARKDOWN = re.compile(r"(\*{1,3})(?=\d)")
@@ -35,8 +35,8 @@ class Number:
 
 def chains(text: str) -> Iterator[list[Number]]:
     """Each stretch of digits, as the parts that cannot be cut: `010-2345-6789`, but not `1 2`."""
-    for chain in scan(_CHAIN, text):
-        start, end = _without_emphasis(text, *chain.span())
+    for chain in _CHAINS.find(text):
+        start, end = _without_emphasis(text, *chain)
         if end - start >= 6:
             groups = [
                 cut for group in _GROUPS.finditer(text, start, end) for cut in _unglued(group)
@@ -79,11 +79,11 @@ def _parts(text: str, groups: list[Range]) -> Iterator[list[Range]]:
     part: list[Range] = []
     for group in groups:
         if part and not _belongs(text, part, group):
-            yield from _cut_if_too_long(part)
+            yield from _cut_if_too_long(text, part)
             part = []
         part.append(group)
     if part:
-        yield from _cut_if_too_long(part)
+        yield from _cut_if_too_long(text, part)
 
 
 def _belongs(text: str, part: list[Range], group: Range) -> bool:
@@ -96,24 +96,29 @@ def _belongs(text: str, part: list[Range], group: Range) -> bool:
 
 
 def _unglued(group: re.Match[str]) -> list[Range]:
-    """An RRN and a mobile number typed with nothing between them."""
     start, end = group.span()
-    if end - start == 24:
-        for cut, rrn, phone in (
-            (13, group[0][:13], group[0][13:]),
-            (11, group[0][11:], group[0][:11]),
-        ):
-            if shapes.is_rrn(rrn) and shapes.is_mobile(phone):
-                return [(start, start + cut), (start + cut, end)]
-    return [(start, end)]
+    cut = _seam(group[0])
+    return [(start, start + cut), (start + cut, end)] if cut else [(start, end)]
 
 
-def _cut_if_too_long(part: list[Range]) -> list[list[Range]]:
+def _seam(digits: str) -> int:
+    """Where an RRN and a mobile number meet, if they were typed with nothing between them."""
+    if len(digits) != 24:
+        return 0
+    if shapes.is_rrn(digits[:13]) and shapes.is_mobile(digits[13:]):
+        return 13
+    return 11 if shapes.is_mobile(digits[:11]) and shapes.is_rrn(digits[11:]) else 0
+
+
+def _cut_if_too_long(text: str, part: list[Range]) -> list[list[Range]]:
     """`900315-1234567-01023456789` is more than one number."""
     length = sum(end - start for start, end in part)
-    if length < MOST_DIGITS or length == len(part):
+    if length < MOST_DIGITS:
         return [part]
-    return [[group] for group in part]
+    if length > len(part):
+        return [[group] for group in part]
+    cut = _seam("".join(text[start] for start, _ in part))
+    return [part[:cut], part[cut:]] if cut else [part]
 
 
 def _number(text: str, groups: list[Range]) -> Number:

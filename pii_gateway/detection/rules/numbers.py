@@ -50,8 +50,6 @@ def find_numbers(context: Context) -> Iterator[Hit]:
                 rest for parts in stretches for rest in _read(context, parts, reader, hits)
             ]
         spare += (part for parts in stretches for part in parts if len(part.digits) in (6, 7))
-    if not hits and len(spare) < 2:
-        return iter(())
     return join_halves(context, hits, spare)
 
 
@@ -138,6 +136,8 @@ def _is_rrn(number: Number, hint: Hint) -> bool:
     digits, sizes = number.digits, number.sizes
     if sizes == (6, 7) and number.typed[6] == "-" and not hint.not_personal:
         return True  # Even with a mistyped date.
+    if sizes == (3, 2, 4) and number.typed.count("-") == 2 and not hint.direct:
+        return True  # Its counterpart in the United States.
     if not hint.not_personal and _RRN_CUT_SHORT.fullmatch(number.typed):
         return shapes.is_rrn_front(digits[:6])
     if not shapes.is_rrn(digits):
@@ -186,7 +186,9 @@ def _by_label(context: Context, number: Number, hint: Hint) -> Hit | None:
 def _fits(kind: str, number: Number, hint: Hint) -> bool:
     digits, sizes = number.digits, number.sizes
     if len(sizes) > 1 and sizes[-1] == 1 and sizes[-2] > 1 and number.typed[-2] == " ":
-        return False  # A count that follows the number.
+        return (
+            kind == Kind.RRN and len(digits) == 13
+        )  # Or else it is a count that follows the number.
     if kind == Kind.PHONE:
         return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
     if kind == Kind.RRN and len(digits) <= 7:
@@ -235,4 +237,7 @@ def _is_grouped_like_one_number(number: Number) -> bool:
     groups = re.findall(r"[\d*xX#]+", number.typed)
     if sum(group.endswith("00") for group in groups) > 1 or _YEARS.fullmatch(number.digits):
         return False
-    return 3 <= len(groups) <= 5 and number.sizes[0] >= 3 and max(number.sizes) >= 4
+    if len(groups) == 2:
+        is_round = any(group.endswith("00") for group in groups)
+        return number.digits[0] == "0" or (len(set(number.sizes)) == 2 and not is_round)
+    return len(groups) <= 5 and number.sizes[0] >= 3 and max(number.sizes) >= 4

@@ -11,7 +11,9 @@ from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import Number
 
 _LONGEST_GAP = 40
-_BARE_GAP = re.compile(r"""[-\s,|"']{1,6}|(?:이고|이구|이랑|하고|그리고|and|요|[\s,]){1,6}""")
+_BACK = re.compile(r"[1-8][\d*]{6}(?<!000)")
+_DATE_BEFORE = re.compile(r"\d년 ?\d\d?월 ?\d\d?일생?[-, ]{1,3}$")
+_BARE_GAP = re.compile(r"""\W{1,6}|(?:이고|이구|이랑|하고|그리고|and|요|[\s,]){1,6}""")
 
 
 def join_halves(context: Context, hits: list[Hit], spare: list[Number]) -> Iterator[Hit]:
@@ -20,7 +22,11 @@ def join_halves(context: Context, hits: list[Hit], spare: list[Number]) -> Itera
     `spare` holds the six- and seven-digit numbers that nothing has claimed: one of them is a half
     if the other half is beside it.
     """
-    labelled = {}
+    labelled = {
+        number.start: Hit(number.start, number.end, Kind.RRN)
+        for number in spare
+        if _follows_birthdate(context, number)
+    }
     for hit in hits:
         if hit.kind == Kind.RRN and len(_digits(context, hit)) in (6, 7):
             labelled[hit.start] = hit
@@ -29,7 +35,9 @@ def join_halves(context: Context, hits: list[Hit], spare: list[Number]) -> Itera
     unlabelled = [
         Hit(number.start, number.end, Kind.RRN)
         for number in spare
-        if len(number.sizes) == 1 and len(spare) + len(labelled) > 1 and _is_free(context, number)
+        if len(spare) + len(labelled) > 1
+        and number.start not in labelled
+        and _is_free(context, number)
     ]
     joined: set[int] = set()
     for one, other in pairwise(sorted([*labelled.values(), *unlabelled], key=lambda h: h.start)):
@@ -41,8 +49,17 @@ def join_halves(context: Context, hits: list[Hit], spare: list[Number]) -> Itera
     yield from (hit for start, hit in labelled.items() if start not in joined)
 
 
+def _follows_birthdate(context: Context, number: Number) -> bool:
+    """`90년 3월 15일 1234567`: the date stands in for the front half."""
+    return bool(
+        _BACK.fullmatch(number.typed)
+        and _DATE_BEFORE.search(context.before(number.start, 20))
+        and _is_free(context, number)
+    )
+
+
 def _is_free(context: Context, number: Number) -> bool:
-    return not (
+    return len(number.sizes) == 1 and not (
         explained.is_quantity(context, number)
         or explained.is_in_code(context, number)
         or context.hint(number.start).not_personal
@@ -59,7 +76,7 @@ def _whole(context: Context, one: Hit, other: Hit, *, named: bool) -> str | None
     if named:
         return front + back
     beside = first == front and _BARE_GAP.fullmatch(context.text, one.end, other.start)
-    return front + back if beside and back[0] in "12345678" and back[-3:] != "000" else None
+    return front + back if beside and _BACK.fullmatch(back) else None
 
 
 def _digits(context: Context, hit: Hit) -> str:

@@ -4,14 +4,16 @@ import re
 
 WORD = re.compile(r"[!#-&(-~][!-~]*")
 _COUNTED = (
-    r"[-.,:/]?\d| ?(?:자리|글자|[자회번분초년월일원개시]|digits|char|times|min|sec)(?![가-힣]{3})"
+    r"[-.,:/]?\d| ?(?:자리|글자|digits|char|times|min|sec|원(?!래)|만 ?원)|[자회번분초년월일개시]"
 )
 DIGIT_CODE = re.compile(
     rf"(?<![\w.,/-])(?:\d{{3}}[- ]\d{{3}}|\d(?: \d){{2,7}}|\d{{3,8}})(?!{_COUNTED})", re.ASCII
 )
+TWO_DIGITS = re.compile(rf"\d\d(?!{_COUNTED}|[-~%]| ?[가-힣]?[번회자])")
 _STATE = re.compile(
     r"wrong|incorrect|invalid|correct|lost|weak|reset|gone|fine|ok|okay|safe|secure|what|error"
-    r"|thanks|cancel|\w+(?:ed|ing|en)"
+    r"|thanks|cancel|must|should|at|not|the|ars|app|web|sms|(?:lock|block|expir|chang|requir|reject|hack|leak|compromis)ed|forgotten|stolen"
+    r"|missing|working|failing|expiring"
 )
 _PLACEHOLDERS = frozenset({"null", "none", "true", "false", "[secret]", "secret]"})
 

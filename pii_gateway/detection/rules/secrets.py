@@ -8,6 +8,7 @@ from pii_gateway.detection.folding import BLANK
 from pii_gateway.detection.labels import SECRETS, Label, find_labels, label_pattern
 from pii_gateway.detection.rules.secret_words import (
     DIGIT_CODE,
+    TWO_DIGITS,
     WORD,
     is_password_like,
     is_placeholder,
@@ -19,7 +20,7 @@ from pii_gateway.detection.spans import SECRET
 _SELF_EVIDENT = re.compile(
     r"(?<![\w-])(?:(?:sk|pk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
     r"|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|hf_\w{30,}"
-    r"|axh_[\w-]{20,}|eyJ[\w-]{8,200}\.[\w.-]{8,})"
+    r"|axh_[\w-]{20,}|eyJ[\w-]{8,400}\.[\w.-]{8,})"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z\d+/=\s\\]*(?:-----END [A-Z ]{0,40}-----)?"
     r"|(?<=[Bb]earer )(?=[\w.~+/-]{0,60}\d)[\w.~+/=-]{12,}"
     r"|(?<=ion: Basic )[\w+/=]{8,}",
@@ -99,7 +100,7 @@ def _is_secret(text: str, following: re.Match[str], label: Label) -> bool:
     if is_placeholder(word):
         return False
     if re.fullmatch(r"[-\d~.:/]+", word):
-        if label is Label.PASSWORD and re.fullmatch(r"\d\d", word) and "자리" in following[1]:
+        if label is Label.PASSWORD and TWO_DIGITS.match(text, following.start(2)):
             return True
         is_long = len(word) > 8 and word.isdigit()
         return is_long or (
@@ -112,7 +113,7 @@ def _is_secret(text: str, following: re.Match[str], label: Label) -> bool:
     if label is Label.KEY:
         return len(word) >= 20 or (len(word) >= 8 and "=" in following[1])
     if re.search(r"[:=]|[은는] ?$", following[1]):
-        return len(word) >= 3
+        return len(word) >= 3 and ("=" in following[1] or not is_state(word))
     after = text[following.end(2) : following.end(2) + 4].strip()
     is_stated = after.startswith(("입니다", "이에요", "예요", "이요", "인데", "이야"))
     return (is_stated or ("is" in following[1] and not after)) and not is_state(word)

@@ -109,3 +109,8 @@ def test_another_recognizer_gets_what_the_rules_leave():
     detector = build_detector([badge])
     assert detector.redact("Ｅ1234 010-2345-6789") == "[BADGE] [PHONE]"
     assert detector.grammar.is_token("BADGE_k3x7a2bd")
+
+
+def test_reads_through_escapes_left_by_a_url_or_a_json_string(detector):
+    spans = detector.detect(r"p=010%2D2345%2D6789&e=kim%40example.com 고객\n9003151234567")
+    assert [span.value for span in spans] == ["01023456789", "kim@example.com", "9003151234567"]
