@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import pii, run
+from axhub.commands import keys, keys, pii, run
 from hub_core.errors import StartupError
 
 
@@ -19,6 +19,8 @@ def build_cli() -> typer.Typer:
     )
     for command in (run.up, run.serve, run.pod, run.mci_mock):
         cli.command()(command)
+    cli.add_typer(keys.app, name="keys")
+    cli.add_typer(keys.app, name="keys")
     cli.add_typer(pii.app, name="pii")
     return cli
 

@@ -1,6 +1,8 @@
 """The operator's YAML file, named by `AXHUB_CONFIG`."""
 
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
@@ -13,16 +15,41 @@ class HubConfig(GatewayConfig):
     pass
 
 
+class _RepeatedKeyError(yaml.MarkedYAMLError):
+    pass
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads what the operator meant, where plain YAML would guess or lose something."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise _RepeatedKeyError(problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        # A key with nothing after it, such as a list whose entries are commented out, is unset.
+        mapping = super().construct_mapping(node, deep)
+        return {key: value for key, value in mapping.items() if value is not None}
+
+
+# The schema decides each type: the id 0012 is not octal 10, and the id `no` is not false.
+for _tag in ("int", "float", "bool", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+
+
 def load_config(path: Path | None) -> HubConfig:
     if path is None:
         return HubConfig()
     try:
-        return HubConfig.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return HubConfig.model_validate(yaml.load(path.read_bytes(), _Loader) or {})  # noqa: S506
     except OSError as error:
         raise StartupError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise StartupError(f"{path}{line}: this is not valid YAML") from None
+        repeated = isinstance(error, _RepeatedKeyError)
+        cause = "this key is given twice" if repeated else "this is not valid YAML"
+        raise StartupError(f"{path}{line}: {cause}") from None
     except (yaml.YAMLError, UnicodeError):
         raise StartupError(f"{path}: save this file as UTF-8 text") from None
     except ValidationError as error:

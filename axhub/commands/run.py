@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from axhub.commands.stopping import exit_on_signal
 from hub_core.errors import StartupError
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ MciData = Annotated[Path | None, typer.Option(help="A JSON file of customers for
 
 def up(port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR, mci_data: MciData = None) -> None:
     """Run the hub, the pods, the MCI mock and the stores on this machine, with demo users."""
+    exit_on_signal()
     from axhub.local.system import run_system
     from axhub.settings import Settings, from_environment
 
@@ -30,6 +32,7 @@ def up(port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR, mci_data: MciDat
 
 def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
     """Run the hub alone, for deployment."""
+    exit_on_signal()
     from axhub.config_file import load_config
     from axhub.hub_keys import HubKeys
     from axhub.settings import Settings, from_environment
@@ -45,7 +48,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
     config = load_config(settings.config)
     redis = connect_redis(settings.redis_url.get_secret_value())
     database_url = settings.database_url.get_secret_value()
-    with suppress(KeyboardInterrupt), listen(host, port) as listener:
+    with listen(host, port) as listener:
         from axhub.hub_process import run_hub
 
         async def announce(hub: "Hub") -> None:
@@ -56,6 +59,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
 
 def pod(name: Annotated[str, typer.Argument(help="A bundled pod, or module:attribute.")]) -> None:
     """Run one tool pod."""
+    exit_on_signal()
     from tool_pods.sdk.runner import run_pod
 
     run_pod(name)
@@ -63,6 +67,7 @@ def pod(name: Annotated[str, typer.Argument(help="A bundled pod, or module:attri
 
 def mci_mock(host: Host = "127.0.0.1", port: Port = 0, mci_data: MciData = None) -> None:
     """Run the MCI mock, with made-up customers."""
+    exit_on_signal()
     from tool_pods.mci_mock.server import run_mock
 
     run_mock(host, port, mci_data)

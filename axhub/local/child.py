@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 REDIS_CONFIG = "AXHUB_REDIS_CONFIG"
@@ -38,7 +37,8 @@ def _run_server(kind: str, target: str) -> None:
     from tool_pods.sdk.runner import run_pod
 
     # Watching starts after the imports: on Windows, a pending read blocks loading libraries.
-    _when_parent_ends(lambda: signal.raise_signal(signal.SIGTERM))
+    # With the hub gone there is no call to finish, and nobody to take leave of.
+    _when_parent_ends(lambda: os._exit(0))
     try:
         if kind == "pod":
             run_pod(target)
@@ -49,8 +49,7 @@ def _run_server(kind: str, target: str) -> None:
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt):
-        if sys.argv[1] == "redis":
-            _run_redis(sys.argv[2])
-        else:
-            _run_server(*sys.argv[1:])
+    if sys.argv[1] == "redis":
+        _run_redis(sys.argv[2])
+    else:
+        _run_server(*sys.argv[1:])

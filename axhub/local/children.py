@@ -1,27 +1,31 @@
 """The processes that `axhub up` starts, and stops again."""
 
 import os
+import re
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 
+from axhub.commands.stopping import STOP_SIGNALS, exit_on_signal
 from hub_core.errors import StartupError
 
 _STOP_SECONDS = 8
+# Ours, and what the hub's libraries read for themselves, such as OPENAI_API_KEY and PGPASSWORD.
+_HUB_ONLY = re.compile("^AXHUB_|^OPENROUTER_|KEY|SECRET|TOKEN|PASSWORD", re.IGNORECASE)
 
 
 class Children:
     def __init__(self) -> None:
         self._processes: dict[str, subprocess.Popen[str]] = {}
+        exit_on_signal(self.close)
 
     def start(self, label: str, arguments: list[str], settings: Mapping[str, str]) -> None:
         """A child gets its own settings, and none of the hub's keys or store addresses."""
         inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.upper().startswith(("AXHUB_", "OPENROUTER_"))
+            name: value for name, value in os.environ.items() if not _HUB_ONLY.search(name)
         }
         self._processes[label] = subprocess.Popen(  # noqa: S603
             [sys.executable, "-P", "-m", "axhub.local.child", *arguments],
@@ -29,6 +33,9 @@ class Children:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE if arguments[0] == "mock" else None,
             text=True,
+            # Ctrl+C reaches only the hub, which finishes its calls before it stops the children.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def first_line(self, label: str) -> str:
@@ -44,6 +51,8 @@ class Children:
                 raise StartupError(f"The {label} stopped while starting.")
 
     def close(self) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
         # A child stops when its standard input closes, which also covers our being killed.
         for process in self._processes.values():
             if process.stdin:

@@ -6,9 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from axhub.hub_keys import HubKeys, generate_keys
-from axhub.local.private_files import read_json, write_json
+from axhub.local.private_files import damaged, read_json, write_json
 from gateway.config import PrincipalConfig, hash_key, new_key
-from hub_core.errors import StartupError
 from hub_core.principal import CustomerIdentity, PrincipalKind, Role
 
 _COUNSELOR = {
@@ -43,7 +42,10 @@ def demo_principals(keys: Mapping[str, str], customer: CustomerIdentity) -> list
 
 def api_keys(data_dir: Path) -> dict[str, str]:
     """The same keys on every run, so that scripts and saved requests keep working."""
-    kept = read_json(data_dir / "demo.json").get("keys", {})
+    path = data_dir / "demo.json"
+    kept = read_json(path).get("keys", {})
+    if not isinstance(kept, dict) or not all(isinstance(key, str) for key in kept.values()):
+        raise damaged(path)
     return {name: kept.get(name) or new_key() for name in PRINCIPALS}
 
 
@@ -60,4 +62,4 @@ def hub_keys(data_dir: Path) -> HubKeys:
     try:
         return HubKeys.model_validate(keys)
     except ValidationError:
-        raise StartupError(f"{path} is damaged. Restore it, or use another --data-dir.") from None
+        raise damaged(path) from None

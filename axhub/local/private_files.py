@@ -1,11 +1,16 @@
 """Files in the data folder that only their owner may read."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from hub_core.errors import StartupError
+
+
+def damaged(path: Path) -> StartupError:
+    return StartupError(f"{path} is damaged. Restore it, or use another --data-dir.")
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -17,12 +22,17 @@ def read_json(path: Path) -> dict[str, Any]:
     except ValueError:
         document = None
     if not isinstance(document, dict):
-        raise StartupError(f"{path} is damaged. Restore it, or use another --data-dir.")
+        raise damaged(path)
     return document
 
 
 def write_json(path: Path, document: dict[str, Any]) -> None:
     # A temporary file is private from the start, and the rename is all or nothing.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
-        json.dump(document, file, indent=2)
-    Path(file.name).replace(path)
+    try:
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(json.dumps(document, indent=2).encode())
+            file.flush()
+            os.fsync(file.fileno())
+        Path(file.name).replace(path)
+    except OSError as error:
+        raise StartupError(f"Cannot use the data folder {path.parent}: {error.strerror}.") from None

@@ -1,0 +1,33 @@
+# Two targets: `hub` (the default), and `pod`, which has none of the hub's libraries.
+ARG PYTHON_IMAGE=python:3.11-slim-bookworm
+
+FROM ${PYTHON_IMAGE} AS build
+RUN pip install --no-cache-dir uv==0.14.0
+ENV UV_PROJECT_ENVIRONMENT=/opt/axhub UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV_PYTHON_DOWNLOADS=never
+WORKDIR /src
+COPY pyproject.toml uv.lock ./
+
+FROM build AS build-pod
+RUN uv sync --frozen --no-default-groups --no-install-project
+COPY . .
+RUN uv sync --frozen --no-default-groups --no-editable
+
+FROM build AS build-hub
+RUN uv sync --frozen --no-default-groups --extra hub --no-install-project
+COPY . .
+RUN uv sync --frozen --no-default-groups --extra hub --no-editable
+
+FROM ${PYTHON_IMAGE} AS runtime
+RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin axhub
+COPY deploy/healthcheck.py /opt/healthcheck.py
+ENV PATH=/opt/axhub/bin:$PATH PYTHONUNBUFFERED=1
+USER 10001
+ENTRYPOINT ["axhub"]
+
+FROM runtime AS pod
+COPY --from=build-pod /opt/axhub /opt/axhub
+
+FROM runtime AS hub
+COPY --from=build-hub /opt/axhub /opt/axhub
+EXPOSE 8081
+CMD ["serve", "--host", "0.0.0.0", "--port", "8081"]

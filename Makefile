@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: up setup test lint programs
+.NOTPARALLEL:
+
+# Options go in ARGS: make up ARGS="--port 9000"
+up: setup
+	@$(BIN)/axhub up $(ARGS)
+
+setup:
+	@$(PYTHON) -m scripts.setup_environment
+
+test: programs lint
+	$(BIN)/pytest -ra $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy scripts deploy
+	$(BIN)/lint-imports
+
+programs: setup
+	@$(BIN)/python -m scripts.system_programs

@@ -1,0 +1,128 @@
+"""`axhub keys`: issues secrets. The configuration file gets only their hashes."""
+
+import getpass
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from gateway.config import PodConfig, PrincipalConfig, hash_key, new_key
+from hub_core.errors import StartupError, describe_invalid
+from hub_core.principal import PrincipalKind, Role
+from hub_core.tokens import Kind
+from hub_core.wire import WireModel
+
+app = typer.Typer(help="Issue keys for a deployment.", no_args_is_help=True)
+
+
+@app.command()
+def hub() -> None:
+    """Print a new set of the hub's own keys, as environment settings."""
+    from axhub.commands.key_files import env_lines, hub_key_settings
+
+    typer.echo(env_lines(hub_key_settings()), nl=False)
+
+
+@app.command()
+def principal(
+    name: Annotated[str, typer.Argument(help="The principal's id.")],
+    category: Annotated[
+        list[str] | None, typer.Option(help="A categoryKey. Repeat it, or use commas.")
+    ] = None,
+    kind: PrincipalKind = PrincipalKind.STAFF,
+    role: Annotated[list[Role] | None, typer.Option(help="For staff. May be repeated.")] = None,
+    customer_number: Annotated[
+        str | None, typer.Option(help="For a customer: their number in the legacy systems.")
+    ] = None,
+) -> None:
+    """Issue an API key. The entry for `principals` goes to stdout, and the key to stderr."""
+    from axhub.settings import split_commas
+
+    if (kind is PrincipalKind.CUSTOMER) != bool(customer_number):
+        raise StartupError("--kind customer and --customer-number go together.")
+    key = new_key()
+    fields = {
+        "id": name,
+        "kind": kind,
+        "roles": role or [],
+        "categoryKeys": split_commas(",".join(category or [])),
+        "keyHashes": [hash_key(key)],
+    }
+    if customer_number:
+        fields["customer"] = {"number": customer_number, "reference": _ask_for_reference()}
+    with _clear_errors():
+        entry = PrincipalConfig.model_validate(fields)
+    _issue(entry, {"AXHUB_API_KEY": key})
+
+
+@app.command()
+def pod(
+    name: Annotated[str, typer.Argument(help="The pod's name, as in its manifest.")],
+    url: Annotated[list[str], typer.Option(help="Where the hub may reach it. May be repeated.")],
+    publisher: Annotated[str, typer.Option(help="The publisher, as in its manifest.")],
+) -> None:
+    """Issue a pod's credentials. The entry for `pods` goes to stdout, and the keys to stderr."""
+    from axhub.hub_keys import HubKeys
+    from axhub.settings import from_environment
+
+    secret, key = from_environment(HubKeys).gateway_secret, new_key()
+    with _clear_errors():
+        entry = PodConfig(name=name, publisher=publisher, key_hash=hash_key(key), urls=tuple(url))
+    _issue(entry, {"AXHUB_POD_KEY": key, "AXHUB_GATEWAY_KEY": entry.gateway_key(secret)})
+
+
+# Stray arguments are refused here, because the stock message would quote them.
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def reference(context: typer.Context) -> None:
+    """Print the keyed reference to a customer. Their RRN is read from a prompt or stdin."""
+    if context.args:
+        raise StartupError("Give the RRN at the prompt or on stdin: a shell keeps its arguments.")
+    typer.echo(_ask_for_reference())
+
+
+@app.command()
+def compose(
+    folder: Annotated[Path, typer.Option("--dir", help="The folder of compose.yaml.")] = Path(),
+) -> None:
+    """Write the `.env` and `axhub.yaml` that Docker Compose needs. Never overwrites."""
+    from axhub.commands.key_files import write_compose_files
+
+    settings, config = write_compose_files(folder)
+    typer.echo(f"Wrote {settings} (secret: back it up) and {config}. Nobody can sign in yet:")
+    typer.echo(f"  axhub keys principal NAME --category customer,claim >> {config}")
+
+
+def _ask_for_reference() -> str:
+    from axhub.hub_keys import HubKeys
+    from axhub.settings import from_environment
+    from pii_gateway.keys import CustomerReferences
+    from pii_gateway.values import canonical
+
+    references = CustomerReferences(from_environment(HubKeys).reference_key)
+    if sys.stdin.isatty():
+        typed = getpass.getpass("The customer's RRN (hidden): ")
+    else:
+        typed = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    if not re.fullmatch("[0-9]{13}", canonical(Kind.RRN, typed)):
+        raise StartupError("That is not an RRN: give one number of 13 digits.")
+    return references.of(typed)
+
+
+def _issue(entry: WireModel, secrets: Mapping[str, str]) -> None:
+    from axhub.commands.key_files import env_lines, yaml_entry
+
+    typer.echo(yaml_entry(entry), nl=False)
+    typer.echo(f"\nShown once, and stored nowhere:\n{env_lines(secrets)}", err=True, nl=False)
+
+
+@contextmanager
+def _clear_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise StartupError(describe_invalid(error)) from None

@@ -1,0 +1,40 @@
+"""`make test`: installs the system programs that the tests need, or names them."""
+
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from scripts import apt
+
+# Debian package: what shows that it is there, as a program on PATH or a pattern from the root.
+NEEDED: Mapping[str, Sequence[str]] = {
+    "redis-server": ["redis-server"],
+    "postgresql": ["initdb", "/usr/lib/postgresql/*/bin/initdb"],
+    "chromium": ["chromium"],
+    "fonts-noto-cjk": ["/usr/share/fonts/**/NotoSansCJK*"],
+    "docker-compose": ["docker-compose", "/usr/lib*/docker/cli-plugins/docker-compose"],
+}
+
+
+def _is_there(sign: str) -> bool:
+    return any(Path("/").glob(sign[1:])) if sign.startswith("/") else bool(shutil.which(sign))
+
+
+def missing(needed: Mapping[str, Sequence[str]]) -> list[str]:
+    return [package for package, signs in needed.items() if not any(map(_is_there, signs))]
+
+
+def main() -> None:
+    if (packages := missing(NEEDED)) and apt.can_install():
+        sys.stderr.write(f"Installing for the tests: {' '.join(packages)}\n")
+        if not apt.install(packages):
+            # One package that this system lacks must not keep the others out.
+            for package in packages:
+                apt.install([package])
+    if packages := missing(NEEDED):
+        sys.stderr.write(f"Not installed, so their tests will skip: {' '.join(packages)}\n")
+
+
+if __name__ == "__main__":
+    main()
