@@ -27,6 +27,7 @@ texts = st.text() | st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
         ("DRIVER_LICENSE", "서울 05-123456-78", "110512345678"),
         ("PASSPORT", "m123a4567", "M123A4567"),
         ("EMAIL", " Kim@Example.COM", "kim@example.com"),
+        ("EMAIL", "\\n²a@example.com", "2a@example.com"),
         ("BIRTHDATE", "90년 3월 15일생", "19900315"),
         ("BIRTHDATE", "1990. 3. 15.", "19900315"),
         ("BIRTHDATE", "15th of March 1990", "19900315"),
