@@ -21,7 +21,7 @@ _KOREAN_NAME = re.compile(
 _REGION = re.compile("|".join(sorted(shapes.LICENCE_REGIONS, key=len, reverse=True)))
 _SPELLED_AT = re.compile(r" ?(?:골뱅이|[(\[]at[)\]]|@) ?| at (?!.*@)")
 _SPELLED_DOT = re.compile(r" ?[(\[]dot[)\]] ?| dot | ?(?:닷|쩜|점) ?(?=[a-z])| ?\. ?")
-_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+_EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
 _LONGEST_VALUE = 320
 
 
@@ -34,7 +34,10 @@ def canonical(kind: str, text: str) -> str:
     if kind in (Kind.PERSON, Kind.ADDRESS):
         return read(tidy) or tidy
     # The second try is for look-alikes that NFKC turns into other letters, such as ㅡ for a dash.
-    return read(fold_characters(tidy).text) or read(fold_characters(text).text.strip()) or tidy
+    for spelling in (tidy, text):
+        if value := read(fold_characters(spelling).text.strip()):
+            return value
+    return tidy
 
 
 def identity(kind: str, value: str) -> str:
