@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import keys, keys, pii, run
+from axhub.commands import chat, keys, pii, run
 from hub_core.errors import StartupError
 
 
@@ -17,7 +17,7 @@ def build_cli() -> typer.Typer:
         # A pretty traceback would print local variables.
         pretty_exceptions_enable=False,
     )
-    for command in (run.up, run.serve, run.pod, run.mci_mock):
+    for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
         cli.command()(command)
     cli.add_typer(keys.app, name="keys")
     cli.add_typer(keys.app, name="keys")

@@ -1,0 +1,121 @@
+"""`axhub chat`: a conversation from the terminal."""
+
+import asyncio
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import aclosing, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+
+from axhub.commands.chat_view import TerminalView, printable
+from axhub.commands.run import DEFAULT_DATA_DIR
+from axhub.local.private_files import read_json
+from hub_core.errors import StartupError
+
+if TYPE_CHECKING:
+    from axhub.commands.chat_client import ChatClient
+
+
+def chat(
+    message: Annotated[
+        str | None,
+        typer.Argument(help="One turn; - reads it from stdin. Without it, each line is a turn."),
+    ] = None,
+    data_dir: Annotated[Path, typer.Option(help="The data folder of `axhub up`.")] = (
+        DEFAULT_DATA_DIR
+    ),
+    principal: Annotated[
+        str | None, typer.Option("--as", help="A demo principal.", show_default="counselor")
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="Another hub; set AXHUB_API_KEY too.")] = None,
+) -> None:
+    """Chat with a running hub. The conversation's values are erased when you leave."""
+    from axhub.commands.chat_client import ChatClient, ChatError
+
+    if url and principal:
+        raise StartupError("--as names a demo principal. With --url, the key says who you are.")
+    address = (url, _given_key()) if url else _demo_address(data_dir, principal or "counselor")
+    client = ChatClient(*address)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    view = TerminalView(Console(soft_wrap=True))
+    interactive = message is None and sys.stdin.isatty()
+    try:
+        for text in _prompted(view) if interactive else _given(message):
+            try:
+                asyncio.run(_turn(client, view, text))
+            except ChatError as error:
+                if not interactive:
+                    raise StartupError(printable(str(error))) from None
+                view.note(str(error), "red")
+            except KeyboardInterrupt:
+                if not interactive:
+                    raise
+                view.note("Stopped.")
+    finally:
+        # If the hub is gone, the values expire by themselves.
+        with suppress(ChatError):
+            asyncio.run(client.end())
+
+
+async def _turn(client: "ChatClient", view: TerminalView, text: str) -> None:
+    try:
+        async with aclosing(client.turn(text)) as events:
+            async for name, data in events:
+                view.show(name, data)
+    finally:
+        view.end_line()
+
+
+def _given_key() -> str:
+    key = os.environ.get("AXHUB_API_KEY", "").strip()
+    if not key or not (key.isascii() and key.isprintable()):
+        raise StartupError("With --url, set AXHUB_API_KEY to your key for that hub.")
+    return key
+
+
+def _demo_address(data_dir: Path, principal: str) -> tuple[str, str]:
+    path = data_dir / "demo.json"
+    try:
+        demo = read_json(path)
+    except OSError as error:
+        raise StartupError(f"Cannot read {path}: {error.strerror}.") from None
+    url, keys = demo.get("url"), demo.get("keys")
+    if not (isinstance(url, str) and isinstance(keys, dict)):
+        raise StartupError(f"{path} names no hub. Run `axhub up`, or give --data-dir or --url.")
+    if principal not in keys:
+        raise StartupError(f"--as takes one of: {', '.join(keys)}.")
+    return url, keys[principal]
+
+
+def _given(message: str | None) -> list[str]:
+    if message not in (None, "-"):
+        return [message]
+    try:
+        piped = sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeError:
+        raise StartupError("The input must be UTF-8 text.") from None
+    if not piped.strip():
+        raise StartupError("There is no message. Give one as an argument or on stdin.")
+    return [piped] if message else [line for line in piped.splitlines() if line.strip()]
+
+
+def _prompted(view: TerminalView) -> Iterator[str]:
+    # Where it exists, readline lets Backspace remove a whole Hangul syllable.
+    with suppress(ImportError):
+        import_module("readline")
+    view.note("Type a message. Ctrl+C stops an answer, or leaves from the prompt.")
+    while True:
+        try:
+            text = input("> ")
+        except (EOFError, KeyboardInterrupt):
+            view.note("")
+            return
+        if text.strip():
+            yield text

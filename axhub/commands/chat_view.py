@@ -1,0 +1,73 @@
+"""Prints a turn's events, with display masks in the place of tokens."""
+
+import json
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+from hub_core.wire import JsonObject
+
+# Control characters but tab and newline, direction overrides, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub("", text)
+
+
+class TerminalView:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._masks: dict[str, str] = {}
+        self._model = ""
+        self._held = ""
+        self._mid_line = False
+
+    def show(self, event: str, data: JsonObject) -> None:
+        if event == "start" and data["model"] != self._model:
+            self._model = data["model"]
+            self.note(f"Model: {self._model}")
+        elif event == "masks":
+            self._masks.update(data)
+        elif event == "delta":
+            self._stream(data["text"])
+        elif event == "tool_call":
+            self.note(f"> {data['name']} {json.dumps(data['arguments'], ensure_ascii=False)}")
+        elif event == "tool_result":
+            error = data.get("error")
+            reason = f": {error['message']} ({error['code']})" if error else ""
+            verdict = f"< {data['decision']} in {data['durationMs']} ms{reason}"
+            self.note(verdict, "red" if error else "green")
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self.end_line()
+        self._write(" ".join(text.split()) + "\n", style)
+
+    def end_line(self) -> None:
+        self._write(self._held)
+        self._held = ""
+        if self._mid_line:
+            self._write("\n")
+
+    def _stream(self, delta: str) -> None:
+        """Holds back an ending that the next delta may complete into a token."""
+        text = self._masked(self._held + delta)
+        longest = max(map(len, self._masks), default=0)
+        starts = range(max(0, len(text) - longest), len(text))
+        cut = next(
+            (at for at in starts if any(token.startswith(text[at:]) for token in self._masks)),
+            len(text),
+        )
+        self._write(text[:cut])
+        self._held = text[cut:]
+
+    def _masked(self, text: str) -> str:
+        for token, mask in self._masks.items():
+            text = text.replace(token, mask)
+        return text
+
+    def _write(self, text: str, style: str = "") -> None:
+        if text := printable(self._masked(text)):
+            self._console.print(Text(text, style), end="")
+            self._mid_line = not text.endswith("\n")
