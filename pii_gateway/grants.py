@@ -8,7 +8,7 @@ from redis.asyncio import Redis
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from hub_core.caller import Attribution
-from hub_core.errors import ForbiddenError
+from hub_core.errors import ForbiddenError, NotFoundError
 from hub_core.pod_protocol import Redemption
 from hub_core.redis_store import fail_closed
 from hub_core.tokens import Kind
@@ -72,7 +72,10 @@ class Grants:
         grant = Grant.model_validate_json(plain)
         if (grant.pod, grant.tool, grant.call_id) != (pod, redemption.tool, redemption.call_id):
             raise refusal
-        held = await self._vault.load(Scope(grant.who.principal, grant.conversation))
+        try:
+            held = await self._vault.load(Scope(grant.who.principal, grant.conversation))
+        except NotFoundError:
+            raise refusal from None
         if not held.keys() >= set(grant.tokens):
             raise refusal
         entries = [held[token] for token in grant.tokens]

@@ -1,0 +1,143 @@
+import re
+from functools import partial
+
+import pytest
+from fakeredis import FakeAsyncRedis
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hub_core.limits import Limits
+from pii_gateway.detection.spans import SECRET
+from pii_gateway.entries import Origin
+from pii_gateway.fields import Field
+from pii_gateway.keys import KeyRing
+from pii_gateway.masker import Masker
+from pii_gateway.vault import Vault
+from tests.support.lab_pod import marked, record
+from tests.support.streams import leaks
+
+# Only its token names are used here.
+VAULT = Vault(FakeAsyncRedis(), KeyRing([b"1" * 32]), b"2" * 32, Limits())
+
+
+def new_masker(detector):
+    return Masker(detector, partial(VAULT.token_for, VAULT.scope("ann")), {})
+
+
+@pytest.fixture
+def masker(detector):
+    return new_masker(detector)
+
+
+def result(masker, document, schema):
+    return masker.document(document, Field.of(schema), Origin.RECORD, Origin.TEXT)
+
+
+def test_every_spelling_is_one_token(masker):
+    spellings = ["010-2345-6789", "01023456789", "+82 10 2345 6789", "공일공 이삼45 6789"]
+    [token] = {masker.typed(spelling) for spelling in spellings}
+    assert masker.held[token].value == "01023456789"
+
+
+def test_a_secret_is_dropped_and_not_kept(masker):
+    assert masker.typed("비밀번호는 Zx9!qwer12 입니다") == "비밀번호는 [REMOVED] 입니다"
+    assert masker.held == {}
+
+
+def test_a_held_value_is_masked_where_the_detector_sees_nothing(masker):
+    token = masker.value("PERSON", "봄비", Origin.RECORD)
+    assert masker.typed("봄비가 전화했어요") == f"{token}가 전화했어요"
+
+
+def test_halves_of_an_rrn_join_across_messages(masker):
+    first = masker.typed("주민번호 앞자리는 900315")
+    token = masker.typed("1234567", "주민번호 뒷자리를 알려주세요", first)
+    assert masker.held[token].value == "9003151234567"
+
+
+def test_halves_do_not_join_when_two_fronts_could_fit(masker):
+    first = masker.typed("생년월일 1990-03-15, 배우자 생년월일 1988-07-20")
+    token = masker.typed("1234567", "주민번호 뒷자리를 알려주세요", first)
+    assert masker.held[token].value == "1234567"
+
+
+def test_marks_are_followed_through_references_lists_and_nulls(masker):
+    person = record(name={"anyOf": [marked("PERSON"), {"type": "null"}]})
+    schema = record(memo={"type": "string"}, people={"items": {"$ref": "#/$defs/Person"}})
+    document = {"memo": "봄비 통화", "people": [{"name": "봄비"}, {"name": None}, {"name": ""}]}
+    masked = result(masker, document, schema | {"$defs": {"Person": person}})
+    [token] = masker.held
+    assert masked == {
+        "memo": f"{token} 통화",
+        "people": [{"name": token}, {"name": None}, {"name": ""}],
+    }
+    assert set(masker.held[token].sightings) == {Origin.RECORD, Origin.TEXT}
+
+
+def test_undeclared_keys_and_numbers_are_scanned_and_no_entry_is_lost(masker):
+    document = {"010-2345-6789": 1, "01023456789": 2, "rrn": 9003151234567}
+    masked = result(masker, document, record())
+    assert sorted(value for value in masked.values() if isinstance(value, int)) == [1, 2]
+    assert not leaks(masked, "01023456789", "9003151234567")
+
+
+def test_an_echoed_token_does_not_gain_an_origin(masker):
+    token = masker.prose("010-2345-6789")
+    result(masker, {"phone": token}, record(phone=marked("PHONE")))
+    assert not masker.held[token].is_restorable
+
+
+def test_pinned_fields_are_checked_only_for_held_values(masker):
+    code = {"type": "string", "pattern": r"^\d{11,12}$"}
+    schema = record(no=code, sum={"type": "integer"}, memo={"type": "string"})
+    document = {"no": "202603150042", "sum": 1234567890123, "memo": "202603150042"}
+    masked = result(masker, document, schema)
+    assert (masked["no"], masked["sum"]) == ("202603150042", 1234567890123)
+    token = masker.typed("010-2345-6789")
+    assert result(masker, {"no": "01023456789"}, schema) == {"no": token}
+
+
+@pytest.mark.parametrize("pattern", [r"\d+", r"^CLM\d+$", "^(?<broken$"])
+def test_a_pattern_that_does_not_pin_the_value_hides_nothing(masker, pattern):
+    schema = record(no={"type": "string", "pattern": pattern})
+    assert not leaks(result(masker, {"no": "01023456789"}, schema), "01023456789")
+
+
+def test_a_token_stays_readable_before_a_letter(masker):
+    assert len(masker.grammar.find(masker.typed("010-2345-6789please"))) == 1
+
+
+digits = partial(st.text, "123456789")
+values = st.one_of(
+    st.builds("010-{}-{}".format, digits(min_size=4, max_size=4), digits(min_size=4, max_size=4)),
+    st.builds("900315-1{}".format, digits(min_size=6, max_size=6)),
+    st.builds("{}@example.com".format, st.text("abcdef", min_size=3, max_size=8)),
+)
+filler = st.text("가나다 조회.,\n\t🙂＊\u200b\u1100\u1161", max_size=12)
+messages = st.lists(st.tuples(filler, values), max_size=5, unique_by=lambda pair: pair[1])
+
+
+@given(messages, filler)
+def test_tokenising_changes_nothing_but_the_detected_spans(detector, pairs, tail):
+    text = "".join(f"{words} | {value} | " for words, value in pairs) + tail
+    masker = new_masker(detector)
+    masked = masker.typed(text)
+    spans = detector.detect(text)
+    edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
+    untouched = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    assert re.split(masker.grammar.regex, masked) == untouched
+    found = [masker.held[token].value for token in masker.grammar.find(masked)]
+    assert found == [span.value for span in spans if span.kind != SECRET]
+    assert not leaks(masked, *(value for _, value in pairs))
+    assert masker.typed(masked) == masked
+
+
+documents = st.recursive(
+    st.none() | st.booleans() | st.integers(0, 9999) | st.sampled_from(["PAID", "서류 확인", ""]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner),
+)
+
+
+@given(st.dictionaries(st.sampled_from("abc"), documents))
+def test_a_document_without_personal_data_is_unchanged(detector, document):
+    assert result(new_masker(detector), document, record()) == document

@@ -1,0 +1,144 @@
+"""A whole hub on loopback inside the test's event loop, with the lab pod registered."""
+
+import json
+from contextlib import AsyncExitStack, closing
+
+import httpx
+import pytest
+import sqlalchemy as sa
+
+from axhub.config_file import HubConfig
+from axhub.hub_keys import HubKeys, generate_keys
+from axhub.schema import migrate
+from axhub.settings import Settings
+from axhub.wiring import Parts, open_hub
+from gateway.config import hash_key
+from hub_core.database import Database
+from hub_core.redis_store import connect_redis
+from hub_core.web.server import listen
+from tests.support.lab_pod import LabPod
+from tests.support.scripted_model import MODEL_NAME, ScriptedProvider
+from tests.support.streams import Events
+from tool_pods.serving import serving
+
+KEYS = HubKeys.model_validate(generate_keys())
+PRINCIPALS = {
+    "ann": {"categoryKeys": ["claim", "customer"]},
+    "bob": {"categoryKeys": ["claim", "customer"]},
+    "agent": {"kind": "agent", "categoryKeys": ["claim"]},
+    "reviewer": {"roles": ["reviewer"]},
+}
+
+
+def hub_config(**changes):
+    pod = {"name": "lab", "publisher": "tests", "urls": ["http://127.0.0.1:*"]}
+    config = {
+        "principals": [
+            {"id": name, "keyHashes": [hash_key(f"key-of-{name}")], **rights}
+            for name, rights in PRINCIPALS.items()
+        ],
+        "pods": [pod | {"keyHash": hash_key(LabPod.key)}],
+    }
+    return HubConfig.model_validate(config | changes)
+
+
+class RunningHub:
+    def __init__(self, url, http, pod, model, database):
+        self.url, self.http, self.pod, self.model, self.database = url, http, pod, model, database
+
+    @staticmethod
+    def headers(who):
+        return {"Authorization": f"Bearer key-of-{who}"}
+
+    async def request(self, who, method, path, **options):
+        headers = self.headers(who) | options.pop("headers", {})
+        return await self.http.request(method, path, headers=headers, **options)
+
+    async def post(self, who, path, **body):
+        return await self.request(who, "POST", path, json=body)
+
+    async def chat(self, message, *steps, who="ann", **fields):
+        self.model.play(*steps)
+        return Events.parse(await self.post(who, "/api/chat", message=message, **fields))
+
+    def stream(self, message, who="ann", **fields):
+        body = {"message": message, **fields}
+        return self.http.stream("POST", "/api/chat", json=body, headers=self.headers(who))
+
+    async def call(self, name, arguments=None, who="ann", **fields):
+        path = "/mcp/api/v1/tools/call"
+        response = await self.post(who, path, name=name, arguments=arguments or {}, **fields)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    async def tools(self, who="ann", **query):
+        response = await self.request(who, "GET", "/mcp/api/v1/tools/list", params=query)
+        return {tool["name"]: tool for tool in response.json()["tools"]}
+
+    async def audit(self, action=None, **query):
+        response = await self.request("reviewer", "GET", "/api/audit", params=query)
+        return [r for r in response.json()["records"] if action in (None, r["action"])]
+
+    def sql(self, statement):
+        with self.database.engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+
+    def stored(self):
+        """Every row of every table."""
+        with self.database.engine.connect() as connection:
+            tables = sa.inspect(connection).get_table_names()
+            rows = [connection.exec_driver_sql(f"SELECT * FROM {t}").all() for t in tables]
+        return json.dumps(rows, default=str, ensure_ascii=False)
+
+
+@pytest.fixture(scope="session")
+def _shared_provider():
+    with closing(ScriptedProvider()) as provider:
+        yield provider
+
+
+@pytest.fixture
+async def start_hub(redis_server, detector, tmp_path, _shared_provider):
+    """Each further hub of a test is a replica: it shares the stores of the first."""
+    async with AsyncExitStack() as stack:
+
+        async def start(config=None, keys=KEYS, redis_url=None, database_url=None, **settings):
+            model = {
+                "model": MODEL_NAME,
+                "model_base_url": _shared_provider.url,
+                "OPENROUTER_API_KEY": "made-up-key",
+                "heartbeat_seconds": 600,
+            }
+            database = Database(database_url or f"sqlite:///{tmp_path / 'axhub.db'}")
+            stack.callback(database.close)
+            migrate(database)
+            redis = await stack.enter_async_context(connect_redis(redis_url or redis_server.url))
+            parts = Parts(
+                Settings(**model | settings),
+                keys,
+                config or hub_config(),
+                redis,
+                database,
+                detector,
+            )
+            hub = await stack.enter_async_context(open_hub(parts))
+            url = await serve(hub.app)
+            pod = LabPod(url)
+            stack.push_async_callback(pod.hub.aclose)
+            pod.url = await serve(pod.app)
+            (await pod.register()).raise_for_status()
+            http = await stack.enter_async_context(httpx.AsyncClient(base_url=url, timeout=60))
+            _shared_provider.play()
+            return RunningHub(url, http, pod, _shared_provider, database)
+
+        async def serve(app):
+            listener = stack.enter_context(listen("127.0.0.1", 0))
+            await stack.enter_async_context(serving(app, listener))
+            return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+        yield start
+
+
+@pytest.fixture
+async def hub(start_hub):
+    return await start_hub()
