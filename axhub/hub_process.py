@@ -19,6 +19,7 @@ from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
 from hub_core.web.server import http_server
 from pii_gateway.detection.detector import build_detector
+from ui.demo import Demo
 
 
 def run_hub(
@@ -30,12 +31,13 @@ def run_hub(
     database_url: str,
     announce: Callable[[Hub], Awaitable[None]],
     awaited_pods: Collection[str] = (),
+    demo: Demo | None = None,
 ) -> None:
     """`announce` runs beside the server once it is serving. If it raises, the hub stops."""
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector()
-        parts = Parts(settings, keys, config, redis, database, detector, awaited_pods)
+        parts = Parts(settings, keys, config, redis, database, detector, awaited_pods, demo)
         with masked_logging(settings.log_level, detector.redact):
             asyncio.run(_serve(listener, parts, announce))
 

@@ -35,6 +35,9 @@ from pii_gateway.grants import Grants
 from pii_gateway.keys import CustomerReferences, KeyRing
 from pii_gateway.tokeniser import Tokeniser
 from pii_gateway.vault import Vault
+from ui.app import WebApp
+from ui.demo import Demo
+from ui.routes.chat import ChatFacts
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Parts:
     detector: Detector
     awaited_pods: Collection[str] = ()
     """The hub is not ready until these have registered."""
+    demo: Demo | None = None
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,9 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         services = Services(model, gateway, tokeniser, audit, settings)
         chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
 
-        auth = Authenticator(config, RateLimit(redis, settings.requests_per_minute))
+        facts = ChatFacts(model.label if settings.llm else None, tokeniser.grammar)
+        web = WebApp(redis, facts, parts.demo)
+        auth = Authenticator(config, RateLimit(redis, settings.requests_per_minute), web.sessions)
         app = guarded_app(
             "AX Hub", max_body_bytes=settings.max_body_bytes, max_json_depth=settings.max_json_depth
         )
@@ -108,4 +114,5 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             health_routes(database, registry, parts.awaited_pods),
         ):
             app.include_router(router)
+        web.install(app)
         yield Hub(app, registry, model.label)

@@ -16,6 +16,7 @@ from axhub.hub_keys import HubKeys
 from axhub.local import demo
 from axhub.local.children import Children
 from axhub.local.local_redis import local_redis
+from axhub.local.starters import starters
 from axhub.settings import Settings
 from gateway.config import PodConfig, PrincipalConfig, hash_key, new_key
 from hub_core.errors import StartupError, describe_invalid
@@ -24,6 +25,7 @@ from hub_core.web.server import listen
 from pii_gateway.keys import CustomerReferences
 from tool_pods.bundled import BUNDLED
 from tool_pods.mci_mock.data import load_customers
+from ui.demo import Demo
 
 if TYPE_CHECKING:
     from axhub.wiring import Hub
@@ -57,7 +59,9 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         pods = [_start_pod(children, name, keys, pod_settings) for name in BUNDLED]
         reference = CustomerReferences(keys.reference_key).of(customer.rrn)
         identity = CustomerIdentity(number=customer.number, reference=reference)
-        config = _with_demo(operator_config, demo.demo_principals(api_keys, identity), pods)
+        principals = demo.demo_principals(api_keys, identity)
+        config = _with_demo(operator_config, principals, pods)
+        web = Demo(principals, starters(built_in_customers=mci_data is None))
         database_url = f"sqlite:///{data_dir / 'axhub.db'}"
         if settings.database_url:
             database_url = settings.database_url.get_secret_value()
@@ -65,6 +69,7 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         async def announce(hub: "Hub") -> None:
             await _wait_for_pods(hub, children)
             rows = {
+                "Sign in": web.link(url),
                 "Hub": url,
                 "Model": hub.model_label,
                 "Vault": vault_label,
@@ -77,7 +82,7 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         # Imported last, so that the children start up while the hub's libraries load.
         from axhub.hub_process import run_hub
 
-        run_hub(listener, settings, keys, config, redis, database_url, announce, BUNDLED.keys())
+        run_hub(listener, settings, keys, config, redis, database_url, announce, list(BUNDLED), web)
 
 
 def _start_pod(children: Children, name: str, keys: HubKeys, settings: dict[str, str]) -> PodConfig:

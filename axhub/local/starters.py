@@ -1,0 +1,41 @@
+"""The first messages that the chat page offers."""
+
+from tool_pods.mci_mock.data import load_customers
+from ui.demo import Starter
+
+
+def starters(*, built_in_customers: bool) -> list[Starter]:
+    """An operator's customers may be real, so with those the user is asked for the number."""
+    if not built_in_customers:
+        return [
+            Starter("claim", {"ko": "보험금 청구 내역 보여줘", "en": "Show the insurance claims"}),
+            Starter("customer", {"ko": "고객 정보 조회해줘", "en": "Look up a customer's profile"}),
+        ]
+    first, second = (f"{one.rrn[:6]}-{one.rrn[6:]}" for one in load_customers(None)[:2])
+    return [
+        Starter(
+            "claim",
+            {
+                "ko": f"{first} 보험금 청구 내역 보여줘",
+                "en": f"Show the insurance claims for {first}",
+            },
+            made_up=True,
+        ),
+        Starter(
+            "customer",
+            {
+                "ko": f"{first} 연락처와 보험나이 알려줘",
+                "en": f"What are the phone number and insurance age of {first}?",
+            },
+            made_up=True,
+        ),
+        Starter(
+            "claim",
+            {
+                "ko": f"{second} 청구 심사 진행 상태 알려줘",
+                "en": f"What is the status of the claims for {second}?",
+            },
+            staff_only=True,
+            made_up=True,
+        ),
+    ]

@@ -1,0 +1,68 @@
+"""The chat page, and the Markdown parsing that it asks for while an answer streams."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
+from pydantic import Field
+from redis.asyncio import Redis
+
+from gateway.auth import RateLimit
+from hub_core.errors import UnavailableError
+from hub_core.principal import Principal
+from hub_core.tokens import TokenGrammar
+from hub_core.wire import StrictModel
+from ui.demo import Starter
+from ui.markdown import Markdown
+from ui.pages import Pages
+from ui.sessions import BrowserSessions
+
+# A page asks at most 400 times a minute. Past either limit it shows the answer as plain text.
+_PARSES_PER_MINUTE = 1200
+_MAX_MARKDOWN_CHARS = 32_000
+
+
+@dataclass(frozen=True)
+class ChatFacts:
+    llm: str | None
+    """The model that answers, or None if the keyword planner does."""
+    grammar: TokenGrammar
+
+
+class Source(StrictModel):
+    text: str = Field(max_length=_MAX_MARKDOWN_CHARS)
+
+
+def chat_page_routes(
+    pages: Pages,
+    sessions: BrowserSessions,
+    redis: Redis,
+    facts: ChatFacts,
+    starters: Sequence[Starter],
+) -> APIRouter:
+    router, markdown = APIRouter(), Markdown()
+    parses = RateLimit(redis, _PARSES_PER_MINUTE)
+
+    @router.get("/")
+    async def chat_page(request: Request) -> Response:
+        try:
+            viewer = await sessions.viewer_of(request)
+        except UnavailableError as error:
+            return pages.draw(request, "unavailable.html", status=error.status)
+        if viewer is None:
+            return RedirectResponse("/sign-in", 303)
+        offered = [starter for starter in starters if starter.suits(viewer)]
+        return pages.draw(request, "chat.html", viewer, facts=facts, starters=offered)
+
+    @router.post("/ui/markdown")
+    async def parse(
+        person: Annotated[Principal, Depends(sessions.person)], source: Source
+    ) -> Response:
+        # Counted under another name, so that drawing never uses up the person's own requests.
+        await parses.count(Principal(id=f"markdown/{person.id}"))
+        return JSONResponse({"steps": await asyncio.to_thread(markdown.steps, source.text)})
+
+    return router

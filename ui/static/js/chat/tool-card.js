@@ -1,0 +1,52 @@
+import { el } from "../dom.js";
+import { say } from "../i18n.js";
+
+const toneOf = (decision) => ({ ALLOW: "good", BLOCK: "bad" })[decision] ?? "warn";
+
+/** One tool call: its arguments, then the gateway's decision and the result. */
+export class ToolCard {
+  #chips;
+  #status = el("span", "badge", say("tool.running"));
+  #facts = el("dl");
+
+  constructor(call, chips) {
+    this.#chips = chips;
+    const summary = el("summary", "", el("code", "", call.name), this.#status);
+    this.element = el("details", "tool", summary, this.#facts);
+    this.#add("tool.arguments", this.#json(call.arguments));
+  }
+
+  answer({ decision, checks, durationMs, result, error }) {
+    if (error && decision === "ALLOW") this.#setStatus("warn", "tool.failed");
+    else this.#setStatus(toneOf(decision), `tool.${decision}`);
+    this.#status.before(el("span", "muted small", `${durationMs} ms`));
+    const verdicts = checks.map((check) =>
+      el("span", `badge ${toneOf(check.decision)}`, say(`check.${check.name}`, check.name)),
+    );
+    this.#add("tool.checks", el("div", "checks", ...verdicts));
+    if (error) {
+      this.#add("tool.error", this.#chips.draw(`${error.message} (${error.code})`));
+      this.element.open = true;
+    } else {
+      this.#add("tool.result", this.#json(result));
+    }
+  }
+
+  /** The turn ended first. The call may still have run. */
+  interrupt() {
+    this.#setStatus("warn", "tool.interrupted");
+  }
+
+  #setStatus(tone, key) {
+    this.#status.className = `badge ${tone}`;
+    this.#status.replaceChildren(say(key));
+  }
+
+  #json(value) {
+    return el("pre", "", this.#chips.draw(JSON.stringify(value ?? {}, null, 2)));
+  }
+
+  #add(key, content) {
+    this.#facts.append(el("dt", "", say(key)), el("dd", "", content));
+  }
+}

@@ -1,0 +1,50 @@
+// The top bar: language, theme, demo person and sign-out.
+import { forgetProof, keepProof, onSessionChange, request } from "./api.js";
+import { byId } from "./dom.js";
+import { language, setLanguage } from "./i18n.js";
+import { attempt } from "./notices.js";
+
+// In a cookie, so that the hub draws the next page right from the start.
+function remember(name, value) {
+  document.cookie = `axhub-${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+byId("language").addEventListener("click", () => {
+  setLanguage(language() === "ko" ? "en" : "ko");
+  remember("language", language());
+});
+
+byId("theme").addEventListener("click", () => {
+  const root = document.documentElement.dataset;
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.theme === "system" ? systemIsDark : root.theme === "dark";
+  root.theme = isDark ? "light" : "dark";
+  remember("theme", root.theme);
+});
+
+/** Lets the page finish what needs the session, such as erasing a conversation's values. */
+function leave() {
+  const work = [];
+  dispatchEvent(new CustomEvent("axhub:leaving", { detail: work }));
+  return Promise.allSettled(work);
+}
+
+byId("person")?.addEventListener("change", async ({ target }) => {
+  const switched = await attempt(async () => {
+    await leave();
+    keepProof((await request("POST", "/ui/demo/switch", { person: target.value })).proof);
+  });
+  if (switched) location.replace("/");
+  else target.value = target.querySelector("[selected]").value;
+});
+
+byId("sign-out")?.addEventListener("click", () =>
+  attempt(async () => {
+    await leave();
+    await request("POST", "/ui/sign-out");
+    forgetProof();
+    location.replace("/sign-in");
+  }),
+);
+
+onSessionChange(() => location.replace("/"));
