@@ -20,7 +20,6 @@ def build_cli() -> typer.Typer:
     for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
         cli.command()(command)
     cli.add_typer(keys.app, name="keys")
-    cli.add_typer(keys.app, name="keys")
     cli.add_typer(pii.app, name="pii")
     return cli
 

@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from gateway.config import GatewayConfig
 from hub_core.errors import StartupError, describe_invalid
+from pii_gateway.detection.operator_config import DetectionConfig
 
 
 class HubConfig(GatewayConfig):
-    pass
+    detection: DetectionConfig = DetectionConfig()
 
 
 class _RepeatedKeyError(yaml.MarkedYAMLError):

@@ -36,7 +36,7 @@ def run_hub(
     """`announce` runs beside the server once it is serving. If it raises, the hub stops."""
     with closing(Database(database_url)) as database:
         migrate(database)
-        detector = build_detector()
+        detector = build_detector(config.detection)
         parts = Parts(settings, keys, config, redis, database, detector, awaited_pods, demo)
         with masked_logging(settings.log_level, detector.redact):
             asyncio.run(_serve(listener, parts, announce))

@@ -37,9 +37,11 @@ def scan(
 
 
 def _detector() -> "Detector":
+    from axhub.config_file import load_config
+    from axhub.settings import Settings, from_environment
     from pii_gateway.detection.detector import build_detector
 
-    return build_detector()
+    return build_detector(load_config(from_environment(Settings).config).detection)
 
 
 def _read(file: Path | None) -> str:

@@ -8,7 +8,10 @@ from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
 from hub_core.tokens import TokenGrammar
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters, fold_digits
-from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, LANGUAGE, RuleRecognizer
+from pii_gateway.detection.operator_config import DetectionConfig
+from pii_gateway.detection.operator_plugins import PluggedRecognizer
+from pii_gateway.detection.operator_rules import AllowList, OperatorRules
+from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, LANGUAGE
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Claims, Span
 from pii_gateway.values import canonical
@@ -23,7 +26,8 @@ class Detector:
     Recognizers are called directly: `AnalyzerEngine` compares every result with every other.
     """
 
-    def __init__(self, recognizers: Sequence[EntityRecognizer]) -> None:
+    def __init__(self, recognizers: Sequence[EntityRecognizer], allow_list: AllowList) -> None:
+        self._allow_list = allow_list
         self._recognizers = tuple(recognizers)
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
         self.grammar = TokenGrammar(kinds - {SECRET})
@@ -45,7 +49,7 @@ class Detector:
             for result in self._results(folded.text, cue)
             for start, end in _claim(claims, folded.text, result)
         ]
-        return sorted(spans, key=lambda span: span.start)
+        return self._allow_list.sift(text, sorted(spans, key=lambda span: span.start))
 
     def redact(self, text: str) -> str:
         """The text with `[KIND]` in place of each span, for logs."""
@@ -66,9 +70,11 @@ class Detector:
             )
 
 
-def build_detector(extra_recognizers: Sequence[EntityRecognizer] = ()) -> Detector:
-    """The rules first, then any further Presidio recognizers in order of precedence."""
-    return Detector([RuleRecognizer(), *extra_recognizers])
+def build_detector(config: DetectionConfig | None = None) -> Detector:
+    """The rules first, then the operator's plug-ins in their order."""
+    config = config or DetectionConfig()
+    plugins = map(PluggedRecognizer, config.recognizers)
+    return Detector([OperatorRules(config), *plugins], AllowList(config.allow))
 
 
 def _claim(claims: Claims, text: str, result: RecognizerResult) -> Iterator[tuple[int, int]]:

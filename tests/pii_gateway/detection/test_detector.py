@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import Pattern, PatternRecognizer
 
-from pii_gateway.detection.detector import build_detector
+from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.operator_rules import AllowList
+from pii_gateway.detection.rules.recognizer import RuleRecognizer
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Span
 from pii_gateway.values import canonical
@@ -106,7 +108,7 @@ def test_threads_share_one_detector(detector):
 
 def test_another_recognizer_gets_what_the_rules_leave():
     badge = PatternRecognizer("BADGE", patterns=[Pattern("badge", r"E\d{4}(?: [\d-]+)?", 0.9)])
-    detector = build_detector([badge])
+    detector = Detector([RuleRecognizer(), badge], AllowList([]))
     assert detector.redact("Ｅ1234 010-2345-6789") == "[BADGE] [PHONE]"
     assert detector.grammar.is_token("BADGE_k3x7a2bd")
 
