@@ -36,7 +36,7 @@ class _Loader(yaml.SafeLoader):
 
 # The schema decides each type: the id 0012 is not octal 10, and the id `no` is not false.
 for _tag in ("int", "float", "bool", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def load_config(path: Path | None) -> HubConfig:

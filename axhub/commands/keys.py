@@ -6,16 +6,20 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from pydantic import ValidationError
 
 from gateway.config import PodConfig, PrincipalConfig, hash_key, new_key
 from hub_core.errors import StartupError, describe_invalid
+from hub_core.manifest import NAME_LEVEL
 from hub_core.principal import PrincipalKind, Role
 from hub_core.tokens import Kind
 from hub_core.wire import WireModel
+
+if TYPE_CHECKING:
+    from pii_gateway.keys import CustomerReferences
 
 app = typer.Typer(help="Issue keys for a deployment.", no_args_is_help=True)
 
@@ -45,16 +49,23 @@ def principal(
 
     if (kind is PrincipalKind.CUSTOMER) != bool(customer_number):
         raise StartupError("--kind customer and --customer-number go together.")
+    categories = split_commas(",".join(category or []))
+    if not all(re.fullmatch(NAME_LEVEL, given) for given in categories):
+        raise StartupError("--category takes lower-case names, such as customer,claim.")
     key = new_key()
     fields = {
         "id": name,
         "kind": kind,
         "roles": role or [],
-        "categoryKeys": split_commas(",".join(category or [])),
+        "categoryKeys": categories,
         "keyHashes": [hash_key(key)],
     }
     if customer_number:
-        fields["customer"] = {"number": customer_number, "reference": _ask_for_reference()}
+        references = _references()
+        reference = _ask_for_reference(references)
+        if references.of(customer_number) == reference:
+            raise StartupError("--customer-number is their legacy number, not their RRN.")
+        fields["customer"] = {"number": customer_number, "reference": reference}
     with _clear_errors():
         entry = PrincipalConfig.model_validate(fields)
     _issue(entry, {"AXHUB_API_KEY": key})
@@ -82,7 +93,7 @@ def reference(context: typer.Context) -> None:
     """Print the keyed reference to a customer. Their RRN is read from a prompt or stdin."""
     if context.args:
         raise StartupError("Give the RRN at the prompt or on stdin: a shell keeps its arguments.")
-    typer.echo(_ask_for_reference())
+    typer.echo(_ask_for_reference(_references()))
 
 
 @app.command()
@@ -97,13 +108,17 @@ def compose(
     typer.echo(f"  axhub keys principal NAME --category customer,claim >> {config}")
 
 
-def _ask_for_reference() -> str:
+def _references() -> "CustomerReferences":
     from axhub.hub_keys import HubKeys
     from axhub.settings import from_environment
     from pii_gateway.keys import CustomerReferences
+
+    return CustomerReferences(from_environment(HubKeys).reference_key)
+
+
+def _ask_for_reference(references: "CustomerReferences") -> str:
     from pii_gateway.values import canonical
 
-    references = CustomerReferences(from_environment(HubKeys).reference_key)
     if sys.stdin.isatty():
         typed = getpass.getpass("The customer's RRN (hidden): ")
     else:

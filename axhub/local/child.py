@@ -39,6 +39,9 @@ def _run_server(kind: str, target: str) -> None:
     # Watching starts after the imports: on Windows, a pending read blocks loading libraries.
     # With the hub gone there is no call to finish, and nobody to take leave of.
     _when_parent_ends(lambda: os._exit(0))
+    # Routine lines would bury the hub's banner, or its one line of error, in the shared terminal.
+    if os.environ.get("AXHUB_LOG_LEVEL") == "INFO":
+        os.environ["AXHUB_LOG_LEVEL"] = "WARNING"
     try:
         if kind == "pod":
             run_pod(target)

@@ -1,0 +1,110 @@
+"""The built wheel, installed outside the checkout."""
+
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import httpx
+import pytest
+
+from tests.support.programs import free_port, wait_until
+from tests.support.streams import leaks
+from tests.support.system import System, clean_environment
+
+
+@pytest.fixture(scope="module")
+def wheel(uv, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    uv("build", "--wheel", "--out-dir", folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def install(uv, wheel, tmp_path_factory):
+    locked = wheel.with_name("constraints.txt")
+    locked.write_text(uv("export", "--frozen", "--no-emit-project", "--no-hashes"))
+
+    def into_new_environment(extras):
+        folder = tmp_path_factory.mktemp("installed")
+        uv("venv", "--python", sys.executable, folder)
+        uv("pip", "install", "--python", folder, "--constraint", locked, f"{wheel}{extras}")
+        return folder / "bin"
+
+    return into_new_environment
+
+
+@pytest.fixture(scope="module")
+def base(install):
+    return install("")
+
+
+def test_the_wheel_holds_every_file_of_every_package(root, wheel):
+    project = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))
+    sources = {
+        path.relative_to(root).as_posix()
+        for package in project["tool"]["importlinter"]["root_packages"]
+        for path in (root / package).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts and path.name[0] != "."
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == sources
+
+
+def test_the_hub_install_answers_a_turn_with_no_redis_on_path(install, tmp_path):
+    programs = install("[hub]")
+    with System(tmp_path, command=[programs / "axhub"], PATH=str(programs)) as system:
+        events = system.chat("counselor", "900315-2234567 고객 보험금 청구 내역 조회해줘")
+        assert "fakeredis" in system.output
+        assert events.one("done")["status"] == "completed"
+        assert "CLM2026010100001" in events.text
+        assert leaks(system.mci_requests(), "9003152234567")
+        assert not leaks(events, "9003152234567")
+    assert system.process.returncode == 0
+
+
+def test_the_base_install_has_none_of_the_hubs_libraries(uv, base):
+    listed = uv("pip", "freeze", "--python", base.parent).splitlines()
+    installed = {line.partition("==")[0] for line in listed}
+    assert "fastapi" in installed
+    assert not installed & {"litellm", "presidio-analyzer", "kiwipiepy", "redis", "sqlalchemy"}
+
+
+def test_the_base_install_runs_a_pod(base, tmp_path):
+    url, nobody = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}"
+    settings = clean_environment(
+        AXHUB_TOOL_URL=url,
+        AXHUB_GATEWAY_URL=nobody,
+        AXHUB_MCI_URL=nobody,
+        AXHUB_POD_KEY="made-up",
+        AXHUB_GATEWAY_KEY="made-up-too",
+    )
+
+    def manifest():
+        assert pod.poll() is None
+        try:
+            return httpx.get(f"{url}/tool-manifest").text
+        except httpx.TransportError:
+            return None
+
+    with subprocess.Popen([base / "axhub", "pod", "payment"], env=settings, cwd=tmp_path) as pod:
+        try:
+            assert "payment.claim.case.search" in wait_until(manifest, "the pod answers")
+        finally:
+            pod.terminate()
+    assert pod.returncode == 0
+
+
+@pytest.mark.parametrize("command", ["up --port 0", "serve", "keys hub", "pii scan hello"])
+def test_the_base_install_says_what_hub_commands_need(base, tmp_path, command):
+    done = subprocess.run(
+        [base / "axhub", *command.split()],
+        env=clean_environment(),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    [line] = done.stderr.splitlines()
+    assert "axhub[hub]" in line
+    assert done.returncode == 1
+    assert not list(tmp_path.iterdir())
