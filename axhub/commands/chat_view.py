@@ -33,11 +33,11 @@ class TerminalView:
         elif event == "delta":
             self._stream(data["text"])
         elif event == "tool_call":
-            self.note(f"> {data['name']} {json.dumps(data['arguments'], ensure_ascii=False)}")
+            self.note(f"Tool: {data['name']} {json.dumps(data['arguments'], ensure_ascii=False)}")
         elif event == "tool_result":
             error = data.get("error")
             reason = f": {error['message']} ({error['code']})" if error else ""
-            verdict = f"< {data['decision']} in {data['durationMs']} ms{reason}"
+            verdict = f"  {data['decision']} in {data['durationMs']} ms{reason}"
             self.note(verdict, "red" if error else "green")
 
     def note(self, text: str, style: str = "dim") -> None:

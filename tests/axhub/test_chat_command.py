@@ -1,0 +1,103 @@
+import io
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.console import Console
+
+from axhub.commands.chat_view import TerminalView
+from tests.support import scripted_model as script
+from tests.support.programs import free_port
+from tests.support.system import AXHUB, System, clean_environment, model_settings
+
+RRN = "900315-2234567"
+
+
+@pytest.fixture(scope="module")
+def model():
+    provider = script.ScriptedProvider()
+    yield provider
+    provider.close()
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory, model):
+    with System(tmp_path_factory.mktemp("up"), **model_settings(model)) as running:
+        yield running
+
+
+def chat(system, *arguments, stdin="", **settings):
+    command = [*AXHUB, "chat", "--data-dir", system.data_dir, *arguments]
+    environment = clean_environment(PYTHONUTF8="1", **settings)
+    return subprocess.run(
+        command, input=stdin, env=environment, capture_output=True, encoding="utf-8", timeout=120
+    )
+
+
+def test_one_turn_shows_the_call_and_masks(system, model):
+    model.play(
+        script.call("customer.info.profile.search", rrn=script.token("RRN")),
+        script.say(lambda request: script.token("PERSON", "tool")(request) + " 님입니다."),
+    )
+    result = chat(system, f"{RRN} 조회")
+    assert (result.returncode, result.stderr) == (0, "")
+    _, call, verdict, answer = result.stdout.splitlines()
+    assert call == 'Tool: customer.info.profile.search {"rrn": "900315-2******"}'
+    assert verdict.startswith("  ALLOW")
+    assert answer == "김*연 님입니다."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sent"), [((), ["하나", "둘"]), (("-",), ["하나\r\n\r\n둘\r\n"])]
+)
+def test_piped_text_is_one_conversation(system, model, arguments, sent):
+    model.play()
+    key = system.demo["keys"]["claims-agent"]
+    piped = "\ufeff하나\r\n\r\n둘\r\n"
+    result = chat(system, "--url", system.url + "/", *arguments, stdin=piped, AXHUB_API_KEY=key)
+    assert result.returncode == 0
+    assert [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"] == sent
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key", "cause"),
+    [
+        (["hi", "--as", "nobody"], "", "counselor2"),
+        (["hi", "--data-dir", "missing"], "", "axhub up"),
+        (["hi", "--url", "{hub}"], "", "AXHUB_API_KEY"),
+        (["hi", "--url", "{hub}"], "wrong", "UNAUTHENTICATED"),
+        (["hi", "--url", "{closed}"], "any", "No hub answers"),
+        (["hi", "--url", "no-scheme"], "any", "http://host:port"),
+        ([], "", "no message"),
+        (["hi"], "", "MODEL_"),
+    ],
+)
+def test_a_failure_is_one_line(system, model, arguments, key, cause):
+    model.play(script.raw(script.chunk(content="Half"), script.error_chunk()))
+    places = {"hub": system.url, "closed": f"http://127.0.0.1:{free_port()}"}
+    result = chat(system, *(word.format(**places) for word in arguments), AXHUB_API_KEY=key)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert cause in line
+
+
+def shown(deltas):
+    console = Console(file=io.StringIO(), force_terminal=True, soft_wrap=True)
+    view = TerminalView(console)
+    view.show("masks", {"RRN_k3x7a2bd": "900315-2******", "PERSON_abcdefgh": "김*연"})
+    for delta in deltas:
+        view.show("delta", {"text": delta})
+    view.end_line()
+    return console.file.getvalue()
+
+
+@given(st.sets(st.integers(0, 50)))
+def test_masks_do_not_depend_on_where_the_text_is_split(cuts):
+    text, edges = "PERSON_abcdefgh 님: RRRN_k3x7a2bd, RRN_k3", [0, *sorted(cuts), None]
+    deltas = [text[edges[at] : edges[at + 1]] for at in range(len(edges) - 1)]
+    assert shown(deltas) == "김*연 님: R900315-2******, RRN_k3\n"
+
+
+def test_text_cannot_drive_the_terminal():
+    assert shown(["\x1b", "[2J\x9b\r\u202e[red]a[/] :smile:"]) == "[2J[red]a[/] :smile:\n"

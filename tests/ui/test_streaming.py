@@ -1,0 +1,100 @@
+"""The page under a scripted model, with an operator's own customers."""
+
+import json
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import scripted_model as script
+from tests.support.browser import answered, send
+from tests.support.scripted_model import Pause, chunk, raw, say
+from tests.support.system import System, model_settings
+
+CUSTOMER = {"name": "최지우", "rrn": "7704052456789", "phone": "01098761234"}
+REQUESTS_PER_MINUTE = 20
+
+
+@pytest.fixture(scope="module")
+def model():
+    provider = script.ScriptedProvider()
+    yield provider
+    provider.close()
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory, model):
+    folder = tmp_path_factory.mktemp("up")
+    (folder / "mci.json").write_text(json.dumps({"customers": [CUSTOMER]}))
+    settings = model_settings(model) | {"AXHUB_REQUESTS_PER_MINUTE": str(REQUESTS_PER_MINUTE)}
+    with System(folder, "--mci-data", "mci.json", **settings) as running:
+        yield running
+
+
+def test_the_page_names_the_model_and_none_of_the_operators_customers(page):
+    expect(page.locator("#model")).to_contain_text(script.MODEL_NAME)
+    expect(page.locator(".starter")).to_have_count(2)
+    assert not any(part in page.content() for part in ("최지우", "770405", "9876", "900315"))
+
+
+def test_a_split_token_is_never_shown_in_part(page, model):
+    gate = threading.Event()
+
+    def split(request):
+        token = script.token("RRN")(request)
+        first, rest = chunk(content=f"**Found** {token[:7]}"), chunk(content=f"{token[7:]}.")
+        return [first, Pause(60, gate), rest, chunk("stop")]
+
+    model.play(split)
+    send(page, CUSTOMER["rrn"])
+    expect(page.locator(".prose strong")).to_have_text("Found")
+    assert page.inner_text(".prose").strip() == "Found"
+    gate.set()
+    expect(answered(page).locator(".prose .chip-mask")).to_have_text("770405-2******")
+
+
+def test_text_never_becomes_markup_or_a_link(page, model, system):
+    text = f'<img src="/a"> [b]({system.url}/b) ![c](/c) <{system.url}/d> <b>e</b>'
+    model.play(script.call("customer.info.profile.search", rrn="<img src=/f>"), say(text))
+    send(page, "<img src=/a><b>hello</b>")
+    turn = answered(page)
+    expect(turn.locator(".prose")).to_have_text(text)
+    expect(turn.locator(".question")).to_have_text("<img src=/a><b>hello</b>")
+    expect(turn.locator("summary .badge")).to_have_text("Blocked")
+    assert turn.locator("a, img, b").count() == 0
+
+
+def test_stop_reaches_the_model_and_retry_asks_again(page, model):
+    endless = [item for _ in range(600) for item in (chunk(content="more "), Pause(0.05))]
+    model.play(raw(*endless), say("Second try."))
+    send(page, "hello")
+    expect(page.locator(".prose")).to_contain_text("more")
+    page.click("#stop")
+    page.click("#retry")
+    expect(answered(page, 2).locator(".prose")).to_have_text("Second try.")
+    assert model.abandoned.wait(30)
+
+
+def test_a_failed_answer_keeps_its_text_and_says_so(page, model):
+    model.play(raw(chunk(content="Half of"), script.error_chunk()))
+    send(page, "hello")
+    turn = answered(page)
+    expect(turn.locator(".prose")).to_have_text("Half of")
+    expect(turn.locator(".notice")).to_contain_text("The model could not answer")
+    expect(turn.locator("#retry")).to_be_visible()
+
+
+def test_drawing_does_not_use_up_the_persons_requests(page, model, system):
+    model.play(say("Still here."))
+    headers = {"x-csrf-token": page.evaluate("localStorage['axhub-proof']")}
+    for _ in range(REQUESTS_PER_MINUTE + 1):
+        assert page.request.post(f"{system.url}/ui/markdown", data={"text": ""}, headers=headers).ok
+    send(page, "hello")
+    expect(answered(page).locator(".prose")).to_have_text("Still here.")
+
+
+def test_an_answer_is_plain_text_when_it_cannot_be_parsed(page, model):
+    model.play(say("**All** of it."))
+    page.route("**/ui/markdown", lambda route: route.abort())
+    send(page, "hello")
+    expect(answered(page).locator(".prose")).to_have_text("**All** of it.")
