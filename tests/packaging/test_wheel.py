@@ -28,7 +28,8 @@ def install(uv, wheel, tmp_path_factory):
     def into_new_environment(extras):
         folder = tmp_path_factory.mktemp("installed")
         uv("venv", "--python", sys.executable, folder)
-        uv("pip", "install", "--python", folder, "--constraint", locked, f"{wheel}{extras}")
+        options = ["--python", folder, "--constraint", locked, "--no-compile-bytecode"]
+        uv("pip", "install", *options, f"{wheel}{extras}")
         return folder / "bin"
 
     return into_new_environment
