@@ -37,7 +37,7 @@ class TerminalView:
         elif event == "tool_result":
             error = data.get("error")
             reason = f": {error['message']} ({error['code']})" if error else ""
-            verdict = f"  {data['decision']} in {data['durationMs']} ms{reason}"
+            verdict = f"{data['decision']} in {data['durationMs']} ms{reason}"
             self.note(verdict, "red" if error else "green")
 
     def note(self, text: str, style: str = "dim") -> None:

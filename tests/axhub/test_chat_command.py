@@ -44,7 +44,7 @@ def test_one_turn_shows_the_call_and_masks(system, model):
     assert (result.returncode, result.stderr) == (0, "")
     _, call, verdict, answer = result.stdout.splitlines()
     assert call == 'Tool: customer.info.profile.search {"rrn": "900315-2******"}'
-    assert verdict.startswith("  ALLOW")
+    assert verdict.startswith("ALLOW")
     assert answer == "김*연 님입니다."
 
 
