@@ -8,9 +8,13 @@ from fastapi import APIRouter
 from gateway.registry import Registry
 from hub_core.database import Database
 from hub_core.errors import UnavailableError
+from hub_core.tasks import Tasks
+from orchestrator.chat import shutting_down
 
 
-def health_routes(database: Database, registry: Registry, pods: Collection[str]) -> APIRouter:
+def health_routes(
+    database: Database, registry: Registry, pods: Collection[str], turns: Tasks
+) -> APIRouter:
     router = APIRouter(tags=["health"])
 
     @router.get("/healthz")
@@ -19,6 +23,8 @@ def health_routes(database: Database, registry: Registry, pods: Collection[str])
 
     @router.get("/readyz")
     async def ready() -> dict[str, str]:
+        if turns.is_draining:
+            raise shutting_down()
         await database.read(lambda db: db.execute(sa.select(1)).all())
         if missing := set(pods) - (await registry.catalogue()).live_pods:
             raise UnavailableError("PODS_NOT_READY", f"Waiting for: {', '.join(sorted(missing))}.")

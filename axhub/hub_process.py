@@ -1,10 +1,10 @@
 """Runs a hub in this process until it is told to stop."""
 
 import asyncio
-import signal
+import gc
 import socket
-from collections.abc import Awaitable, Callable, Collection
-from contextlib import closing
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, closing
 
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, RedisError
@@ -17,7 +17,7 @@ from axhub.wiring import Hub, Parts, open_hub
 from hub_core.database import Database
 from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
-from hub_core.web.server import http_server
+from hub_core.web.serving import serving, until_signalled
 from pii_gateway.detection.detector import build_detector
 from ui.demo import Demo
 
@@ -33,39 +33,28 @@ def run_hub(
     awaited_pods: Collection[str] = (),
     demo: Demo | None = None,
 ) -> None:
-    """`announce` runs beside the server once it is serving. If it raises, the hub stops."""
+    """`announce` runs once the hub is serving. If it raises, the hub stops."""
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector(config.detection)
         parts = Parts(settings, keys, config, redis, database, detector, awaited_pods, demo)
         with masked_logging(settings.log_level, detector.redact):
-            asyncio.run(_serve(listener, parts, announce))
+            asyncio.run(until_signalled(_served(listener, parts, announce)))
 
 
-async def _serve(
+@asynccontextmanager
+async def _served(
     listener: socket.socket, parts: Parts, announce: Callable[[Hub], Awaitable[None]]
-) -> None:
+) -> AsyncIterator[None]:
     async with parts.redis:
         await _require_answer(parts.redis)
-        async with open_hub(parts) as hub:
-            server = http_server(hub.app)
-
-            def stop(*_: object) -> None:
-                server.should_exit = True
-
-            # uvicorn raises the signal again when it has drained; the rest must still be closed.
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, stop)
-            announcing = asyncio.ensure_future(announce(hub))
-            announcing.add_done_callback(lambda done: stop() if _failed(done) else None)
-            await server.serve([listener])
-            if announcing.done():
-                announcing.result()
-            announcing.cancel()
-
-
-def _failed(task: asyncio.Future[None]) -> bool:
-    return not task.cancelled() and task.exception() is not None
+        async with open_hub(parts) as hub, serving(hub.app, listener):
+            # What start-up built stays for good, so collections need not walk it again.
+            gc.freeze()
+            await announce(hub)
+            yield
+            # Still listening, since the calls under way have grants to redeem.
+            await hub.drain()
 
 
 async def _require_answer(redis: Redis) -> None:

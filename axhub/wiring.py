@@ -1,6 +1,6 @@
 """Puts the hub together. This is the only module that knows every part."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ from orchestrator.conversations import ConversationStore
 from orchestrator.model.interface import ChatModel
 from orchestrator.model.planner import KeywordPlanner
 from orchestrator.routes import chat_routes
-from orchestrator.turn import Services
+from orchestrator.turn_context import Services
 from orchestrator.turn_lock import TurnLocks
 from pii_gateway.detection.detector import Detector
 from pii_gateway.grants import Grants
@@ -60,6 +60,8 @@ class Hub:
     app: FastAPI
     registry: Registry
     model_label: str
+    drain: Callable[[], Awaitable[None]]
+    """Refuses new turns, and returns when those under way have ended."""
 
 
 def _model(settings: Settings) -> ChatModel:
@@ -90,12 +92,16 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         client = PodClient(keys.gateway_secret, settings)
         closing.push_async_callback(client.aclose)
         calls, turns = Tasks(), Tasks()
-        closing.push_async_callback(calls.drain, settings.tool_timeout_seconds)
-        closing.push_async_callback(turns.drain, 0)
+
+        async def drain() -> None:
+            await turns.drain(settings.drain_seconds)
+            await calls.drain(settings.tool_timeout_seconds)
+
+        closing.push_async_callback(drain)
         kinds = tokeniser.grammar.kinds
         registry = Registry(redis, config, client, kinds, settings.heartbeat_seconds)
         dispatcher = Dispatcher(client, grants, tokeniser, references, audit, settings)
-        gateway = Gateway(registry, tokeniser, dispatcher, audit, calls)
+        gateway = Gateway(registry, tokeniser, dispatcher, audit, calls, settings)
 
         services = Services(model, gateway, tokeniser, audit, settings)
         chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
@@ -111,8 +117,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             tool_routes(auth, gateway, vault),
             pod_routes(auth, registry, grants),
             audit_routes(auth, audit),
-            health_routes(database, registry, parts.awaited_pods),
+            health_routes(database, registry, parts.awaited_pods, turns),
         ):
             app.include_router(router)
         web.install(app)
-        yield Hub(app, registry, model.label)
+        yield Hub(app, registry, model.label, drain)

@@ -1,9 +1,14 @@
 """The checks on a tool call. Each says nothing, or why the call is blocked."""
 
+import json
+
 from gateway.calls import ToolCall
 from gateway.catalogue import Offer
+from hub_core.bounded_json import is_deeper
 from hub_core.decision import Check, Decision
+from hub_core.limits import Limits
 from hub_core.masked import Problem
+from hub_core.wire import JsonObject
 from pii_gateway.arguments import Arguments
 from pii_gateway.own_words import problem
 
@@ -38,14 +43,18 @@ def available(offer: Offer) -> Problem | None:
     return problem("TOOL_UNAVAILABLE", f"{offer.tool.name} is unavailable: its pod is down.")
 
 
-def well_formed(call: ToolCall) -> Problem | None:
-    if call.arguments is not None:
-        return None
-    return problem(
-        "MALFORMED_ARGUMENTS",
-        "The arguments were cut off or are not a JSON object, so nothing ran. "
-        "Send the whole call again.",
-    )
+def well_formed(arguments: JsonObject | None, limits: Limits) -> Problem | None:
+    if arguments is None:
+        return problem(
+            "MALFORMED_ARGUMENTS",
+            "The arguments were cut off or are not a JSON object, so nothing ran. "
+            "Send the whole call again.",
+        )
+    depth, size = limits.max_json_depth, limits.max_argument_chars
+    if is_deeper(arguments, depth) or len(json.dumps(arguments, ensure_ascii=False)) > size:
+        reason = f"Arguments may be at most {size} characters long and {depth} levels deep."
+        return problem("ARGUMENTS_TOO_LARGE", reason)
+    return None
 
 
 def fits_schema(offer: Offer, arguments: Arguments) -> Problem | None:

@@ -1,5 +1,7 @@
 """The one path of every tool call, whether it comes from chat, REST or MCP."""
 
+from dataclasses import replace
+
 from audit_log.events import Action
 from audit_log.log import AuditLog
 from gateway import checks
@@ -9,6 +11,7 @@ from gateway.dispatch import Dispatcher
 from gateway.registry import Registry
 from gateway.tool_group import ToolGroup
 from gateway.tools import Tool
+from hub_core.limits import Limits
 from hub_core.masked import Masked
 from hub_core.tasks import Tasks
 from pii_gateway.arguments import Arguments, from_caller, from_model
@@ -26,7 +29,9 @@ class Gateway:
         dispatcher: Dispatcher,
         audit: AuditLog,
         tasks: Tasks,
+        limits: Limits,
     ) -> None:
+        self._limits = limits
         self._registry = registry
         self._tokeniser = tokeniser
         self._dispatcher = dispatcher
@@ -48,6 +53,9 @@ class Gateway:
         catalogue = await self._registry.catalogue()
         name = catalogue.names_by_alias.get(call.name, call.name)
         offer = next(iter(catalogue.offers.get(name, ())), None)
+        malformed = checks.well_formed(call.arguments, self._limits)
+        if malformed:
+            call = replace(call, arguments=None)
         masked = await self._tokeniser.run(call.scope, lambda masker: _mask(masker, call, offer))
         shown_name, arguments = masked.output
         verdicts = checks.Checklist()
@@ -55,7 +63,7 @@ class Gateway:
             _ = (
                 verdicts.passes("tool-group", checks.in_tool_group(call, offer))
                 and verdicts.passes("available", checks.available(offer))
-                and verdicts.passes("well-formed", checks.well_formed(call))
+                and verdicts.passes("well-formed", malformed)
                 and verdicts.passes("tokens", arguments.refusal)
                 and verdicts.passes("schema", checks.fits_schema(offer, arguments))
             )

@@ -4,11 +4,11 @@ import aiohttp
 from pydantic import ValidationError
 
 from gateway.config import PodConfig
+from hub_core.bounded_json import parse_json
 from hub_core.errors import BadRequestError
 from hub_core.limits import Limits
 from hub_core.pod_protocol import CALL_PATH, MANIFEST_PATH, PodCall, PodReply
 from hub_core.trace import Trace
-from hub_core.web.body_guard import parse_json
 
 _MAX_MANIFEST_BYTES = 16_000_000
 _MANIFEST_TIMEOUT = aiohttp.ClientTimeout(total=5)

@@ -1,6 +1,7 @@
 """Checks a manifest's schemas, and derives the tokenised forms that callers and models see."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
@@ -25,6 +26,7 @@ _UNREAD = (
     *("unevaluatedItems", "unevaluatedProperties"),
 )
 _SMALLEST_PERSONAL_NUMBER = 100_000
+_OPENS_WITH_A_LETTER = re.compile(r"\^[A-Za-z][^?*{|][^|]*")
 
 
 def map_subschemas(schema: JsonObject, change: Callable[[Any], Any]) -> JsonObject:
@@ -139,7 +141,7 @@ def tokenised_input(schema: Any) -> Any:
             note += f" At most {node['maxLength']} characters."
         return _noted(_without(node, "pattern", "format", "maxLength"), f"({note})")
     pattern = node.get("pattern", "")
-    if is_anchored(pattern) and not pattern[1].isalpha():
+    if is_anchored(pattern) and not _OPENS_WITH_A_LETTER.fullmatch(pattern):
         # A long number that the user typed may have been taken for an account.
         either = f"^(?:{pattern[1:-1]}|{token_pattern(Kind.ACCOUNT)})$"
         return _without(node, *_TEXT_RULES) | {"pattern": either}

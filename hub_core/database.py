@@ -4,8 +4,10 @@ import asyncio
 import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -94,6 +96,9 @@ def _create_engine(url: str) -> sa.Engine:
         )
     if address.get_backend_name() != "sqlite" or address.database in (None, "", ":memory:"):
         raise StartupError("AXHUB_DATABASE_URL must name PostgreSQL or an SQLite file.")
+    with suppress(OSError):
+        # SQLite would let everyone read a new file, and copies this mode to its journal.
+        Path(str(address.database)).touch(0o600, exist_ok=False)
     # With no isolation level the driver begins nothing itself, so `transact` can.
     engine = create(address.set(drivername="sqlite"), connect_args={"isolation_level": None})
     sa.event.listen(engine, "connect", _configure_sqlite)

@@ -11,12 +11,14 @@ class Limits(BaseModel):
     max_message_chars: PositiveInt = 32_000
     max_body_bytes: PositiveInt = MAX_BODY_BYTES
     max_json_depth: PositiveInt = MAX_JSON_DEPTH
+    max_argument_chars: PositiveInt = 40_000
     max_result_bytes: PositiveInt = 256_000
     max_tools_offered: PositiveInt = 20
     max_model_steps: PositiveInt = 8
     max_calls_per_step: PositiveInt = 16
     requests_per_minute: PositiveInt = 600
     tool_timeout_seconds: PositiveFloat = 30
+    drain_seconds: PositiveFloat = 8
     pii_ttl_seconds: PositiveFloat = 15 * 60
     pii_max_age_seconds: PositiveFloat = 2 * 60 * 60
     max_values_per_conversation: PositiveInt = 10_000

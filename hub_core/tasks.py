@@ -2,13 +2,26 @@
 
 import asyncio
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
+async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
+    """A cancellation that comes meanwhile takes effect only when the work has ended."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        while not task.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task])
+
+
 class Tasks:
     def __init__(self) -> None:
+        self.is_draining = False
         self._running: set[asyncio.Task[Any]] = set()
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -23,6 +36,7 @@ class Tasks:
 
     async def drain(self, seconds: float) -> None:
         """Waits this long, then cancels the rest."""
+        self.is_draining = True
         if self._running:
             await asyncio.wait(self._running, timeout=seconds)
         for task in self._running:

@@ -7,18 +7,23 @@ from contextlib import suppress
 from audit_log.events import Action, AuditEvent
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
-from hub_core.errors import BadRequestError, HubError, TooLargeError
+from hub_core.errors import BadRequestError, HubError, TooLargeError, UnavailableError
 from hub_core.logs import get_logger
 from hub_core.tasks import Tasks
 from orchestrator import events
 from orchestrator.conversations import ConversationStore
 from orchestrator.history import History
-from orchestrator.turn import Services, Turn
+from orchestrator.turn import Turn
+from orchestrator.turn_context import Services, TurnContext
 from orchestrator.turn_lock import TurnLocks
 from pii_gateway.entries import Scope
 from pii_gateway.vault import Vault, no_such_conversation
 
 log = get_logger("chat")
+
+
+def shutting_down() -> UnavailableError:
+    return UnavailableError("SHUTTING_DOWN", "This hub is shutting down.")
 
 
 class Chat:
@@ -44,6 +49,8 @@ class Chat:
         category_keys: Collection[str] | None,
     ) -> AsyncGenerator[events.Event, None]:
         """Raises if the turn cannot begin. Closing the stream early cancels the turn."""
+        if self._tasks.is_draining:
+            raise shutting_down()
         limit = self._services.limits.max_message_chars
         if len(message) > limit:
             raise TooLargeError("MESSAGE_TOO_LONG", f"A message may be at most {limit} characters.")
@@ -78,7 +85,9 @@ class Chat:
     ) -> None:
         async with self._locks.hold(scope):
             history = History(self._store, scope, await self._store.load(scope))
-            turn = Turn(self._services, caller, scope, group, history, queue.put_nowait)
+            turn = Turn(
+                TurnContext(self._services, caller, scope, group, history, queue.put_nowait)
+            )
             await turn.begin(message)
             begun.set_result(None)
             ending = await _ending_of(turn)

@@ -1,11 +1,12 @@
 """One conversation's messages during a turn, kept valid for any provider."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 from hub_core.masked import Masked
 from orchestrator.conversations import ConversationStore
 from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
 from pii_gateway.entries import Scope
+from pii_gateway.masker import Masker
 from pii_gateway.own_words import own_words, problem
 
 _INTERRUPTED = problem(
@@ -39,14 +40,19 @@ class History:
         self._unsaved.add(len(self.messages))
         self.messages.append(message)
 
-    def remask(self, mask: Callable[[Masked], Masked]) -> None:
-        """Applies what the vault has learnt since these messages were scanned."""
-        for position, message in enumerate(self.messages):
-            if not isinstance(message, ToolMessage):
-                content = mask(message.content)
-                if content != message.content:
-                    self.messages[position] = message.model_copy(update={"content": content})
-                    self._unsaved.add(position)
+    def places_of(self, values: Sequence[str] | None) -> list[int]:
+        """The messages that spell out any of these values; with None, all of them."""
+        if values is None:
+            return list(range(len(self.messages)))
+        texts = (message.model_dump_json() for message in self.messages) if values else ()
+        return [at for at, text in enumerate(texts) if any(value in text for value in values)]
+
+    def remask(self, places: Sequence[int], masker: Masker) -> None:
+        for at in places:
+            masked = _remasked(self.messages[at], masker)
+            if masked != self.messages[at]:
+                self.messages[at] = masked
+                self._unsaved.add(at)
 
     async def save(self) -> None:
         if self._unsaved:
@@ -63,3 +69,21 @@ class History:
                         self.add(ToolMessage(call_id=call.id, error=_INTERRUPTED))
                 return
             answered.add(message.call_id)
+
+
+def _remasked(message: Message, masker: Masker) -> Message:
+    if isinstance(message, ToolMessage):
+        result, error = message.result, message.error
+        return message.model_copy(
+            update={
+                "result": result and masker.known_in(result),
+                "error": error and problem(error.code, masker.known_only(error.message)),
+            }
+        )
+    changes: dict[str, object] = {"content": masker.known_only(message.content)}
+    if isinstance(message, AssistantMessage):
+        changes["calls"] = tuple(
+            call.model_copy(update={"arguments": masker.known_in(call.arguments)})
+            for call in message.calls
+        )
+    return message.model_copy(update=changes)

@@ -13,8 +13,6 @@ from hub_core.wire import StrictModel
 from orchestrator.chat import Chat
 from orchestrator.events import Event
 
-DRAIN_SECONDS = 8
-
 
 class ChatRequest(StrictModel):
     message: str
@@ -37,7 +35,7 @@ def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
         caller: Annotated[Caller, Depends(auth.caller)], body: ChatRequest
     ) -> EventSourceResponse:
         events = await chat.start(caller, body.message, body.conversation_id, body.category_keys)
-        return EventSourceResponse(_encoded(events), sep="\n", shutdown_grace_period=DRAIN_SECONDS)
+        return EventSourceResponse(_encoded(events), sep="\n")
 
     @router.delete("/conversations/{conversation_id}")
     async def end_conversation(

@@ -11,8 +11,9 @@ from pii_gateway.documents import Leaf, leaves, rewrite
 from pii_gateway.entries import Entry, Origin
 from pii_gateway.fields import Field
 from pii_gateway.known import appears_in
-from pii_gateway.masker import Masker
+from pii_gateway.masker import DROPPED, Masker
 from pii_gateway.own_words import problem
+from pii_gateway.plausible import is_plausible
 from pii_gateway.values import canonical
 
 
@@ -60,7 +61,8 @@ class _Inspection:
             return text
         kind = self._masker.kind_for(leaf)
         value = canonical(kind, text)
-        if not self._masker.grammar.find(text) and any(appears_in(kind, value, t) for t in typed):
+        is_value = is_plausible(kind, value) and not self._masker.grammar.find(text)
+        if is_value and any(appears_in(kind, value, message) for message in typed):
             self._caught_a_miss = True
             return self._masker.value(kind, text, Origin.USER)
         self._refuse(
@@ -68,7 +70,7 @@ class _Inspection:
             f"`{leaf.path}` takes exactly one {kind} token, and this is not a value that the user "
             f"gave. Use a token from the conversation, or ask the user for the {kind} value.",
         )
-        return leaf.value
+        return DROPPED
 
     def conclude(self, sent: JsonObject, recorded: MaskedJson, schema: Field) -> Arguments:
         for leaf in leaves(sent, schema):

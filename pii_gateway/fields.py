@@ -29,6 +29,12 @@ def is_anchored(pattern: str) -> bool:
     return pattern.startswith("^") and pattern.endswith("$")
 
 
+def _is_code(value: str, pattern: re.Pattern[str]) -> bool:
+    """A pattern such as `^[^<>]*$` takes prose as well, so it says nothing about the value."""
+    prose = (filler * len(value) for filler in " 가@")
+    return bool(pattern.fullmatch(value)) and not any(map(pattern.fullmatch, prose))
+
+
 class Field:
     """One place in a document, under every branch of the schema that can describe it."""
 
@@ -64,11 +70,14 @@ class Field:
         return value in self._values("const") or any(value in e for e in self._values("enum"))
 
     def pins(self, value: str | float) -> bool:
-        """Whether the value is of a declared number or pattern type."""
+        """Whether the value is a number or a code of the kind that the schema declares."""
         if isinstance(value, str):
-            return len(value) <= _LONGEST_CODE and any(p.fullmatch(value) for p in self._patterns)
+            return len(value) <= _LONGEST_CODE and any(_is_code(value, p) for p in self._patterns)
         types = {t for ts in self._values("type") for t in (ts if isinstance(ts, list) else [ts])}
-        return not types.isdisjoint({"integer", "number"})
+        ceilings = self._values("maximum") + self._values("exclusiveMaximum")
+        floors = self._values("minimum") + self._values("exclusiveMinimum")
+        is_in_range = max(floors, default=value) <= value <= min(ceilings, default=value)
+        return is_in_range and not types.isdisjoint({"integer", "number"})
 
     @cached_property
     def _undeclared(self) -> "Field":

@@ -13,6 +13,7 @@ from pii_gateway.documents import Leaf, leaves, rewrite
 from pii_gateway.entries import Entries, Entry, Origin, Sighting
 from pii_gateway.fields import Field
 from pii_gateway.known import KnownValues
+from pii_gateway.plausible import is_plausible
 from pii_gateway.values import canonical
 
 DROPPED = "[REMOVED]"
@@ -73,9 +74,17 @@ class Masker:
 
         return MaskedJson(rewrite(document, field, mask))
 
-    def known_only(self, text: str) -> Masked:
+    def known_only(self, text: Masked) -> Masked:
         """For text that was scanned before the vault learnt one of its values."""
-        return Masked(self._render(text, self._find_known(text), Origin.TEXT))
+        spans = [span for span in self._find_known(text) if not self._is_hearsay(span)]
+        return Masked(self._render(text, spans, Origin.TEXT))
+
+    def known_in(self, document: MaskedJson) -> MaskedJson:
+        def mask(leaf: Leaf) -> Any:
+            masked = self.known_only(Masked(str(leaf.value)))
+            return leaf.value if masked == str(leaf.value) else masked
+
+        return MaskedJson(rewrite(document, Field.of({}), mask))
 
     def kind_for(self, leaf: Leaf) -> str:
         kinds = leaf.field.kinds
@@ -86,7 +95,9 @@ class Masker:
 
     def _is_whole_value(self, leaf: Leaf) -> bool:
         text = str(leaf.value).strip()
-        return bool(leaf.field.kinds and text and not self.grammar.is_token(text))
+        return bool(
+            leaf.field.kinds and text and text != DROPPED and not self.grammar.is_token(text)
+        )
 
     def _mask(self, text: str, detected: Sequence[Span], origin: Origin) -> Masked:
         self._learn([(text, detected)], origin)
@@ -138,7 +149,11 @@ class Masker:
         if not self.held:
             return []
         if self._known is None:
-            self._known = KnownValues((entry.kind, entry.value) for entry in self.held.values())
+            self._known = KnownValues(
+                (entry.kind, entry.value)
+                for entry in self.held.values()
+                if is_plausible(entry.kind, entry.value)
+            )
         return [
             replace(span, guessed=self._is_only_guessed(span)) for span in self._known.find(text)
         ]

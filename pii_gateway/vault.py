@@ -1,11 +1,12 @@
 """Keeps each conversation's values in Redis, encrypted and for a short time."""
 
+import asyncio
 import hmac
 import itertools
 import json
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from redis.asyncio import Redis
@@ -21,6 +22,7 @@ from pii_gateway.values import identity
 
 _RANDOM_ID_CHARS = 20
 _OWNER_TAG_BYTES = 6
+_FEW_VALUES = 200
 
 
 def no_such_conversation() -> NotFoundError:
@@ -72,23 +74,24 @@ class Vault:
     async def load(self, scope: Scope, *, is_activity: bool = True) -> dict[str, Entry]:
         found = await self._run(self._load, scope, int(is_activity))
         place = self._place(scope)
-        entries = (self._decrypt(place, token.decode(), fields) for token, fields in found)
-        return {entry.token: entry for entry in entries if entry.sightings}
+
+        def decrypt() -> dict[str, Entry]:
+            entries = (self._decrypt(place, token.decode(), fields) for token, fields in found)
+            return {entry.token: entry for entry in entries if entry.sightings}
+
+        return decrypt() if len(found) < _FEW_VALUES else await asyncio.to_thread(decrypt)
 
     async def store(self, scope: Scope, entries: Iterable[Entry]) -> None:
-        place = self._place(scope)
-        arguments: list[str | bytes] = []
-        for entry in entries:
-            fingerprint = self._digest(scope, "id", entry.kind, identity(entry.kind, entry.value))
-            for origin, sighting in entry.sightings.items():
-                plain = json.dumps([sighting.value, sighting.guessed_from]).encode()
-                sealed = self._ring.seal(plain, f"{place}:{entry.token}:{origin}")
-                arguments += [entry.token, fingerprint, origin.value, sealed]
-        if not arguments:
-            return
-        latest_end = self._now_ms() + self._max_age_ms
-        if await self._run(self._store, scope, latest_end, *arguments) == b"collision":
-            raise UnavailableError("TOKEN_COLLISION", "Two values met on one token. Try again.")
+        """A few values at a time, so that neither the event loop nor Redis is held up."""
+        latest_end, place, waiting = (
+            self._now_ms() + self._max_age_ms,
+            self._place(scope),
+            iter(entries),
+        )
+        while batch := list(itertools.islice(waiting, _FEW_VALUES)):
+            arguments = [part for entry in batch for part in self._encrypt(scope, place, entry)]
+            if await self._run(self._store, scope, latest_end, *arguments) == b"collision":
+                raise UnavailableError("TOKEN_COLLISION", "Two values met on one token. Try again.")
 
     async def erase(self, scope: Scope) -> None:
         """Erases every value, and refuses those that a turn still under way would add."""
@@ -101,6 +104,13 @@ class Vault:
         if reply == b"ended":
             raise no_such_conversation()
         return reply
+
+    def _encrypt(self, scope: Scope, place: str, entry: Entry) -> Iterator[str | bytes]:
+        fingerprint = self._digest(scope, "id", entry.kind, identity(entry.kind, entry.value))
+        for origin, sighting in entry.sightings.items():
+            plain = json.dumps([sighting.value, sighting.guessed_from]).encode()
+            sealed = self._ring.seal(plain, f"{place}:{entry.token}:{origin}")
+            yield from (entry.token, fingerprint, origin.value, sealed)
 
     def _decrypt(self, place: str, token: str, flat_fields: list[bytes]) -> Entry:
         fields = dict(zip(flat_fields[::2], flat_fields[1::2], strict=True))

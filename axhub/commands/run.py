@@ -1,6 +1,5 @@
 """The commands that run servers."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,8 +25,7 @@ def up(port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR, mci_data: MciDat
     from axhub.local.system import run_system
     from axhub.settings import Settings, from_environment
 
-    with suppress(KeyboardInterrupt):
-        run_system(from_environment(Settings), port, data_dir, mci_data)
+    run_system(from_environment(Settings), port, data_dir, mci_data)
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:

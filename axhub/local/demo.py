@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from urllib.parse import quote
 
 from pydantic import ValidationError
 
@@ -63,3 +64,7 @@ def hub_keys(data_dir: Path) -> HubKeys:
         return HubKeys.model_validate(keys)
     except ValidationError:
         raise damaged(path) from None
+
+
+def database_url(data_dir: Path) -> str:
+    return f"sqlite:///{quote(str(data_dir / 'axhub.db'))}"

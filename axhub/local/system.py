@@ -1,7 +1,6 @@
 """`axhub up`: the hub, the pods, the MCI mock and the stores, all on loopback."""
 
 import asyncio
-import signal
 import time
 from contextlib import closing
 from pathlib import Path
@@ -35,7 +34,6 @@ _REGISTER_SECONDS = 60
 
 
 def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | None) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     customer = load_customers(mci_data)[0]
     operator_config = load_config(settings.config)
     with listen(HOST, port) as listener, closing(Children()) as children:
@@ -62,7 +60,7 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         principals = demo.demo_principals(api_keys, identity)
         config = _with_demo(operator_config, principals, pods)
         web = Demo(principals, starters(built_in_customers=mci_data is None))
-        database_url = f"sqlite:///{data_dir / 'axhub.db'}"
+        database_url = demo.database_url(data_dir)
         if settings.database_url:
             database_url = settings.database_url.get_secret_value()
 

@@ -1,49 +1,12 @@
-"""Refuses a request body that is too large, too deep or not sound JSON, before any route runs."""
-
-import json
-import math
-from typing import Any
+"""Keeps a request body that is too large, too deep or not sound JSON from every route."""
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hub_core.errors import BadRequestError, HubError, TooLargeError
-from hub_core.web.replies import error_response
-
-
-def parse_json(data: bytes | str, max_depth: int) -> Any:
-    """Parses JSON that every store and provider can take: finite numbers and whole characters."""
-    too_deep = BadRequestError("JSON_TOO_DEEP", f"JSON may nest at most {max_depth} levels deep.")
-    try:
-        document = json.loads(data)
-        level, depth = [document], 0
-        while level := [child for value in level for child in _children(value)]:
-            depth += 1
-            if depth > max_depth:
-                raise too_deep
-    except RecursionError:
-        raise too_deep from None
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise BadRequestError("MALFORMED_JSON", f"The JSON is malformed at {place}.") from None
-    except UnicodeError:
-        raise BadRequestError("MALFORMED_JSON", "The JSON is not valid UTF-8 text.") from None
-    except ValueError:
-        raise BadRequestError("MALFORMED_JSON", "The JSON has a number out of range.") from None
-    return document
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    if isinstance(value, list):
-        return value
-    if isinstance(value, str):
-        value.encode()  # Raises on half of a surrogate pair.
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ValueError
-    return []
+from hub_core.bounded_json import parse_json
+from hub_core.errors import BadRequestError, TooLargeError
+from hub_core.web.replies import BODY_FAULT, error_response
 
 
 class BodyGuard:
@@ -61,8 +24,11 @@ class BodyGuard:
                 parse_json(body, self._max_depth)
         except ClientDisconnect:
             return None
-        except HubError as error:
+        except TooLargeError as error:
             return await error_response(error)(scope, receive, send)
+        except BadRequestError as error:
+            # No route takes a bare number, so each refuses this one, once it knows the caller.
+            scope[BODY_FAULT], body = error, b"0"
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

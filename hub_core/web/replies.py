@@ -10,6 +10,9 @@ from starlette.exceptions import HTTPException
 
 from hub_core.errors import BadRequestError, HubError, UnauthenticatedError
 
+BODY_FAULT = "axhub.body_fault"
+"""In a request's scope: why its body was taken away."""
+
 
 def error_response(error: HubError) -> JSONResponse:
     headers = {}
@@ -39,7 +42,9 @@ def install_error_replies(app: FastAPI) -> None:
         return error_response(error)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        if fault := request.scope.get(BODY_FAULT):
+            return error_response(fault)
         causes = dict.fromkeys(_describe(detail) for detail in error.errors()[:5])
         return error_response(BadRequestError("INVALID_REQUEST", "; ".join(causes)))
 

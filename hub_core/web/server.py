@@ -4,9 +4,7 @@ import os
 import socket
 from typing import Any
 
-import uvicorn
 from fastapi import FastAPI
-from starlette.types import ASGIApp
 
 from hub_core.errors import StartupError
 from hub_core.web.body_guard import BodyGuard
@@ -42,20 +40,3 @@ def listen(host: str, port: int) -> socket.socket:
     # Accepted sockets inherit this; without it a small reply can wait 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-def http_server(app: ASGIApp, *, drain_seconds: int = 10) -> uvicorn.Server:
-    """Run it with `await server.serve([listener])`. It stops on SIGINT or SIGTERM."""
-    return uvicorn.Server(
-        uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-            ws="none",
-            # Longer than a pooled client keeps a connection, so the client always closes first.
-            timeout_keep_alive=75,
-            timeout_graceful_shutdown=drain_seconds,
-        )
-    )

@@ -5,6 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import axhub.wiring  # noqa: F401  (defines every table)
+from axhub.local import demo
 from axhub.schema import migrate
 from hub_core.database import Database, metadata
 from hub_core.errors import StartupError
@@ -25,3 +26,13 @@ def test_a_database_from_a_newer_version_is_left_alone(database_url):
             connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
         with pytest.raises(StartupError, match="newer version"):
             migrate(database)
+
+
+def test_the_local_database_is_private_and_inside_its_folder(tmp_path):
+    folder = tmp_path / "자료 ?x=1 #100%41"
+    folder.mkdir()
+    with closing(Database(demo.database_url(folder))) as database:
+        migrate(database)
+    assert list(tmp_path.iterdir()) == [folder]
+    assert (folder / "axhub.db").stat().st_size > 0
+    assert (folder / "axhub.db").stat().st_mode & 0o077 == 0

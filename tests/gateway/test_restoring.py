@@ -1,6 +1,7 @@
 """The restoring rules, seen from the pod: what it was given, and whether it was called at all."""
 
 import asyncio
+import json
 import re
 
 import pytest
@@ -155,3 +156,43 @@ async def test_a_redis_dump_holds_no_value_mask_or_key(hub, redis_server):
     assert b"axhub:grant:" in dump
     assert not leaks(dump, RRN, NAME, PHONE, MEMO_PHONE, "a.b@example.com", *masks)
     assert hub.pod.received[0]["grant"].encode() not in dump
+
+
+async def test_a_number_outside_its_fields_range_is_scanned(hub):
+    hub.pod.serve(manifest(CONTRACT, record(page={"type": "integer", "maximum": 9999})))
+    await hub.pod.register()
+    assert (await hub.call(CONTRACT, {"page": int(RRN)}))["decision"] == "BLOCK"
+    assert not leaks(hub.stored(), RRN)
+
+
+async def test_a_missed_name_leaves_the_history_once_a_record_names_it(hub):
+    hub.pod.answer(CONTRACT, {"result": {"memo": "무지개 건"}})
+    hub.pod.answer(FIND, {"result": {"name": "무지개"}})
+    await hub.chat(f"무지개 {TYPED_RRN}", call(CONTRACT), LOOK_UP)
+    assert leaks(hub.model.requests[1], "무지개")
+    assert not leaks(hub.model.requests[2], "무지개")
+
+
+@pytest.mark.parametrize("literal", ["CLM2026010100001", "주민등록번호", "unknown"])
+async def test_a_literal_that_is_no_such_value_does_not_spoil_the_conversation(hub, literal):
+    message = "CLM2026010100001 주민등록번호 unknown"
+    turn = await hub.chat(message, call(FIND, rrn=literal))
+    assert refusal(turn) == "VALUE_NOT_FROM_USER"
+    again = await hub.chat(message, conversationId=turn.conversation)
+    assert again.one("start")["maskedMessage"] == message
+
+
+async def test_a_pattern_with_an_optional_letter_takes_a_false_alarm_too(hub):
+    hub.pod.serve(manifest(CONTRACT, record(no={"type": "string", "pattern": r"^L?\d{12}$"})))
+    await hub.pod.register()
+    await hub.chat("773912005518 봐줘", call(CONTRACT, no=token("ACCOUNT")))
+    assert hub.pod.ran == [{"no": "773912005518"}]
+
+
+@pytest.mark.parametrize(
+    "value", [json.loads("[" * 195 + "]" * 195), "a" * 40_000], ids=["deep", "long"]
+)
+async def test_oversized_arguments_never_run_and_the_conversation_goes_on(hub, value):
+    turn = await hub.chat("조회", call(CONTRACT, x=value))
+    assert refusal(turn) == "ARGUMENTS_TOO_LARGE"
+    assert (await hub.chat("또", conversationId=turn.conversation)).names[-1] == "done"

@@ -49,7 +49,7 @@ async def test_a_byte_order_mark_changes_nothing(hub):
 async def test_only_a_known_bearer_key_gets_in(hub):
     for header in ("", "Bearer", "Bearer wrong", "Basic key-of-ann", "Bearer 키".encode()):
         headers = {"Authorization": header} if header else {}
-        reply = await hub.http.post("/api/chat", json={"message": "a"}, headers=headers)
+        reply = await hub.http.post("/api/chat", content="{", headers=JSON | headers)
         assert (reply.status_code, reply.json()["error"]["code"]) == (401, "UNAUTHENTICATED")
 
 

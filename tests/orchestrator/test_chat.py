@@ -135,6 +135,7 @@ async def test_a_model_that_loops_is_stopped(hub):
 async def test_a_broken_stream_is_an_error_and_the_conversation_goes_on(hub, ending):
     turn = await hub.chat("안녕", raw(chunk(content="조회"), *ending))
     assert turn.names == ["start", "delta", "error"]
+    assert [record["text"] for record in await hub.audit("model.reply")] == ["조회"]
     assert not leaks([turn, hub.stored()], RRN)
     assert (await hub.chat("또", conversationId=turn.conversation)).names[-1] == "done"
 
@@ -169,13 +170,42 @@ async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(hub):
         lines = response.aiter_lines()
         conversation = (await first_data(lines, "start"))["conversationId"]
         await arrived.wait()
-    while not await hub.audit("turn.ended"):
-        await asyncio.sleep(0.05)
+    await asyncio.sleep(0.2)
+    again = {"message": "보냈나요?", "conversationId": conversation}
+    assert (await hub.post("ann", "/api/chat", **again)).status_code == 409
     go_on.set()
-    while not await hub.audit("tool.result"):
+    while not (await hub.post("ann", "/api/chat", **again)).is_success:
         await asyncio.sleep(0.05)
-    await hub.chat("보냈나요?", conversationId=conversation)
+    assert newest(hub.model.requests[-1], "tool") == '{"status":"SENT"}'
+    assert (await hub.audit("turn.ended"))[0]["code"] == "CANCELLED"
+    assert len(await hub.audit("tool.result")) == 1
+
+
+async def test_a_call_that_a_crash_left_open_is_closed_for_the_model(hub):
+    turn = await hub.chat("조회", call(CONTRACT))
+    hub.sql("DELETE FROM messages WHERE position > 1")
+    await hub.chat("또", conversationId=turn.conversation)
     assert roles(hub.model.requests[0]) == ["system", "user", "assistant", "tool", "user"]
+    assert "INTERRUPTED" in newest(hub.model.requests[0], "tool")
+
+
+async def test_draining_lets_calls_finish_and_ends_every_stream(start_hub):
+    hub = await start_hub(drain_seconds=1.5)
+    go_on = threading.Event()
+    hub.model.play(
+        lambda request: [chunk(content="잠시"), Pause(until=go_on), *LOOK_UP(request)],
+        raw(chunk(content="그리고"), Pause(5)),
+    )
+    async with hub.stream(TYPED_RRN) as response:
+        lines = response.aiter_lines()
+        await first_data(lines, "delta")
+        draining = asyncio.create_task(hub.drain())
+        assert (await hub.post("ann", "/api/chat", message="a")).status_code == 503
+        assert (await hub.http.get("/readyz")).status_code == 503
+        go_on.set()
+        assert "result" in await first_data(lines, "tool_result")
+        assert (await first_data(lines, "error"))["retryable"]
+    await draining
 
 
 async def test_conversations_at_once_keep_their_own_values(hub):

@@ -97,10 +97,17 @@ def test_pinned_fields_are_checked_only_for_held_values(masker):
     assert result(masker, {"no": "01023456789"}, schema) == {"no": token}
 
 
-@pytest.mark.parametrize("pattern", [r"\d+", r"^CLM\d+$", "^(?<broken$"])
+@pytest.mark.parametrize("pattern", [r"\d+", r"^CLM\d+$", "^(?<broken$", "^[^<>]*$", r"^\S{1,50}$"])
 def test_a_pattern_that_does_not_pin_the_value_hides_nothing(masker, pattern):
     schema = record(no={"type": "string", "pattern": pattern})
     assert not leaks(result(masker, {"no": "01023456789"}, schema), "01023456789")
+
+
+def test_a_placeholder_in_a_marked_field_hides_no_ordinary_word(masker):
+    masked = result(
+        masker, {"name": "없음", "memo": "특이사항 없음"}, record(name=marked("PERSON"))
+    )
+    assert masked["memo"] == "특이사항 없음"
 
 
 def test_a_token_stays_readable_before_a_letter(masker):

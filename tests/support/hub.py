@@ -16,10 +16,10 @@ from gateway.config import hash_key
 from hub_core.database import Database
 from hub_core.redis_store import connect_redis
 from hub_core.web.server import listen
+from hub_core.web.serving import serving
 from tests.support.lab_pod import LabPod
 from tests.support.scripted_model import MODEL_NAME, ScriptedProvider
 from tests.support.streams import Events
-from tool_pods.serving import serving
 
 KEYS = HubKeys.model_validate(generate_keys())
 PRINCIPALS = {
@@ -43,7 +43,8 @@ def hub_config(**changes):
 
 
 class RunningHub:
-    def __init__(self, url, http, pod, model, database):
+    def __init__(self, url, http, pod, model, database, drain):
+        self.drain = drain
         self.url, self.http, self.pod, self.model, self.database = url, http, pod, model, database
 
     @staticmethod
@@ -129,7 +130,7 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider):
             (await pod.register()).raise_for_status()
             http = await stack.enter_async_context(httpx.AsyncClient(base_url=url, timeout=60))
             _shared_provider.play()
-            return RunningHub(url, http, pod, _shared_provider, database)
+            return RunningHub(url, http, pod, _shared_provider, database, hub.drain)
 
         async def serve(app):
             listener = stack.enter_context(listen("127.0.0.1", 0))

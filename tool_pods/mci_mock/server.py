@@ -12,10 +12,10 @@ from fastapi.responses import JSONResponse, Response
 
 from hub_core.logs import masked_logging
 from hub_core.web.server import guarded_app, listen
+from hub_core.web.serving import serving, until_signalled
 from hub_core.wire import JsonObject
 from tool_pods.mci_mock.data import Customer, load_customers
 from tool_pods.mci_mock.interfaces import LegacySystems, RefusedError
-from tool_pods.serving import serving, until_signalled
 
 JOURNAL_BYTES = 16_000_000
 

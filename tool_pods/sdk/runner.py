@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
 from hub_core.web.server import listen
+from hub_core.web.serving import serving, until_signalled
 from tool_pods.sdk.app import pod_app
 from tool_pods.sdk.executor import Executor
 from tool_pods.sdk.heartbeat import registered
@@ -17,7 +18,6 @@ from tool_pods.sdk.legacy_client import Bus
 from tool_pods.sdk.pod import Pod, load_pod
 from tool_pods.sdk.settings import PodSettings
 from tool_pods.sdk.transport import pooled_session
-from tool_pods.serving import serving, until_signalled
 
 
 def run_pod(target: str) -> None:

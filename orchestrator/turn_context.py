@@ -1,0 +1,57 @@
+"""What every part of one turn shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from audit_log.events import AuditEvent
+from audit_log.log import AuditLog
+from gateway.pipeline import Gateway
+from gateway.tool_group import ToolGroup
+from hub_core.caller import Caller
+from hub_core.limits import Limits
+from orchestrator import events
+from orchestrator.history import History
+from orchestrator.model.interface import ChatModel
+from pii_gateway.entries import Entries, Scope
+from pii_gateway.tokeniser import Tokeniser, display_masks
+
+
+@dataclass(frozen=True)
+class Services:
+    model: ChatModel
+    gateway: Gateway
+    tokeniser: Tokeniser
+    audit: AuditLog
+    limits: Limits
+
+
+@dataclass
+class TurnContext:
+    services: Services
+    caller: Caller
+    scope: Scope
+    group: ToolGroup
+    history: History
+    emit: Callable[[events.Event], None]
+    applied: set[str] = field(default_factory=set)
+    """The tokens whose values the history is known not to spell out."""
+    _masks_sent: set[str] = field(default_factory=set)
+
+    async def record(self, event: AuditEvent) -> None:
+        placed = event.model_copy(update={"conversation_id": self.scope.conversation})
+        await self.services.audit.record(self.caller.attribution, placed)
+
+    def send_masks(self, held: Entries) -> None:
+        unsent = {token: entry for token, entry in held.items() if token not in self._masks_sent}
+        if unsent and self.caller.principal.is_person:
+            self._masks_sent.update(unsent)
+            self.emit(events.Masks(display_masks(unsent)))
+
+    async def apply_to_history(self, held: Entries, *, in_any_spelling: bool = False) -> None:
+        """Masks, in earlier messages, what the detector missed there and the vault now holds."""
+        learnt = [entry for token, entry in held.items() if token not in self.applied]
+        self.applied.update(held)
+        values = [entry.value for entry in learnt if entry.is_restorable and not entry.typed_guess]
+        places = self.history.places_of(None if in_any_spelling else values)
+        if places:
+            await self.services.tokeniser.run(self.scope, lambda m: self.history.remask(places, m))
