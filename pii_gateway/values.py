@@ -12,15 +12,19 @@ from pii_gateway.detection.dates import read_date
 from pii_gateway.detection.folding import fold_characters
 from pii_gateway.detection.spelled import read_digits
 
-_SEPARATORS = re.compile(r"[-\s.,/·_~()\[\]]|다시|에")
+_SEPARATORS = re.compile(r"[^\w*#+]|_|다시|에")
 _HIDDEN = str.maketrans("xX#", "***")
 _NUMBER = re.compile(r"\+?[0-9*]+")
 _KOREAN_NAME = re.compile(
     r"[가-힣]{1,2} [가-힣]{1,2}|[가-힣]{1,2} [가-힣] [가-힣]|[가-힣] [가-힣]{3}"
 )
 _REGION = re.compile("|".join(sorted(shapes.LICENCE_REGIONS, key=len, reverse=True)))
-_SPELLED_AT = re.compile(r" ?(?:골뱅이|[(\[]at[)\]]|@) ?| at (?!.*@)")
+_SPELLED_AT = re.compile(r" ?(?:골뱅이|앳|[(\[]at[)\]]|@) ?| at (?!.*@)")
 _SPELLED_DOT = re.compile(r" ?[(\[]dot[)\]] ?| dot | ?(?:닷|쩜|점) ?(?=[a-z])| ?\. ?")
+_SPELLED_ENDING = re.compile(r" ?[닷쩜점] ?([컴콤넷])$")
+_MISTYPED_DOT = re.compile(r"(?:,|\.\.)(?=[a-z.]+$)")
+_EXTENSION = re.compile(r"(?<=\d{3}[-.]\d{4}) ?(?:x|ext\.? ?)\d{1,5}$")
+_IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}")
 _EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
 _LONGEST_VALUE = 320
 
@@ -69,8 +73,13 @@ def _digits(text: str) -> str | None:
     return number and number.removeprefix("+")
 
 
+def _account(text: str) -> str | None:
+    code = text.replace(" ", "").upper()
+    return _digits(text) or (code if _IBAN.fullmatch(code) else None)
+
+
 def _phone(text: str) -> str | None:
-    number = _number(text)
+    number = _number(_EXTENSION.sub("", text))
     if number is None:
         return None
     if home := re.fullmatch(r"(?:\+|00[12]?)?820?([1-9][\d*]{7,10})", number):
@@ -100,20 +109,22 @@ def _licence(text: str) -> str | None:
 
 def _document_code(text: str) -> str | None:
     code = re.sub(r"[-\s]", "", text)
+    code = re.sub("^엠", "M", code)
     if re.fullmatch("[A-Za-z][가-힣0-9]+", code):
         code = code[0] + read_digits(code[1:])
     return code.upper() if re.fullmatch(r"[A-Za-z0-9*]*[0-9][A-Za-z0-9*]*", code) else None
 
 
 def _email(text: str) -> str | None:
-    address = text.lower()
+    address = _SPELLED_ENDING.sub(lambda end: ".net" if end[1] == "넷" else ".com", text.lower())
     if not _EMAIL.fullmatch(address):
         address = _SPELLED_DOT.sub(".", _SPELLED_AT.sub("@", address))
+    address = _MISTYPED_DOT.sub(".", address)
     return _tidy(address) if _EMAIL.fullmatch(address) else None
 
 
 def _birthdate(text: str) -> str | None:
-    text = text.removesuffix("생").rstrip(". ")
+    text = text.removesuffix("생").rstrip(". ").removeprefix("'")
     written = read_date(text) or read_date(_digits(text) or "")
     return written.digits if written else None
 
@@ -126,7 +137,7 @@ def _person(text: str) -> str:
 _READERS: dict[str, Callable[[str], str | None]] = {
     Kind.RRN: _digits,
     Kind.CARD: _digits,
-    Kind.ACCOUNT: _digits,
+    Kind.ACCOUNT: _account,
     Kind.PHONE: _phone,
     Kind.DRIVER_LICENSE: _licence,
     Kind.PASSPORT: _document_code,

@@ -23,7 +23,7 @@ _FORMS = (
     rf"{_YEAR}(?:[-. ]|년 ?)?(?P<m>\d\d)(?P<d>\d\d)",
     rf"(?P<m>\d\d?)(?P<gap>[-./])(?P<d>\d\d?)(?P=gap){_YEAR}",
     rf"(?P<d>\d\d?)(?P<gap>[-./])(?P<m>\d\d?)(?P=gap){_YEAR}",
-    rf"{_MONTH_NAME} ?(?:the )?{_DAY}(?:, ?| ){_FULL_YEAR}",
+    rf"{_MONTH_NAME} ?(?:the )?{_DAY}(?:, ?| )'?{_YEAR}",
     rf"{_DAY}(?: of |[- ])?{_MONTH_NAME},?[- ]?{_YEAR}",
     rf"{_FULL_YEAR}[- ]{_MONTH_NAME}[- ]{_DAY}",
     rf"(?P<y>{_NUMERAL}{{2,7}}) ?년 ?(?P<m>{_NUMERAL}{{1,2}}|[유시]) ?월 ?"

@@ -53,10 +53,12 @@ _WORDS: dict[Label, tuple[str, str]] = {
         "(?:first|last) (?:6|7|six|seven)|(?:front|back|second|first) (?:half|part|digits)",
     ),
     Label.PHONE: (
-        "전화|연락처?|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호",
-        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?|whatsapp|(?:text|reach) me",
+        "전화|연락처?|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호|전번|직통|핸펀",
+        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?|whatsapp|landline|dial"
+        "|(?:text|reach|contact|ring) (?:me|us|him|her|them)|(?:message|text|sms)s? to"
+        "|answer(?:s|ing)? (?:at|on)",
     ),
-    Label.PASSPORT: ("여권", "passport"),
+    Label.PASSPORT: ("여권|패스포트", "passport"),
     Label.LICENCE: ("면허", "(?:driver'?s? |driving )?licen[cs]e|dl"),
     Label.ID_CARD: ("신분증|주민등록증|민증", "id card"),
     Label.CARD: ("카드", "card|visa|mastercard|amex|cc"),
@@ -66,15 +68,17 @@ _WORDS: dict[Label, tuple[str, str]] = {
         "account|acct|bank|iban",
     ),
     Label.BIRTH: (
-        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]",
-        "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday",
+        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일",
+        "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday"
+        "|brdt|brth(?: dt| ymd)?",
     ),
     Label.REFERENCE: (
         "(?:청구|증권|계약|접수|청약|주문|승인|거래|사건|사고|문서|관리|일련|상품|송장|운송장|설계"
-        "|민원|예약|처방전?|전문|요청|사업자(?: 등록)?|법인(?: 등록)?|우편) (?:번호|코드)|증번",
+        "|민원|예약|처방전?|전문|요청|사업자(?: 등록)?|법인(?: 등록)?|우편) (?:번호|코드)|증번"
+        "|바코드",
         "(?:claim|policy|contract|order|invoice|reference|ref|case|ticket|receipt|tracking"
         "|transaction|interface|product|serial|trace|request|application|approval)"
-        " (?:number|no|id|code|#)|policy|seq|isbn",
+        " (?:number|no|id|code|#)|policy|seq|isbn|barcode",
     ),
     Label.AMOUNT: (
         "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계"
@@ -83,8 +87,10 @@ _WORDS: dict[Label, tuple[str, str]] = {
     ),
     Label.TIME: (
         "(?:계약|가입|청구|접수|지급|만기|개시|납입|사고|입원|퇴원|진단|수술|발급|만료|등록|처리"
-        "|해지|발생|기준|작성|신청|시행|입사|변경|시작|종료)일자?|일시|날짜|일자|기간|시각",
-        "date|time(?:stamp)?|epoch|ts|(?:created|updated|paid|expires) at",
+        "|해지|발생|기준|작성|신청|시행|입사|변경|시작|종료"
+        "|체결|청약|부활|실효|전환|갱신|완납|판매|개정|결제|이체|승인)일자?"
+        "|일시|날짜|일자|기간|시각",
+        "date|dt|ymd|time(?:stamp)?|epoch|ts|(?:created|updated|paid|expires) at",
     ),
 }
 _GAP = "[ _-]?"

@@ -13,8 +13,8 @@ _FIXED_LINE = re.compile(r"0(?:2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|50\d?)[1-9*][\d*
 _SERVICE_LINE = re.compile(r"(?:02)?1[568]\d{6}|0[68]0\d{7,8}|1?8(?:00|88|77|66)\d{7}")
 _TIMESTAMP = re.compile(
     r"(?:19|20)" + _YYMMDD + r"(?:[01]\d|2[0-3])(?:[0-5]\d(?:[0-5]\d(?:\d{3})?)?)?"
-    r"|1[5-9]\d{8}(?:\d{3})?"
 )
+_UNIX_TIME = re.compile(r"1[5-9]\d{8}(?:\d{3})?")
 
 LICENCE_REGIONS = {
     "서울": "11", "부산": "12", "경기": "13", "경기남부": "13", "강원": "14", "충북": "15",
@@ -46,8 +46,13 @@ def is_service_line(digits: str) -> bool:
 
 
 def is_timestamp(digits: str) -> bool:
-    """YYYYMMDDhh[mm[ss[fff]]], or Unix time in seconds or milliseconds."""
+    """YYYYMMDDhh[mm[ss[fff]]]."""
     return _TIMESTAMP.fullmatch(digits) is not None
+
+
+def is_unix_time(digits: str) -> bool:
+    """In seconds or milliseconds. Many accounts look the same, so any label outweighs this."""
+    return _UNIX_TIME.fullmatch(digits) is not None
 
 
 def has_rrn_check_digit(digits: str) -> bool:

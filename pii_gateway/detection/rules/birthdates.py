@@ -7,11 +7,12 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context, Hit
 from pii_gateway.detection.dates import WrittenDate, find_dates, this_year
 from pii_gateway.detection.labels import Label
+from pii_gateway.detection.scanning import scan
 
 _BORN_AFTER = re.compile(
     r"\.? ?\(?(?:(?:음력|양력|음|양)\)? ?)?"
-    r"(?:생(?![명산성활략존각])|년생|출생|에? ?태어"
-    r"|[이가] (?:제 |내 )?생[일년]|is my (?:birth|dob))"
+    r"(?:생(?![명산성활략존각])|년생|출생|에? ?(?:태어|낳았|출산했)"
+    r"|[이가] (?:[가-힣]{1,4} )?생[일년신]|is my (?:birth|dob))"
 )
 _SEX_OR_AGE = re.compile(r"[ ,/(]{1,3}(?:[남여](?:자|성|아)?(?![가-힣])|만 ?\d\d?세|(?:fe)?male)")
 _NOT_A_DATE = re.compile(r" ?[만천]?원|[%건명개A-Za-z]|,\d{3}(?!\d)")
@@ -28,10 +29,29 @@ _LOOK_UP = re.compile(
 _CHILD = re.compile(
     r"(?:아들|딸|아이|아기|(?<![가-힣])애|자녀|[첫둘셋]째|막내|손[자녀주])[은는 :(]{1,3}$"
 )
-_LOOSE = re.compile(r"\d\d(?: .*|[-./]\d[-./].*|[-./]\d\d[-./]\d)")
+_LOOSE = re.compile(r"\d\d(?: [\d ]+|[-./]\d[-./].*|[-./]\d\d[-./]\d)|[A-Za-z].* '?\d\d")
 _IN_A_SENTENCE = re.compile(r" ?(?:에|자|부로|경)")
 _ROW_BEFORE = re.compile(r"(?:^|[\s/|,])(?:[가-힣]{2,4}|\ufffc+) ?[/|,\t(] ?$")
 _ROW_AFTER = re.compile(r" ?[/|,\t ] ?01\d[-. ]?\d{3}")
+# Anywhere in its sentence, these make an old date likelier a contract's than a person's.
+_HISTORY = re.compile(
+    r"증권|약관|배당|실효|부활|해지|해약|체결|청약|개정|시행|판매|판결|완납|이율|금리|소멸|만기|유효"
+    r"|가입[한했하]|[들넣부]었|policy|contract|plan"
+)
+_NAME_BEFORE = re.compile(
+    r"(?:(?<![가-힣])[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민]"
+    r"[가-힣][가-힣](?<![일에는을])|님|씨|고객|\ufffc|(?<![가-힣])[저전나난]는?)[ ,/(:]{0,3}$"
+)
+_SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
+_DAY_OF_MONTH = (
+    r"(?:\d\d?|[일이삼사오육칠팔구십유시]{1,2}) ?월 ?(?:\d\d?|[일이삼사오육칠팔구십]{1,3}) ?일"
+)
+_PARTIAL = re.compile(
+    r"(?<![\d*년./-])(?<!년 )(?:"
+    rf"(?:\d{{2,4}} ?년 ?)?{_DAY_OF_MONTH}|\d{{2,4}} ?년 ?\d\d? ?월(?! ?\d)"
+    r"|(?:\d\d){1,2}[-./][\d*xX]{1,2}[-./][\d*xX]{1,2}|\d{2,6}\*{2,4}|\d\d?/\d\d?"
+    r")(?![\d*/])"
+)
 _ADULT = 19
 
 
@@ -40,7 +60,31 @@ def find_birthdates(context: Context) -> Iterator[Hit]:
         return
     for written in find_dates(context.text):
         if _is_birthdate(context, written):
-            yield Hit(written.start, written.end, Kind.BIRTHDATE)
+            yield _with_punctuation(context, written)
+
+
+def find_partial_birthdates(context: Context) -> Iterator[Hit]:
+    """A birthday that is no whole calendar date: no year, no day, half hidden, or 2월 30일."""
+    text = context.text
+    for match in scan(_PARTIAL, text):
+        start, end = match.span()
+        hint = context.hint(start)
+        is_implied = (
+            hint.labels[:1] == (Label.BIRTH,)
+            and match[0].endswith("일")
+            and not _EVENT.search(context.before(start, 8) + text[end : end + 8])
+        )
+        if hint.names(Label.BIRTH) or is_implied or _BORN_AFTER.match(text, end):
+            yield Hit(start, end, Kind.BIRTHDATE)
+
+
+def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
+    """Take in the apostrophe of `'87.09.15` and the last dot of `1974. 8. 3.`."""
+    text, start, end = context.text, written.start, written.end
+    is_elided = not written.has_century and context.before(start, 1) == "'"
+    is_elided &= not text.startswith("'", end)
+    is_dotted = text.count(". ", start, end) == 2 and text.startswith(".", end)
+    return Hit(start - is_elided, end + is_dotted, Kind.BIRTHDATE)
 
 
 def _is_birthdate(context: Context, written: WrittenDate) -> bool:
@@ -56,7 +100,10 @@ def _is_birthdate(context: Context, written: WrittenDate) -> bool:
     if _EVENT.search(before.rpartition("생")[2]):
         return False
     if _EVENT.search(text[end : end + 8]) and not _LOOK_UP.match(text, end):
-        return hint.labels[:1] == (Label.BIRTH,)
+        # After a name and before a space, as in "김서연 900315 사고 접수", it says who.
+        says_who = _NAME_BEFORE.search(before) and text[written.start : end].isdigit()
+        if not (says_who and text.startswith(" ", end)):
+            return hint.labels[:1] == (Label.BIRTH,)
     if Label.BIRTH in hint or _SEX_OR_AGE.match(text, end):
         return True
     if _CHILD.search(before) and not _IN_A_SENTENCE.match(text, end):
@@ -72,4 +119,8 @@ def _is_old_enough(context: Context, written: WrittenDate) -> bool:
     if (context.cue_is_key and typed == context.text) or _LOOSE.fullmatch(typed):
         return False
     is_old = this_year() - 100 <= written.day.year <= this_year() - _ADULT
-    return is_old and not _IN_A_SENTENCE.match(context.text, written.end)
+    if not is_old or _IN_A_SENTENCE.match(context.text, written.end):
+        return False
+    before = _SENTENCE_EDGE.split(context.before(written.start))[-1]
+    after = _SENTENCE_EDGE.split(context.text[written.end : written.end + 40])[0]
+    return bool(_NAME_BEFORE.search(before)) or not _HISTORY.search(before + after)

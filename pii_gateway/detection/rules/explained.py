@@ -3,24 +3,42 @@
 import re
 
 from pii_gateway.detection import shapes
-from pii_gateway.detection.context import Context
-from pii_gateway.detection.labels import NOT_PERSONAL, find_labels
+from pii_gateway.detection.context import Context, Hint
+from pii_gateway.detection.labels import NOT_PERSONAL, Label, find_labels
 from pii_gateway.detection.rules.digit_runs import Number
 
 _UNIT = re.compile(
-    r" ?(?:[만억천]? ?원(?![래본하장])|[만억] ?(?:달러|불)|달러|%"
-    r"|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
+    # After a space, 원 may open another word: 원금, 원무과.
+    r"원(?![래본하장금])| ?(?:[만억천] ?원|원(?![가-힣])|원[이을은의에으입인짜씩만도과요]"
+    r"|[만억] ?(?:달러|불)"
+    r"|달러|%|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
     r"|(?:건|개|명|회|주|점|엔|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)|,\d{3}(?!\d)",
     re.IGNORECASE,
 )
+_DESTINATION = re.compile(r" ?(?:으?로|계좌|통장)")
 _CURRENCY = re.compile(r"(?:[$₩€£¥]|krw|usd) ?$", re.IGNORECASE)
+# Weaker than a label: these stop a guess, but no number that has a shape of its own.
+_NAMED_AS_ID = re.compile(
+    r"(?:(?:등기|택배|배송|대출|전표|고지서|영수증?|납부자?|교부|조제|발급|발행|심사|품의|결재|공문"
+    r"|증서|증명서|쿠폰|바우처|품목|제품|모델|특약|담보|약관|배서|보상|신청|상담|문의|티켓|오류|에러"
+    r"|추적|참조|차대|고지|배치|작업|녹취|계약 ?관리"
+    r"|(?:동물|경영체|업체|사업) ?등록) ?(?:번호|코드|id)"
+    # Later in a sentence, 증권 may end the name of a broker who holds an account.
+    r"|(?:^|보험 ?)증권|계약|송장|등기|학번|준비금|적립금|매출액?|자산"
+    r"|(?<![a-z])(?:contract|invoice|reference|order|claim))(?:[은는이가]| is| no)?[\s:#(.]{0,3}$",
+    re.IGNORECASE,
+)
 _CODE_BEFORE = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)*[-_]?$")
 _CODE_AFTER = re.compile(r"[A-Za-z]{1,2}\d|[a-f]{1,8}(?![g-z])|-[\da-f]{0,11}[a-f]")
 _HEX = re.compile(r"(?:0x)?[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
-_DATE = r"(?:19|20)\d\d(?:[-./] ?(?:0?[1-9]|1[0-2])(?:[-./] ?[0-3]?\d)?|[01]\d[0-3]\d)"
+_DATE = (
+    r"(?:19|20)\d\d(?:[-./] ?(?:0?[1-9]|1[0-2])(?:[-./] ?[0-3]?\d)?"
+    r"|-?(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01]))"
+)
 _DATED = re.compile(rf"{_DATE}(?: \d\d?| ?~ ?{_DATE})?")
 _OTHER_NUMBER = re.compile(
     rf"{_DATE}(?:[-~_ .]{{1,3}}(?:{_DATE}|\d{{1,6}}))?"  # a date, a range, or a dated serial
+    r"|20[0-3]\d-\d{6,7}"  # a year's serial
     r"|\d+\.\d+"
     r"|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}"  # an IP address
     r"|\d{1,3}(?:\.000)+"
@@ -33,6 +51,24 @@ def is_quantity(context: Context, number: Number) -> bool:
     return bool(
         _UNIT.match(context.text, number.end) or _CURRENCY.search(context.before(number.start, 4))
     )
+
+
+def is_named_as_id(context: Context, number: Number) -> bool:
+    return _NAMED_AS_ID.search(context.before(number.start, 20)) is not None
+
+
+def can_be_what_it_is_called(context: Context, number: Number, hint: Hint) -> bool:
+    """False for `보험료 9003151234567 조회`, where the word is the topic and names no amount."""
+    digits = number.digits
+    if hint.names(Label.TIME):
+        return len(digits) != 13 or shapes.is_unix_time(digits) or is_ordinary(number)
+    if not hint.names(Label.AMOUNT) or is_ordinary(number):
+        return True
+    if len(number.sizes) > 2 or digits[0] == "0":
+        return False
+    is_destination = len(digits) > 10 and _DESTINATION.match(context.text, number.end)
+    is_field = context.cue_is_key or '":' in context.before(number.start, 4)
+    return is_field or not (is_destination or len(digits) >= 13)
 
 
 def is_in_hex_id(context: Context, number: Number) -> bool:

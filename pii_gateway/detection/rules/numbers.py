@@ -6,6 +6,7 @@ that speaks for itself, by the label that the number has, and last as an unexpla
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
@@ -14,12 +15,11 @@ from pii_gateway.detection.labels import Label, find_labels
 from pii_gateway.detection.rules import explained, phones
 from pii_gateway.detection.rules.digit_runs import Number, chains, readings
 from pii_gateway.detection.rules.rrn_halves import join_halves
-from pii_gateway.detection.scanning import scan
 
 _LABELLED = {
     Label.RRN: (Kind.RRN, (6, 7, *range(9, 15))),
     Label.PHONE: (Kind.PHONE, range(7, 16)),
-    Label.CARD: (Kind.CARD, range(12, 20)),
+    Label.CARD: (Kind.CARD, (8, *range(12, 20))),
     Label.ACCOUNT: (Kind.ACCOUNT, range(8, 21)),
     Label.LICENCE: (Kind.DRIVER_LICENSE, range(7, 17)),
     Label.ID_CARD: (Kind.DRIVER_LICENSE, range(10, 17)),
@@ -30,12 +30,6 @@ _CARD_GROUPS = {(4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3
 _RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 
-_BREAK = r"[-,\s]{1,3}"
-_BROKEN = re.compile(
-    rf"(?<![\w,.-])(?:(?P<mobile>010)(?:{_BREAK}\d{{4}}){{2}}"
-    rf"|[3-69]\d{{3}}(?:(?=[-\s]?[,\t\r\n]){_BREAK}\d{{4}}){{3}})(?!\d)",
-    re.ASCII,
-)
 
 Reader = Callable[[Context, Number, Hint], Hit | None]
 
@@ -53,15 +47,6 @@ def find_numbers(context: Context) -> Iterator[Hit]:
     return join_halves(context, hits, spare)
 
 
-def find_broken_numbers(context: Context) -> Iterator[Hit]:
-    """A mobile or card number whose groups are split by commas, tabs or line ends."""
-    for match in scan(_BROKEN, context.text):
-        if match["mobile"]:
-            yield Hit(*match.span(), Kind.PHONE)
-        elif shapes.has_card_check_digit(re.sub(r"\D", "", match[0])):
-            yield Hit(*match.span(), Kind.CARD)
-
-
 def _read(
     context: Context, parts: list[Number], reader: Reader, hits: list[Hit]
 ) -> Iterator[list[Number]]:
@@ -71,7 +56,10 @@ def _read(
         # Only the first part can have a label, so only there may a label join parts together.
         hint = context.hint(parts[first].start) if first == 0 or parts[first].digits[5:] else Hint()
         for after, number in readings(context.text, parts, first):
-            if len(number.digits) >= 6 and (hit := reader(context, number, hint)):
+            if len(number.digits) < 6:
+                continue
+            applies = explained.can_be_what_it_is_called(context, number, hint)
+            if hit := reader(context, number, hint if applies else Hint()):
                 hits.append(hit)
                 if unread < first:
                     yield parts[unread:first]
@@ -148,7 +136,11 @@ def _is_rrn(number: Number, hint: Hint) -> bool:
         return True
     if "." in number.typed and hint.not_personal:
         return False
-    return sizes in ((6, 7), (6, 1, 6), (2, 2, 2, 7), (6, 3, 4), (6, 4, 3)) or set(sizes) == {1}
+    if sizes in ((6, 7), (6, 1, 6), (2, 2, 2, 7), (6, 3, 4), (6, 4, 3)) or set(sizes) == {1}:
+        return True
+    # Read out in any groups, with a pause after the date.
+    is_spoken = " " in number.typed and 6 in accumulate(sizes) and digits[6] in "12345678"
+    return is_spoken and not hint.not_personal and not digits.endswith("00")
 
 
 def _is_card(number: Number, hint: Hint) -> bool:
@@ -192,11 +184,13 @@ def _fits(kind: str, number: Number, hint: Hint) -> bool:
     if kind == Kind.PHONE:
         return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
     if kind == Kind.RRN and len(digits) <= 7:
-        one_group = len(sizes) == 1 or set(sizes) == {1}
+        one_group = len(sizes) == 1 or set(sizes) == {1} or (hint.direct and len(digits) == 7)
         return one_group and (len(digits) == 7 or shapes.is_rrn_front(digits))
     if kind == Kind.RRN:
         return hint.direct or len(digits) == 13
-    return hint.direct or len(digits) >= 10
+    if kind == Kind.CARD and len(digits) == 8:
+        return hint.direct and sizes == (4, 4) and not _YEARS.fullmatch(digits)
+    return hint.direct or len(digits) >= (9 if kind == Kind.PASSPORT else 10)
 
 
 def _is_something_else(context: Context, number: Number, *, direct: bool) -> bool:
@@ -211,14 +205,13 @@ def _by_length(context: Context, number: Number, hint: Hint) -> Hit | None:
     digits, sizes = number.digits, number.sizes
     if not 10 <= len(digits) <= 19 or digits.count("*") > len(digits) - 4:
         return None
-    # No amount is written in three groups with hyphens.
-    if hint.not_personal and not (hint.names(Label.AMOUNT) and number.typed.count("-") > 1):
+    if hint.not_personal or explained.is_named_as_id(context, number):
         return None
     if len(sizes) > 1 and not _is_grouped_like_one_number(number):
         return None
     if hint.labels == (Label.REFERENCE,) and number.start == 0:
         return None
-    if _is_something_else(context, number, direct=False):
+    if _is_something_else(context, number, direct=False) or shapes.is_unix_time(number.typed):
         return None
     if re.fullmatch(r"10\d{8}", number.typed) and context.before(number.start, 1) == "\t":
         return Hit(number.start, number.end, Kind.PHONE)  # A spreadsheet drops the leading zero.
@@ -230,7 +223,7 @@ def _is_grouped_like_one_number(number: Number) -> bool:
     gaps = set(re.findall(r"[^\d*xX#]+", number.typed))
     if gaps == {"-"}:
         return not number.typed.endswith("000") or len(number.sizes) > 2
-    if len(gaps) > 1 or gaps & {"~", " ~ ", "/", " / ", ". "}:
+    if len(gaps) > 1 or gaps & {"~", " ~ ", "/", " / ", ". ", "=", " = "}:
         return False
     if set(number.sizes) == {1}:
         return "123456789" not in number.digits[:10]

@@ -1,6 +1,7 @@
 """Phone numbers, at home and abroad."""
 
 import re
+from collections.abc import Iterator
 
 import phonenumbers
 
@@ -8,10 +9,23 @@ from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context, Hint, Hit
 from pii_gateway.detection.rules.digit_runs import Number
+from pii_gateway.detection.scanning import scan
 
 _PLUS = re.compile(r"\(?\+ ?$")
 _FROM_ABROAD = re.compile(r"(?:00[12]?)?820?([1-9].*)")
 _NORTH_AMERICAN = re.compile(r"(?:(?:00)?1[-. ])?\(?[2-9]\d\d(?:\) ?|[-.])\d{3}[-.]\d{4}")
+_WITH_EXTENSION = re.compile(
+    r"(?<![\w.-])(?:\+?(?:00)?1[-. ])?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4}"
+    r" ?(?:x|ext\.? ?)\d{1,5}(?!\d)",
+    re.ASCII,
+)
+
+
+def find_phones_with_extension(context: Context) -> Iterator[Hit]:
+    """`415-555-0132x204`, whose x would otherwise be read as a hidden digit."""
+    if "x" in context.text:
+        for match in scan(_WITH_EXTENSION, context.text):
+            yield Hit(*match.span(), Kind.PHONE)
 
 
 def international(context: Context, number: Number) -> Hit | None:

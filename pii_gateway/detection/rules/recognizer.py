@@ -5,11 +5,14 @@ from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context
-from pii_gateway.detection.rules.birthdates import find_birthdates
-from pii_gateway.detection.rules.codes import find_document_numbers, find_emails
-from pii_gateway.detection.rules.numbers import find_broken_numbers, find_numbers
+from pii_gateway.detection.rules.birthdates import find_birthdates, find_partial_birthdates
+from pii_gateway.detection.rules.codes import find_document_numbers
+from pii_gateway.detection.rules.emails import find_emails
+from pii_gateway.detection.rules.fragments import find_broken_numbers, find_last_digits
+from pii_gateway.detection.rules.numbers import find_numbers
+from pii_gateway.detection.rules.phones import find_phones_with_extension
 from pii_gateway.detection.rules.secret_answers import find_secret_answers, find_secret_values
-from pii_gateway.detection.rules.secrets import find_secrets
+from pii_gateway.detection.rules.secrets import find_bare_passwords, find_secrets
 from pii_gateway.detection.spans import SECRET, Claims
 
 LANGUAGE = "ko"
@@ -22,10 +25,14 @@ _RULES = (
     find_secrets,
     find_emails,
     find_document_numbers,
+    find_phones_with_extension,
     find_numbers,
     find_broken_numbers,
     find_secret_answers,
     find_birthdates,
+    find_partial_birthdates,
+    find_last_digits,
+    find_bare_passwords,
 )
 
 

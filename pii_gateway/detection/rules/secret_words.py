@@ -15,6 +15,12 @@ _STATE = re.compile(
     r"|thanks|cancel|must|should|at|not|the|ars|app|web|sms|(?:lock|block|expir|chang|requir|reject|hack|leak|compromis)ed|forgotten|stolen"
     r"|missing|working|failing|expiring"
 )
+# Words that carry the sentence on, and so end a passphrase.
+_GRAMMAR = re.compile(
+    r"a|an|and|or|but|so|if|the|to|for|on|in|at|of|with|from|by|as|is|was|it|its|i|im|my|you|your"
+    r"|we|this|that|which|can|could|do|does|did|not|no|too|very|still|now|being|been|please|pls"
+    r"|must|should|be|has|have|will|thanks?|id|user(?:name)?|login|email|\w+'\w+"
+)
 _PLACEHOLDERS = frozenset({"null", "none", "true", "false", "[secret]", "secret]"})
 
 
@@ -25,6 +31,10 @@ def is_placeholder(word: str) -> bool:
 def is_state(word: str) -> bool:
     """What follows "my password is" when it is not the password."""
     return _STATE.fullmatch(word.lower()) is not None
+
+
+def is_grammar(word: str) -> bool:
+    return _GRAMMAR.fullmatch(word.lower()) is not None
 
 
 def is_password_like(word: str) -> bool:

@@ -10,6 +10,7 @@ from pii_gateway.detection.rules.secret_words import (
     DIGIT_CODE,
     TWO_DIGITS,
     WORD,
+    is_grammar,
     is_password_like,
     is_placeholder,
     is_state,
@@ -49,6 +50,23 @@ _IN_HANGUL = re.compile(
     r"|\s?[:=]\s?(?P<word>[가-힣]{2,20})(?=\s?$)"
 )
 _CODE_FIRST = re.compile(r"(?<![\w.,/-])(\d{4,8})(?:[이가] | is (?:your|my|the) )$")
+_PHRASE_WORD = re.compile(
+    r" ((?:[A-Za-z][\w'!#$%^&*]{0,30}|\d{1,4}[!#$^&*]{0,3})(?![-.,:/]?[\w@]|[:=]))", re.ASCII
+)
+_LONGEST_PHRASE = 8
+_COUNTER = re.compile(r" ?(?:자리|글자|[자회번분초년월일개시원])")
+# Lower-case letters, digits and a symbol, as password policies demand and little else has.
+_STRONG = re.compile(
+    r"(?<![!-~])(?=[!-~]{0,30}[a-z]{2})(?=[!-~]{0,30}\d)(?=[!-~]{0,30}(?:[!$^]|[@#](?![!-~])))"
+    r"[A-Za-z\d!@#$^*]{8,32}(?![!-+\-/-~]|\.\w)",
+    re.ASCII,
+)
+
+
+def find_bare_passwords(context: Context) -> Iterator[Hit]:
+    """A word that has no label, but that only a password looks like: `Qwer1234!`."""
+    for match in scan(_STRONG, context.text):
+        yield Hit(*match.span(), SECRET)
 
 
 def find_secrets(context: Context) -> Iterator[Hit]:
@@ -82,7 +100,11 @@ def _value(text: str, start: int, label: Label) -> tuple[int, int] | None:
         whole = WORD.match(text, following.start(2)) or following
         spaced = DIGIT_CODE.match(text, following.start(2))
         end = following.start(2) + len(_trimmed(whole[0]))
+        if label is Label.PASSWORD and not spaced and whole[0][0].isalpha():
+            end = _phrase_end(text, end)
         return following.start(2), max(end, spaced.end() if spaced else 0)
+    if following and label is Label.PASSWORD and _opens_phrase(text, following):
+        return following.start(2), _phrase_end(text, following.end(2))
     if label is Label.KEY:
         return None
     # "인증번호 문자로 온 거 482913": the code may come a few words later.
@@ -93,6 +115,32 @@ def _value(text: str, start: int, label: Label) -> tuple[int, int] | None:
         if in_sentence and not find_labels(between) and (len(code[0]) > 3 or len(between) < 4):
             return code.span()
     return None
+
+
+def _phrase_end(text: str, end: int) -> int:
+    """Where a password of several words ends, given the end of its first."""
+    for _ in range(_LONGEST_PHRASE):
+        word = _PHRASE_WORD.match(text, end)
+        if not word or is_grammar(word[1]) or find_labels(word[1]):
+            break
+        if word[1].isdigit() and (_COUNTER.match(text, word.end()) or _is_group(text, word.end())):
+            break
+        end = word.end()
+    return end
+
+
+def _is_group(text: str, end: int) -> bool:
+    """More digits follow, so the word opens some other number."""
+    return text[end : end + 1] == " " and text[end + 1 : end + 2].isdigit()
+
+
+def _opens_phrase(text: str, following: re.Match[str]) -> bool:
+    """`password is correct horse battery`: three plain words or more, and then no more English."""
+    if not re.search(r"is|[:=은는]", following[1]) or is_grammar(following[2]):
+        return False
+    end = _phrase_end(text, following.end(2))
+    is_last = not re.match(r" ?[A-Za-z?]", text[end : end + 2])
+    return following[2].isalpha() and text.count(" ", following.end(2), end) >= 2 and is_last
 
 
 def _is_secret(text: str, following: re.Match[str], label: Label) -> bool:

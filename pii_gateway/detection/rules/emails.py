@@ -1,0 +1,51 @@
+"""Email addresses, also spelled out, mistyped or cut short."""
+
+import re
+from collections.abc import Iterator
+
+from hub_core.tokens import Kind
+from pii_gateway.detection.context import Context, Hit
+from pii_gateway.detection.scanning import scan
+
+_LETTER = "A-Za-zÀ-ɏ"
+_DOT = r"(?:\.|\.\.(?=com|net|co\.)| ?[(\[]dot[)\]] ?| dot )"
+_DOMAIN = rf"(?:[{_LETTER}\d*-]{{1,63}}{_DOT}){{1,6}}[A-Za-z*]{{2,24}}"
+_KNOWN_DOMAIN = (
+    r"[A-Za-z\d-]{2,40}(?: ?[.,닷쩜점] ?| dot )(?:com|net|org|co ?\. ?kr|kr)(?![A-Za-z])"
+    r"|[A-Za-z\d-]{2,40} ?[닷쩜점] ?[컴콤넷]"
+    r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])"
+    r"|(?:네이버|지메일|한메일|다음)(?:\.com|\.net|닷컴)?"
+)
+_AT = re.compile(
+    rf"(?: ?@| ?(?:골뱅이|앳) ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}| ?(?:{_KNOWN_DOMAIN}))"
+    r"|@[가-힣]{1,20}\.(?:(?:co|or)\.kr|kr|com|net|한국)"
+    r"| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}",
+    re.IGNORECASE,
+)
+# Read backwards from the at sign.
+_LOCAL_PART = re.compile(
+    rf"(?:tod (?=\w)| tod |[{_LETTER}\d._%+*-]|(?<=[A-Za-z])'(?=[A-Za-z](?![A-Za-z]))){{1,64}}"
+    r"|[가-힣]{1,12}"
+)
+# Without its domain, or the end of it, an address needs a word that says what it is.
+_CUT_SHORT = re.compile(
+    r"(?:메일|이멜|mail)(?:[^\n@A-Za-z\d]{1,10}([\w.+-]{2,64}@[A-Za-z][A-Za-z\d-]{1,40})"
+    r"| ?아이디[는가 :]{1,3}([A-Za-z][\w.-]{2,40}\w))(?![\w@-]|\.\w)",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def find_emails(context: Context) -> Iterator[Hit]:
+    previous_end = 0
+    for domain in scan(_AT, context.text):
+        before = context.text[max(previous_end, domain.start() - 80) : domain.start()]
+        if not (local := _LOCAL_PART.match(before[::-1])):
+            continue
+        name = local[0].rstrip(".*-+ ")
+        is_mention = domain[0].startswith(" @") and not name.isascii()
+        if name and not is_mention:
+            previous_end = domain.end()
+            end = domain.start() + len(domain[0].rstrip("*"))
+            yield Hit(domain.start() - len(name), end, Kind.EMAIL)
+    for short in scan(_CUT_SHORT, context.text):
+        yield Hit(*short.span(short.lastindex or 0), Kind.EMAIL)

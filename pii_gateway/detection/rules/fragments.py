@@ -1,0 +1,61 @@
+"""Numbers that come in pieces: split by unusual marks, or only their last four digits."""
+
+import re
+from collections.abc import Iterator
+
+from hub_core.tokens import Kind
+from pii_gateway.detection import shapes
+from pii_gateway.detection.context import Context, Hit
+from pii_gateway.detection.labels import Label, find_labels
+from pii_gateway.detection.scanning import scan
+
+_MOBILE = re.compile(
+    r"(?<![A-Za-z\d_])(?<!\d[,.-])0 ?1 ?0(?:[^\w*#+\ufffc]{1,3}\d(?: ?\d){3}){2}(?!\d)"
+)
+_CARD = re.compile(
+    r"(?<![\w,.-])[3-69]\d{3}(?:(?=[-\s]?[,\t\r\n])[-,\s]{1,3}\d{4}){3}(?!\d)", re.ASCII
+)
+_MORE_OF_A_LIST = re.compile(r"[,\s]{1,3}\d{4}(?!\d)")
+_LAST_DIGITS = re.compile(
+    r"(?:(?:끝|뒷|뒤|마지막) ?(?:[4네] ?)?(?:자리|번호)(?: ?(?:[4네] ?(?:자리|개)))?[은는이가요]?"
+    r"|end(?:ing|s) (?:in|with)|last (?:4|four)(?: digits)?(?: are| is)?)"
+    r"[ :]{0,3}(\d{4})(?![-.,/ ]?[\d*]| ?[년만원])",
+    re.IGNORECASE,
+)
+_OWNERS = {Label.PHONE: Kind.PHONE, Label.CARD: Kind.CARD, Label.ACCOUNT: Kind.ACCOUNT}
+_MY_NUMBER = re.compile(r"(?:^|\s)[내제] ?번호 ?$")
+
+
+def find_broken_numbers(context: Context) -> Iterator[Hit]:
+    """A mobile or card number whose groups are split by commas, tabs, line ends or the like."""
+    if len(context.text) < 13:
+        return
+    for match in scan(_MOBILE, context.text):
+        yield Hit(*match.span(), Kind.PHONE)
+    for match in scan(_CARD, context.text):
+        digits = re.sub(r"\D", "", match[0])
+        if shapes.has_card_check_digit(digits) or not _is_list(context, match):
+            yield Hit(*match.span(), Kind.CARD)
+
+
+def _is_list(context: Context, match: re.Match[str]) -> bool:
+    """Four amounts or counts in a row, and not a card with a mistyped digit."""
+    hint = context.hint(match.start())
+    if hint.names(Label.CARD):
+        return False
+    return bool(
+        hint.not_personal
+        or re.search(r"00(?!\d)|\t|, ", match[0])
+        or re.search(r"\d\s$", context.before(match.start(), 2))
+        or _MORE_OF_A_LIST.match(context.text, match.end())
+    )
+
+
+def find_last_digits(context: Context) -> Iterator[Hit]:
+    """`카드 끝자리 6614`, which is how people name their own card, account or phone."""
+    for match in scan(_LAST_DIGITS, context.text):
+        before = context.before(match.start(), 16)
+        named = find_labels(before)
+        kind = _OWNERS.get(named[0][0]) if named else None
+        if kind or _MY_NUMBER.search(before):
+            yield Hit(*match.span(1), kind or Kind.PHONE)
