@@ -8,6 +8,7 @@ from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
 from hub_core.tokens import TokenGrammar
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters, fold_digits
+from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.operator_config import DetectionConfig
 from pii_gateway.detection.operator_plugins import PluggedRecognizer
 from pii_gateway.detection.operator_rules import AllowList, OperatorRules
@@ -71,10 +72,12 @@ class Detector:
 
 
 def build_detector(config: DetectionConfig | None = None) -> Detector:
-    """The rules first, then the operator's plug-ins in their order."""
+    """The rules first, then the operator's plug-ins in their order, then the name model."""
     config = config or DetectionConfig()
     plugins = map(PluggedRecognizer, config.recognizers)
-    return Detector([OperatorRules(config), *plugins], AllowList(config.allow))
+    return Detector(
+        [OperatorRules(config), *plugins, build_name_recognizer()], AllowList(config.allow)
+    )
 
 
 def _claim(claims: Claims, text: str, result: RecognizerResult) -> Iterator[tuple[int, int]]:

@@ -1,0 +1,1 @@
+"""Finds names and addresses with a small model that ships in the wheel."""

@@ -1,0 +1,83 @@
+"""Turns each character's probabilities into whole names and addresses."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hub_core.tokens import Kind
+from pii_gateway.detection.names.features import SPELLED_WORD
+from pii_gateway.detection.names.network import Floats, Label
+
+# Half a value is still a leak, so a span reaches further than it is sure of.
+_POSSIBLE = 0.3
+_SURE = 0.7
+_CERTAIN = 0.95
+_LONGEST_WORD = 30
+_TITLE = re.compile(r"(?<=[가-힣]{2}) ?(?:고객님|선생님|님|씨)$")
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    start: int
+    end: int
+    score: float
+
+
+def decode(text: str, odds: Floats) -> Iterator[Finding]:
+    personal = 1 - odds[:, Label.OUTSIDE]
+    edges = np.flatnonzero(np.diff(personal > _POSSIBLE, prepend=False, append=False)).tolist()
+    for run_start, run_end in zip(edges[::2], edges[1::2], strict=True):
+        for start, end in _split(text, odds, run_start, run_end):
+            totals = odds[start:end].sum(axis=0).tolist()
+            person = totals[Label.PERSON_START] + totals[Label.PERSON]
+            address = totals[Label.ADDRESS_START] + totals[Label.ADDRESS]
+            kind = Kind.PERSON if person > address else Kind.ADDRESS
+            start, end = _tidy(text, kind, start, end)
+            if end - start < 2:
+                continue
+            score = float(personal[start:end].mean())
+            if score > (_CERTAIN if _is_odd(text, start, end) else _SURE):
+                yield Finding(kind, start, end, score)
+
+
+def _is_odd(text: str, start: int, end: int) -> bool:
+    """Whether the span opens inside a word, or is spelled with no capital."""
+    value = text[start:end]
+    return text[start - 1 : start].isalpha() or (value.isascii() and value.islower())
+
+
+def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Parts a run where a second value opens."""
+    opening = odds[start:end, Label.PERSON_START] + odds[start:end, Label.ADDRESS_START]
+    for cut in (np.flatnonzero(opening > 0.6) + start).tolist():
+        if cut - start > 1 and end - cut > 1 and not text[cut - 1].isalnum():
+            yield start, cut
+            start = cut
+    yield start, end
+
+
+def _joined(text: str, index: int) -> bool:
+    """Whether `index` is inside a spelled word or a number."""
+    pair = text[index - 1 : index + 1]
+    return len(pair) == 2 and (pair.isdigit() or SPELLED_WORD.fullmatch(pair) is not None)
+
+
+def _tidy(text: str, kind: Kind, start: int, end: int) -> tuple[int, int]:
+    while start < end and not text[start].isalnum():
+        start += 1
+    while start < end and not (text[end - 1].isalnum() or text[end - 1] == "*"):
+        end -= 1
+    if start == end:
+        return start, end
+    first, last = start - _LONGEST_WORD, end + _LONGEST_WORD
+    while start > first and _joined(text, start):
+        start -= 1
+    while end < last and _joined(text, end):
+        end += 1
+    if text.startswith(")", end) and text.count("(", start, end) > text.count(")", start, end):
+        end += 1
+    if kind == Kind.PERSON and (title := _TITLE.search(text, start, end)):
+        end = title.start()
+    return start, end

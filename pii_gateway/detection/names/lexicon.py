@@ -1,0 +1,40 @@
+"""Word classes, looked up by hash."""
+
+import unicodedata
+from collections.abc import Mapping
+from enum import StrEnum
+from zlib import crc32
+
+
+class Shelf(StrEnum):
+    MEANING = "m"
+    """A common Korean noun's field of meaning, such as kin or disease."""
+    GIVEN = "g"
+    """How common two syllables are as a given name."""
+    PLACE = "p"
+    """A Korean district, town or neighbourhood, without its suffix."""
+    FOREIGN = "f"
+    """How common a Hangul word is in foreign names."""
+    LATIN = "l"
+    """Bits for a spelled word: given name, surname, English word, place."""
+
+
+def digest(text: str) -> int:
+    return crc32(text.encode("utf-8", "surrogatepass"))
+
+
+def plain(word: str) -> str:
+    """Lower case, without accents."""
+    if word.isascii():
+        return word.lower()
+    letters = unicodedata.normalize("NFD", word.lower())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+class Lexicon:
+    def __init__(self, classes: Mapping[int, int]) -> None:
+        self.classes = classes
+
+    def get(self, shelf: str, word: str) -> int:
+        """The word's class, or 0."""
+        return self.classes.get(digest(shelf + word), 0)

@@ -1,0 +1,60 @@
+"""Korean morphemes, from Kiwi."""
+
+import re
+from contextlib import chdir, nullcontext
+from typing import NamedTuple
+
+from kiwipiepy import Kiwi, Match
+from kiwipiepy_model import get_model_path
+
+# Kiwi reads no other script, and refuses a lone surrogate.
+_UNREAD = re.compile(r"[^\n -~가-힣]")
+_HANGUL = re.compile("[가-힣]")
+
+
+class Morpheme(NamedTuple):
+    start: int
+    end: int
+    form: str
+    tag: str
+    rarity: int
+    """0 for an unknown word; otherwise it grows with the logarithm of the word's rank."""
+    surprise: int
+    """How unlikely Kiwi's language model finds the morpheme here."""
+
+
+class Analyser:
+    """Threads may share one."""
+
+    def __init__(self) -> None:
+        folder = get_model_path()
+        # On Windows, Kiwi opens only an ASCII path, so any other is read from inside.
+        with nullcontext() if folder.isascii() else chdir(folder):
+            self.kiwi = Kiwi(
+                num_workers=1,
+                model_path=folder if folder.isascii() else ".",
+                # Without its lists of proper nouns, Kiwi splits a term into telling common nouns.
+                load_default_dict=False,
+                load_multi_dict=False,
+                load_typo_dict=False,
+            )
+        # Kiwi builds its tables on first use, which must not be in a request or in two threads.
+        self.kiwi.tokenize("가")
+
+    def split(self, text: str) -> list[Morpheme]:
+        """The morphemes that are written in Hangul."""
+        if not _HANGUL.search(text):
+            return []
+        tokens = self.kiwi.tokenize(_UNREAD.sub(" ", text), match_options=Match.SERIAL)
+        return [
+            Morpheme(
+                token.start,
+                token.end,
+                token.form,
+                token.tag,
+                0 if token.oov else max(token.id >> 9, 1).bit_length(),
+                min(int(-token.score / 3), 8),
+            )
+            for token in tokens
+            if token.len and _HANGUL.match(text, token.start)
+        ]

@@ -1,0 +1,90 @@
+"""The model: summed feature vectors under a stack of dilated convolutions, and its file."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pii_gateway.detection.names.features import Features
+from pii_gateway.detection.names.lexicon import Lexicon
+
+Floats = NDArray[np.float32]
+
+DILATIONS = (1, 2, 4, 8, 16, 2, 1)
+REACH = sum(DILATIONS)
+"""How many characters to each side a decision depends on."""
+MODEL_FILE = Path(__file__).with_name("model.npz")
+
+
+class Label(IntEnum):
+    OUTSIDE = 0
+    PERSON_START = 1
+    PERSON = 2
+    ADDRESS_START = 3
+    ADDRESS = 4
+
+
+def softmax(scores: Floats) -> Floats:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), dtype=np.float32)
+
+
+def rows_of(vocabulary: Features, features: Features) -> NDArray[np.intp]:
+    """Each feature's row of vectors. Row 0 is all zeros, and stands for any unknown feature."""
+    places = np.searchsorted(vocabulary, features).clip(max=len(vocabulary) - 1)
+    return np.where(vocabulary[places] == features, places + 1, 0)
+
+
+@dataclass(frozen=True)
+class Network:
+    vocabulary: Features
+    vectors: Floats
+    kernels: Floats
+    """For each layer, the weights of the left, own and right character, side by side."""
+    biases: Floats
+    output: Floats
+
+    def predict(self, features: Features) -> Floats:
+        """For each character, the probability of each `Label`."""
+        state = self.vectors[rows_of(self.vocabulary, features)].sum(axis=1)
+        width = state.shape[1]
+        for step, kernel, bias in zip(DILATIONS, self.kernels, self.biases, strict=True):
+            taps = state @ kernel
+            mixed = taps[:, width:-width] + bias
+            mixed[step:] += taps[:-step, :width]
+            mixed[:-step] += taps[step:, -width:]
+            state += np.maximum(mixed, 0)
+        return softmax(state @ self.output)
+
+
+def save_model(path: Path, network: Network, lexicon: Lexicon) -> None:
+    """Writes plain arrays, so loading a model runs no code. Vectors are rounded to 6 bits."""
+    scales = np.abs(network.vectors).max(axis=1, keepdims=True).clip(min=1e-6) / 31
+    words = sorted(lexicon.classes)
+    with path.open("wb") as file:
+        np.savez_compressed(
+            file,
+            vocabulary=network.vocabulary,
+            vectors=np.round(network.vectors / scales).astype(np.int8),
+            scales=scales,
+            kernels=network.kernels.astype(np.float16),
+            biases=network.biases,
+            output=network.output,
+            words=np.array(words, dtype=np.uint32),
+            classes=np.array([lexicon.classes[word] for word in words], dtype=np.uint8),
+        )
+
+
+def load_model(path: Path) -> tuple[Network, Lexicon]:
+    with np.load(path) as arrays:
+        network = Network(
+            arrays["vocabulary"],
+            arrays["vectors"] * arrays["scales"],
+            arrays["kernels"].astype(np.float32),
+            arrays["biases"],
+            arrays["output"],
+        )
+        classes = zip(arrays["words"].tolist(), arrays["classes"].tolist(), strict=True)
+        return network, Lexicon(dict(classes))

@@ -1,0 +1,83 @@
+"""The name and address model, as a Presidio recognizer."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from presidio_analyzer import EntityRecognizer, RecognizerResult
+from presidio_analyzer.nlp_engine import NlpArtifacts
+from threadpoolctl import threadpool_limits
+
+from hub_core.tokens import Kind
+from pii_gateway.detection.names.cues import Cue, read_cue
+from pii_gateway.detection.names.decoding import decode
+from pii_gateway.detection.names.features import Describer
+from pii_gateway.detection.names.lexicon import Shelf
+from pii_gateway.detection.names.morphemes import Analyser
+from pii_gateway.detection.names.network import MODEL_FILE, REACH, Floats, Label, load_model
+from pii_gateway.detection.rules.recognizer import LANGUAGE
+
+# Kiwi holds the interpreter lock, so it is given a few milliseconds' worth at a time.
+_WINDOW = 400
+_LETTERS = re.compile(r"[^\W\d_][ *]{0,2}[^\W\d_]|[가-힣][*\d]")
+_CODE = re.compile(r"[A-Za-z0-9_.:/+=-]{1,64}")
+_HYPHENATED = re.compile(r"[A-Z][a-z]+(?:-?[A-Za-z][a-z]+)?")
+
+
+class NameRecognizer(EntityRecognizer):
+    """Reads folded text, and takes the cue from the artifacts' context keywords."""
+
+    def __init__(self, model_file: Path) -> None:
+        super().__init__([str(Kind.PERSON), str(Kind.ADDRESS)], supported_language=LANGUAGE)
+        self._network, self._lexicon = load_model(model_file)
+        self._describer = Describer(Analyser(), self._lexicon)
+        # On products this small, BLAS's own threads only spin.
+        threadpool_limits(1, user_api="blas")
+
+    def load(self) -> None:
+        """The constructor has loaded everything."""
+
+    def analyze(
+        self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
+    ) -> list[RecognizerResult]:
+        if not _LETTERS.search(text, 0, _WINDOW) and len(text) <= _WINDOW:
+            return []
+        cue = read_cue(" ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
+        if self._is_code(text, cue):
+            return []
+        odds = np.concatenate([self._odds(text, at, cue) for at in range(0, len(text), _WINDOW)])
+        return [
+            RecognizerResult(str(kind), start, end, score)
+            for kind, start, end, score in decode(text, odds)
+            if kind in entities
+        ]
+
+    def _is_code(self, text: str, cue: Cue) -> bool:
+        """Whether the whole text is one code, such as `CLM2026`, `IN_REVIEW` or `OK`."""
+        if not _CODE.fullmatch(text):
+            return False
+        if any(map(str.isdigit, text)):
+            return True
+        if cue in (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS) or ":" in text or "=" in text:
+            return False
+        return not _HYPHENATED.fullmatch(text.rstrip(".")) and (
+            self._lexicon.get(Shelf.LATIN, text.lower()) not in (1, 2, 3)
+        )
+
+    def _odds(self, text: str, start: int, cue: Cue) -> Floats:
+        """The probabilities for one window, which is read with a margin on each side."""
+        margin = min(start, REACH)
+        window = text[start - margin : start + _WINDOW + REACH]
+        if _LETTERS.search(window):
+            odds = self._network.predict(self._describer.describe(window, cue))
+        else:
+            odds = np.zeros((len(window), len(Label)), dtype=np.float32)
+            odds[:, Label.OUTSIDE] = 1
+        return odds[margin : margin + _WINDOW]
+
+
+@cache
+def build_name_recognizer() -> NameRecognizer:
+    """The shipped model. It never changes and is large, so a process loads it once."""
+    return NameRecognizer(MODEL_FILE)

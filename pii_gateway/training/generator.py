@@ -1,0 +1,127 @@
+"""Makes training text: from the grammar, and by putting new values into labelled text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+
+from kiwipiepy import Kiwi
+
+from pii_gateway.detection.folding import BLANK
+from pii_gateway.detection.names.cues import Cue
+from pii_gateway.training.examples import MARK, Example
+from pii_gateway.training.faker_words import FakerWords
+from pii_gateway.training.grammar import Grammar, read_rules
+from pii_gateway.training.kiwi_words import dictionary_words
+
+# Each top rule, the cue that comes with it, and its share of the examples.
+_TOPICS = (
+    ("desk", Cue.NONE, 22),
+    ("talk", Cue.NONE, 20),
+    ("question", Cue.NONE, 11),
+    ("document", Cue.NONE, 5),
+    ("leaf", Cue.NONE, 10),
+    ("english", Cue.NONE, 17),
+    ("name_answer", Cue.NAME, 6),
+    ("address_answer", Cue.ADDRESS, 3),
+    ("name_answer", Cue.NAME_OR_ADDRESS, 1),
+    ("address_answer", Cue.NAME_OR_ADDRESS, 1),
+    ("thing_answer", Cue.THING, 1),
+)
+_SOMEONE = re.compile(
+    r"(?<![가-힣])(?:내 |그 )?(?:남자 ?친구|여자 ?친구|남친|여친|짝남|짝녀|썸남|썸녀|그녀|그 ?사람|"
+    r"친구|걔|엄마|동생|남편|애인)(?:(이랑|랑|이|가|은|는|을|를|한테|에게|도|의|와|과))?(?= )"
+)
+_PARTICLES = {"이": "가", "은": "는", "을": "를", "이랑": "랑", "과": "와"}
+_NAME_AND_PARTICLE = re.compile(r"⟦PERSON\|[가-힣]{3}⟧(?:([이가은는을를과와])(?= ))?")
+_AGREEING = dict(zip("이가은는을를과와", "이이은은을을과과", strict=True))
+_LONG_TEXT = 150
+
+
+class Generator:
+    def __init__(self, kiwi: Kiwi, seed: int) -> None:
+        self._random = Random(seed)  # noqa: S311  Repeatable on purpose.
+        faker = FakerWords(self._random)
+        self.rules = read_rules(Path(__file__).with_name("grammar"))
+        self.rules |= faker.lists() | dictionary_words(kiwi)
+        makers = faker.makers() | {
+            "token": lambda: BLANK * self._random.randint(12, 18),
+            "place_stem": lambda: self.grammar.fill("<{listed_dong}|{listed_town}>")[:-1],
+            "foreign_word": lambda: self._random.choice(
+                self.grammar.make("listed_foreigner").split()
+            ),
+            "foreign_joined": lambda: self.grammar.make("listed_foreigner").replace(" ", ""),
+            "mixed_given": lambda: (
+                self.grammar.make("listed_given")[0] + self.grammar.make("listed_given")[1]
+            ),
+            "en_title": lambda: self.grammar.make("en_word").title(),
+            "en_upper": lambda: self.grammar.make("en_word").upper(),
+            "en_unlisted": self._unlisted_word,
+            "latin_lower": lambda: self.grammar.make("latin_full").lower(),
+            "latin_upper": lambda: self.grammar.make("latin_full").upper(),
+            "roman_head": lambda: self.grammar.make("roman_syllable").title(),
+        }
+        self.grammar: Grammar = Grammar(self.rules, makers, self._random)
+
+    def invent(self, count: int) -> Iterator[Example]:
+        weights = [weight for _, _, weight in _TOPICS]
+        for rule, cue, _ in self._random.choices(_TOPICS, weights, k=count):
+            # A user need not answer the question that was asked.
+            if cue == Cue.NONE and self._random.random() < 0.1:
+                cue = self._random.choice(list(Cue)[1:])
+            yield Example(self._roughen(self.grammar.make(rule)), cue)
+
+    def vary(self, examples: Sequence[Example]) -> Iterator[Example]:
+        """Each example with fresh values, and the short ones also as they were."""
+        for example in examples:
+            marked = example.marked
+            if len(marked) < _LONG_TEXT:
+                yield example
+            if "⟦" not in marked and len(marked) < _LONG_TEXT:
+                yield from map(Example, self._peopled(marked))
+            elif (varied := self._with_new_values(marked)) != marked or len(marked) >= _LONG_TEXT:
+                yield Example(varied)
+
+    def _with_new_values(self, marked: str) -> str:
+        def person(match: re.Match[str]) -> str:
+            return self.grammar.fill("{K}" + (f"^{_AGREEING[match[1]]}" if match[1] else ""))
+
+        def address(match: re.Match[str]) -> str:
+            fresh = match[1] == "ADDRESS" and self._random.random() < 0.7
+            return self.grammar.make("A") if fresh else match[0]
+
+        return MARK.sub(address, _NAME_AND_PARTICLE.sub(person, marked))
+
+    def _peopled(self, plain: str) -> Iterator[str]:
+        """Small talk that is about someone, or said to someone, by name."""
+        if someone := _SOMEONE.search(plain):
+            particle = _PARTICLES.get(someone[1], someone[1] or "")
+            ending = f"^{_AGREEING[particle]}" if particle in _AGREEING else particle
+            named = self.grammar.fill("{friend}" + ("^+랑" if ending == "랑" else ending))
+            yield plain[: someone.start()] + named + plain[someone.end() :]
+        elif self._random.random() < 0.3:
+            yield self._roughen(self.grammar.make("said_to").replace("…", plain))
+
+    def _unlisted_word(self) -> str:
+        first, second = self.grammar.make("en_word"), self.grammar.make("en_word")
+        return first[: len(first) // 2 + 2] + second[len(second) // 2 :]
+
+    def _roughen(self, marked: str) -> str:
+        """Types the text as people do: spaces left out, one case throughout, a slip."""
+        luck, korean = self._random.random(), re.search("[가-힣]", marked)
+        if korean and luck < 0.16:
+            lost = 1 if luck < 0.04 else 0.35
+            return re.sub(
+                r"(?<![A-Za-z\d]) ", lambda _: "" if self._random.random() < lost else " ", marked
+            )
+        if korean and luck < 0.22:
+            return re.sub(r"⟦.*?⟧|[가-힣]", self._slip, marked, flags=re.DOTALL)
+        if not korean and luck < 0.13:
+            return re.sub(r"⟦[a-z]+\|", lambda kind: kind[0].upper(), marked.lower())
+        return marked.upper() if not korean and luck < 0.15 else marked
+
+    def _slip(self, match: re.Match[str]) -> str:
+        if len(match[0]) > 1 or self._random.random() > 0.06:
+            return match[0]
+        slipped = chr(ord(match[0]) + self._random.choice((-28, 28, 112, -112, 1, 4, 21)))
+        return slipped if "가" <= slipped <= "힣" else match[0]

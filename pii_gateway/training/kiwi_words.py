@@ -1,0 +1,87 @@
+"""Korean words of each sort, drawn from Kiwi's dictionary."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from kiwipiepy import Kiwi
+from kiwipiepy_model import get_model_path
+
+# Kiwi numbers its morphemes by frequency. Past this rank, their vectors say little.
+_COMMON = 32_000
+_RANKED = 66_000
+_HUMAN = "# Q5"
+_FULL_NAME = re.compile("[김이박최정강조윤장임한오신권황송홍류전배손백허][가-힣]{2}")
+_NO_NAME_ENDING = "역동면읍군산사리로강천도시구교당파족어과속목국학법전"
+_BODY = re.compile(".+(?:학교|협회|도서관|센터|병원|공단|공사|재단|위원회|은행|보험|증권|법|제도)")
+_CONDITION = re.compile(".{2,}(?:증후군|[^영수]증|염|암|종|병|술|검사|요법|장애|질환|골절)")
+
+
+def _entries(file: str) -> list[list[str]]:
+    lines = (Path(get_model_path()) / file).read_text("utf-8").splitlines()
+    return [line.split("\t") for line in lines if re.match("[가-힣 ]+\t", line)]
+
+
+def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
+    """Word lists by rule name. A word is repeated as often as the dictionary attests it."""
+    tagged = defaultdict(list)
+    for rank in range(_RANKED):
+        morpheme = kiwi.morpheme(rank)
+        if re.fullmatch("[가-힣]{2,}", morpheme.form):
+            tagged[morpheme.tag].append(morpheme.form)
+    titles = [entry[0] for entry in _entries("default.dict")]
+    nouns = set(tagged["NNG"])
+    # Only these surnames open so few other words that any ending is safe.
+    names = [
+        title
+        for title in titles + tagged["NNP"]
+        if _FULL_NAME.fullmatch(title)
+        and title not in nouns
+        and (title[0] in "김박최" or title[2] not in _NO_NAME_ENDING)
+    ]
+    givens = Counter(name[1:] for name in names)
+    named = {title for title in titles if title[0] in "김박최"} | set(names)
+    places = [title for title in titles if 3 <= len(title) <= 4 and title not in named]
+    return {
+        "frequent_noun": tagged["NNG"][:4000],
+        "common_noun": tagged["NNG"][:16000],
+        "rare_noun": tagged["NNG"][16000:],
+        "adverb": tagged["MAG"][:900],
+        "listed_given": [
+            name[1:] for name in names if name[0] in "김박최윤권송" or givens[name[1:]] > 1
+        ],
+        "listed_foreigner": [
+            entry[0]
+            for entry in _entries("multi.dict")
+            if entry[-1] == _HUMAN and entry[0].count(" ") <= 2 and "의 " not in entry[0]
+        ],
+        "listed_dong": [place for place in places if place.endswith("동")],
+        "listed_town": [place for place in places if place.endswith(("읍", "면"))],
+        "listed_road": [place for place in places if place.endswith("로")],
+        "listed_body": [title for title in titles if _BODY.fullmatch(title) and len(title) < 12],
+        "listed_condition": [
+            word
+            for word in titles + tagged["NNG"]
+            if _CONDITION.fullmatch(word) and (len(word) > 3 or word in nouns)
+        ],
+    }
+
+
+def meanings(kiwi: Kiwi, fields: Mapping[int, list[str]]) -> dict[str, int]:
+    """For each common noun, the field whose examples it is closest to, and how close."""
+    best: dict[str, tuple[float, int]] = {}
+    for field, examples in fields.items():
+        closeness = defaultdict(list)
+        analyses = (kiwi.tokenize(example) for example in examples)
+        for token, *_ in [t for t in analyses if len(t) == 1 and not t[0].oov][:14]:
+            closeness[token.form].append(1.0)
+            for near in kiwi.most_similar_morphemes(token.id, top_n=4000):
+                if near.id < _COMMON and near.tag in ("NNG", "NNP"):
+                    closeness[near.form].append(near.score)
+        for form, scores in closeness.items():
+            score = sum(sorted(scores)[-3:]) / 3
+            best[form] = max(best.get(form, (0, 0)), (score, field))
+    return {
+        form: 2 * field + (score > 0.72) for form, (score, field) in best.items() if score > 0.55
+    }
