@@ -10,9 +10,9 @@ from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.dates import read_date
 from pii_gateway.detection.folding import fold_characters
-from pii_gateway.detection.spelled import read_digits
+from pii_gateway.detection.spelled import SPOKEN_GAP, read_digits
 
-_SEPARATORS = re.compile(r"[^\w*#+]|_|다시|에")
+_SEPARATORS = re.compile(rf"{SPOKEN_GAP}|[^\w*#+]|_")
 _HIDDEN = str.maketrans("xX#", "***")
 _NUMBER = re.compile(r"\+?[0-9*]+")
 _KOREAN_NAME = re.compile(
@@ -64,7 +64,7 @@ def _tidy(text: str) -> str:
 
 
 def _number(text: str) -> str | None:
-    digits = _SEPARATORS.sub("", read_digits(text)).translate(_HIDDEN)
+    digits = read_digits(_SEPARATORS.sub("", text)).translate(_HIDDEN)
     return digits if _NUMBER.fullmatch(digits) else None
 
 
@@ -104,6 +104,8 @@ def _licence(text: str) -> str | None:
     if region := _REGION.match(text):
         return _digits(shapes.LICENCE_REGIONS[region[0]] + text[region.end() :])
     code = _document_code(text)
+    if re.match(r"[A-Z]\d{3}", text):
+        return code  # A foreign licence, whose L or O is a letter.
     return _digits(text) or (code and (_digits(code) or code))
 
 

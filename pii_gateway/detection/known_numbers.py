@@ -13,9 +13,10 @@ from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import MOST_DIGITS, Number
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import Span
+from pii_gateway.detection.spelled import SPOKEN_GAP
 
 _GROUP = re.compile(r"\d+(?:\*{3,}|[xX]{3,})?|\*{3,}|[xX]{3,}")
-_GAP = re.compile(r"[-\s.,/·_~()|:]{0,5}|에 ?| ?다시 ?")
+_GAP = re.compile(r"[-\s.,/·_~()|:=]{0,5}|" + SPOKEN_GAP)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _SURELY_NOT_CHANCE = 10
 

@@ -15,7 +15,7 @@ _DIGIT_WORDS = {
     for digit, words in enumerate(
         (
             "공 영 빵 zero oh o ㅇ",
-            "일 하나 one l",
+            "일 하나 one l i",
             "이 둘 two",
             "삼 셋 three",
             "사 넷 four",
@@ -28,14 +28,15 @@ _DIGIT_WORDS = {
     )
     for word in words.split()
 }
-_KOREAN = "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구]"
+_KOREAN = "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구](?!픈)"
 _ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(?![a-z])"
 # After a digit, 일 and 이 that end the word are "day" and a particle.
 _UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|(?i:{_ENGLISH}))"
 _UNITS = re.compile(_UNIT)
-_RUNS = Runs(_UNIT, r"[-. ,/)]{1,3}|에 ?| ?다시 ?", least=6)
+SPOKEN_GAP = "에 ?| ?(?:다시|대시|하이픈|빼기) ?"
+_RUNS = Runs(_UNIT, rf"[-. ,/)]{{1,3}}|{SPOKEN_GAP}", least=6)
 _LETTER_RUN = re.compile(
-    r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]){8,24}(?![A-Za-z\d_@])",
+    r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]|I(?=[\dOo])){8,24}(?![A-Za-z\d_@])",
 )
 _ANY_WORD = re.compile("|".join(sorted(_DIGIT_WORDS, key=len, reverse=True)), re.IGNORECASE)
 _HAS_WORD = re.compile("[^-\\d. ,/)]")

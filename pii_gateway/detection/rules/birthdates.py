@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hub_core.tokens import Kind
-from pii_gateway.detection.context import Context, Hit
+from pii_gateway.detection.context import Context, Hint, Hit
 from pii_gateway.detection.dates import WrittenDate, find_dates, this_year
 from pii_gateway.detection.labels import Label
 from pii_gateway.detection.scanning import scan
@@ -38,18 +38,26 @@ _HISTORY = re.compile(
     r"증권|약관|배당|실효|부활|해지|해약|체결|청약|개정|시행|판매|판결|완납|이율|금리|소멸|만기|유효"
     r"|가입[한했하]|[들넣부]었|policy|contract|plan"
 )
-_NAME_BEFORE = re.compile(
-    r"(?:(?<![가-힣])[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민]"
-    r"[가-힣][가-힣](?<![일에는을])|님|씨|고객|\ufffc|(?<![가-힣])[저전나난]는?)[ ,/(:]{0,3}$"
+_NAME = (
+    r"(?<![가-힣])[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민]"
+    r"[가-힣][가-힣](?<![일에는을])"
 )
+_NAME_BEFORE = re.compile(
+    rf"(?:{_NAME}|님|씨|고객|\ufffc|(?<![가-힣])[저전나난]는?)[ ,/(:]{{0,3}}$"
+)
+_OPENS_WITH_NAME = re.compile(rf"(?:{_NAME}|\ufffc+) ?[ /(]")
+_AMOUNT_OR_CODE = re.compile(r"(?:(?<![가-힣])[월연약총]|코드|code) ?$")
 _SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
 _DAY_OF_MONTH = (
     r"(?:\d\d?|[일이삼사오육칠팔구십유시]{1,2}) ?월 ?(?:\d\d?|[일이삼사오육칠팔구십]{1,3}) ?일"
 )
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _PARTIAL = re.compile(
     r"(?<![\d*년./-])(?<!년 )(?:"
     rf"(?:\d{{2,4}} ?년 ?)?{_DAY_OF_MONTH}|\d{{2,4}} ?년 ?\d\d? ?월(?! ?\d)"
     r"|(?:\d\d){1,2}[-./][\d*xX]{1,2}[-./][\d*xX]{1,2}|\d{2,6}\*{2,4}|\d\d?/\d\d?"
+    r"|\d{2,4}[년,. ]{1,2}\d\d?[,. ]{1,2}\d\d?|\d{5,8}"
+    rf"|(?i:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH})"
     r")(?![\d*/])"
 )
 _ADULT = 19
@@ -64,10 +72,16 @@ def find_birthdates(context: Context) -> Iterator[Hit]:
 
 
 def find_partial_birthdates(context: Context) -> Iterator[Hit]:
-    """A birthday that is no whole calendar date: no year, no day, half hidden, or 2월 30일."""
+    """A birthday that is no whole calendar date: no year or day, half hidden, or mistyped."""
     text = context.text
+    if len(text) < 4 or (
+        text.isascii() and len(text) <= 10 and Label.BIRTH not in context.cue_hint
+    ):
+        return  # Too short to hold a label too, as most values in a tool's result are.
     for match in scan(_PARTIAL, text):
         start, end = match.span()
+        if _NOT_A_DATE.match(text, end):
+            continue
         hint = context.hint(start)
         is_implied = (
             hint.labels[:1] == (Label.BIRTH,)
@@ -99,17 +113,31 @@ def _is_birthdate(context: Context, written: WrittenDate) -> bool:
     before = context.before(written.start, 14)
     if _EVENT.search(before.rpartition("생")[2]):
         return False
-    if _EVENT.search(text[end : end + 8]) and not _LOOK_UP.match(text, end):
-        # After a name and before a space, as in "김서연 900315 사고 접수", it says who.
-        says_who = _NAME_BEFORE.search(before) and text[written.start : end].isdigit()
-        if not (says_who and text.startswith(" ", end)):
-            return hint.labels[:1] == (Label.BIRTH,)
+    if _EVENT.search(text[end : end + 8]) and not _says_who(text, written, before):
+        return hint.labels[:1] == (Label.BIRTH,)
     if Label.BIRTH in hint or _SEX_OR_AGE.match(text, end):
         return True
+    return _stands_like_a_birthdate(context, written, before, hint)
+
+
+def _says_who(text: str, written: WrittenDate, before: str) -> bool:
+    """In `김서연 900315 사고 접수` the date says whose accident, not when."""
+    is_bare = text[written.start : written.end].isdigit() and text.startswith(" ", written.end)
+    return bool(_LOOK_UP.match(text, written.end) or (is_bare and _NAME_BEFORE.search(before)))
+
+
+def _stands_like_a_birthdate(
+    context: Context, written: WrittenDate, before: str, hint: Hint
+) -> bool:
+    text, end = context.text, written.end
     if _CHILD.search(before) and not _IN_A_SENTENCE.match(text, end):
         return written.day.year < this_year()
     if _ROW_BEFORE.search(before) and _ROW_AFTER.match(text, end):
         return written.day.year < this_year()
+    if _OPENS_WITH_NAME.fullmatch(text, 0, written.start) and not _IN_A_SENTENCE.match(text, end):
+        return written.day.year < this_year() - 2
+    if end - written.start == 6 and (Label.AMOUNT in hint or _AMOUNT_OR_CODE.search(before)):
+        return bool(_NAME_BEFORE.search(before))
     return _is_old_enough(context, written)
 
 

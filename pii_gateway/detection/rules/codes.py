@@ -24,6 +24,8 @@ _IBAN = re.compile(
 
 
 def find_document_numbers(context: Context) -> Iterator[Hit]:
+    if len(context.text) < 7:
+        return
     for iban in scan(_IBAN, context.text):
         if _has_iban_check_digits(iban[0].replace(" ", "")):
             yield Hit(*iban.span(), Kind.ACCOUNT)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from pii_gateway.detection import shapes
 from pii_gateway.detection.scanning import Runs
+from pii_gateway.detection.spelled import SPOKEN_GAP
 
 MOST_DIGITS = 20
 
 _DIGITS = r"(?:[\d*]{1,64}|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z]))"
-_GAP = r"(?: {0,2}[-./·_~=] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|에 ?| ?다시 ?)"
+_GAP = r" {0,2}[-./·_~=] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|" + SPOKEN_GAP
 _CHAINS = Runs(_DIGITS, _GAP)
 _GROUPS = re.compile(f"{_DIGITS}+")
 _TIGHT = frozenset("-._·")

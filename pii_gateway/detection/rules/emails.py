@@ -14,7 +14,7 @@ _KNOWN_DOMAIN = (
     r"[A-Za-z\d-]{2,40}(?: ?[.,닷쩜점] ?| dot )(?:com|net|org|co ?\. ?kr|kr)(?![A-Za-z])"
     r"|[A-Za-z\d-]{2,40} ?[닷쩜점] ?[컴콤넷]"
     r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])"
-    r"|(?:네이버|지메일|한메일|다음)(?:\.com|\.net|닷컴)?"
+    r"|(?:네이버|지메일|한메일|다음)(?:\.com|\.net| ?[닷쩜점] ?[컴넷])?"
 )
 _AT = re.compile(
     rf"(?: ?@| ?(?:골뱅이|앳) ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}| ?(?:{_KNOWN_DOMAIN}))"
@@ -36,6 +36,8 @@ _CUT_SHORT = re.compile(
 
 
 def find_emails(context: Context) -> Iterator[Hit]:
+    if len(context.text) < 5 or context.text.isdigit():
+        return
     previous_end = 0
     for domain in scan(_AT, context.text):
         before = context.text[max(previous_end, domain.start() - 80) : domain.start()]

@@ -11,10 +11,12 @@ _UNIT = re.compile(
     # After a space, 원 may open another word: 원금, 원무과.
     r"원(?![래본하장금])| ?(?:[만억천] ?원|원(?![가-힣])|원[이을은의에으입인짜씩만도과요]"
     r"|[만억] ?(?:달러|불)"
-    r"|달러|%|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))"
-    r"|(?:건|개|명|회|주|점|엔|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)|,\d{3}(?!\d)",
+    r"|달러|%|(?:won|krw|usd|dollars?|bytes|ms)(?![a-z]))",
     re.IGNORECASE,
 )
+_COUNTER = re.compile(r"(?:[건개명회주점엔]|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)", re.IGNORECASE)
+_THOUSANDS = re.compile(r",\d{3}(?!\d)")
+_BANKS = frozenset({"KB", "NH", "IBK", "KEB", "KDB", "SC", "MG", "BNK", "DGB", "BC"})
 _DESTINATION = re.compile(r" ?(?:으?로|계좌|통장)")
 _CURRENCY = re.compile(r"(?:[$₩€£¥]|krw|usd) ?$", re.IGNORECASE)
 # Weaker than a label: these stop a guess, but no number that has a shape of its own.
@@ -30,7 +32,9 @@ _NAMED_AS_ID = re.compile(
 )
 _CODE_BEFORE = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)*[-_]?$")
 _CODE_AFTER = re.compile(r"[A-Za-z]{1,2}\d|[a-f]{1,8}(?![g-z])|-[\da-f]{0,11}[a-f]")
-_HEX = re.compile(r"(?:0x)?[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_HEX = re.compile(
+    r"(?:0x|(?<![g-z]))[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE
+)
 _DATE = (
     r"(?:19|20)\d\d(?:[-./] ?(?:0?[1-9]|1[0-2])(?:[-./] ?[0-3]?\d)?"
     r"|-?(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01]))"
@@ -48,9 +52,13 @@ _OTHER_NUMBER = re.compile(
 
 
 def is_quantity(context: Context, number: Number) -> bool:
-    return bool(
-        _UNIT.match(context.text, number.end) or _CURRENCY.search(context.before(number.start, 4))
-    )
+    text, end = context.text, number.end
+    # Nobody counts to ten digits: after those, 건 is "the case of" and 명 opens 명의.
+    if len(number.digits) < 10 and _COUNTER.match(text, end):
+        return True
+    if number.sizes[-1] <= 3 and _THOUSANDS.match(text, end):
+        return True
+    return bool(_UNIT.match(text, end) or _CURRENCY.search(context.before(number.start, 4)))
 
 
 def is_named_as_id(context: Context, number: Number) -> bool:
@@ -89,6 +97,8 @@ def is_in_code(context: Context, number: Number) -> bool:
     """Glued to letters, as in `CLM2601011234567`, unless they are a label, as in `tel0234`."""
     before = context.before(number.start, 24)
     if before[-1:].isascii() and (prefix := _CODE_BEFORE.search(before)):
+        if prefix[0] in _BANKS:
+            return False
         found = find_labels(prefix[0])
         return not found or found[0][0] in NOT_PERSONAL
     return _CODE_AFTER.match(context.text, number.end) is not None

@@ -53,6 +53,8 @@ def _is_list(context: Context, match: re.Match[str]) -> bool:
 
 def find_last_digits(context: Context) -> Iterator[Hit]:
     """`카드 끝자리 6614`, which is how people name their own card, account or phone."""
+    if len(context.text) < 8:
+        return
     for match in scan(_LAST_DIGITS, context.text):
         before = context.before(match.start(), 16)
         named = find_labels(before)

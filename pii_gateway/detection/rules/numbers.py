@@ -88,6 +88,8 @@ def _by_shape(context: Context, number: Number, hint: Hint) -> Hit | None:
 def _unmistakable(context: Context, number: Number) -> bool:
     if shapes.is_mobile(number.digits) or explained.follows_a_word(context, number):
         return True
+    if shapes.is_phone(number.digits) and number.typed.count("-") == 2:
+        return context.before(number.start, 1).isalpha()  # T02-345-6789
     return number.sizes == (6, 7) and shapes.has_rrn_check_digit(number.digits)
 
 

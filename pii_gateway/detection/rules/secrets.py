@@ -65,6 +65,8 @@ _STRONG = re.compile(
 
 def find_bare_passwords(context: Context) -> Iterator[Hit]:
     """A word that has no label, but that only a password looks like: `Qwer1234!`."""
+    if len(context.text) < 8:
+        return
     for match in scan(_STRONG, context.text):
         yield Hit(*match.span(), SECRET)
 

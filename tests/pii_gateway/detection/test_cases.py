@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.operator_rules import AllowList
+from pii_gateway.detection.rules.recognizer import RuleRecognizer
+
 MARK = re.compile(r"⟦([A-Z_]+)\|([^|⟧]*)(?:\|([^⟧]*))?⟧")
 LINES = [
     line
@@ -19,6 +23,12 @@ DISGUISES = {
     "zero-width": "\u200b".join,
     "no-break space": lambda text: text.replace(" ", "\u00a0"),
 }
+
+
+@pytest.fixture(scope="module")
+def detector():
+    """The rules alone: the cases mark no names or addresses."""
+    return Detector([RuleRecognizer()], AllowList([]))
 
 
 def parse(line):

@@ -44,7 +44,7 @@ def test_spans_are_ordered_canonical_and_clear_of_tokens(detector, text, cue):
     born=st.dates(),
     back=st.from_regex(r"[1-8][0-9]{6}", fullmatch=True),
     gap=st.sampled_from(["", "-", " ", " - ", "–", "."]),
-    before=st.sampled_from(["", "번호는", "김서연 ", "(", "회사 ", "1. ", "친구"]),
+    before=st.sampled_from(["", "번호는", "고객님 ", "(", "회사 ", "1. ", "친구"]),
     after=st.sampled_from(["", "이에요", "로", ")", " 조회", "일까요", ".", " 2건"]),
 )
 def test_any_rrn_is_found_whole(detector, born, back, gap, before, after):
