@@ -17,6 +17,10 @@ class Action(StrEnum):
     TOOL_DECISION = "tool.decision"
     TOOL_RESULT = "tool.result"
     VALUES_RESTORED = "values.restored"
+    APPROVAL_DECIDED = "approval.decided"
+    APPROVAL_CLOSED = "approval.closed"
+    TRUST_CHANGED = "trust.changed"
+    SWITCH_CHANGED = "switch.changed"
     CONVERSATION_ENDED = "conversation.ended"
     AUDIT_SEARCHED = "audit.searched"
 
@@ -26,6 +30,7 @@ class AuditEvent(WireModel):
     conversation_id: str | None = None
     tool: Masked | None = None
     call_id: str | None = None
+    approval_id: str | None = None
     decision: Decision | None = None
     checks: tuple[Check, ...] | None = None
     code: str | None = None

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import chat, keys, pii, pii_train, run
+from axhub.commands import chat, keys, pii, pii_train, run, tools
 from hub_core.errors import StartupError
 
 
@@ -22,6 +22,7 @@ def build_cli() -> typer.Typer:
     cli.add_typer(keys.app, name="keys")
     pii.app.command()(pii_train.train)
     cli.add_typer(pii.app, name="pii")
+    cli.add_typer(tools.app, name="tools")
     return cli
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
 
 from redis.asyncio import Redis
@@ -13,13 +13,12 @@ from axhub.config_file import HubConfig
 from axhub.hub_keys import HubKeys
 from axhub.schema import migrate
 from axhub.settings import Settings
-from axhub.wiring import Hub, Parts, open_hub
+from axhub.wiring import Hub, LocalRun, Parts, open_hub
 from hub_core.database import Database
 from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
 from hub_core.web.serving import serving, until_signalled
 from pii_gateway.detection.detector import build_detector
-from ui.demo import Demo
 
 
 def run_hub(
@@ -30,14 +29,13 @@ def run_hub(
     redis: Redis,
     database_url: str,
     announce: Callable[[Hub], Awaitable[None]],
-    awaited_pods: Collection[str] = (),
-    demo: Demo | None = None,
+    local: LocalRun | None = None,
 ) -> None:
     """`announce` runs once the hub is serving. If it raises, the hub stops."""
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector(config.detection)
-        parts = Parts(settings, keys, config, redis, database, detector, awaited_pods, demo)
+        parts = Parts(settings, keys, config, redis, database, detector, local)
         with masked_logging(settings.log_level, detector.redact):
             asyncio.run(until_signalled(_served(listener, parts, announce)))
 

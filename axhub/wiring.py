@@ -11,16 +11,33 @@ from audit_log.log import AuditLog
 from axhub.config_file import HubConfig
 from axhub.health import health_routes
 from axhub.hub_keys import HubKeys
+from axhub.local.drills import DrillCall, drill_routes
+from axhub.pins import pinned_manifests
 from axhub.settings import Settings
+from gateway.approvals.desk import ApprovalDesk
+from gateway.approvals.store import ApprovalStore
 from gateway.auth import Authenticator, RateLimit
+from gateway.breakers import Breakers
 from gateway.dispatch import Dispatcher
+from gateway.judge import Judge
 from gateway.pipeline import Gateway
 from gateway.pod_client import PodClient
 from gateway.registry import Registry
+from gateway.routes.approvals import approval_routes
 from gateway.routes.audit import audit_routes
 from gateway.routes.pods import pod_routes
+from gateway.routes.switches import switch_routes
 from gateway.routes.tools import tool_routes
+from gateway.routes.trust import trust_routes
+from gateway.routing import Routing
+from gateway.sender import Sender
+from gateway.switches import KillSwitches
+from gateway.trust.admin import TrustAdmin
+from gateway.trust.archive import ManifestArchive
+from gateway.trust.sql_registry import SqlTrustRegistry
+from hub_core.caller import Attribution
 from hub_core.database import Database
+from hub_core.manifest import ToolManifest
 from hub_core.tasks import Tasks
 from hub_core.web.server import guarded_app
 from orchestrator.chat import Chat
@@ -41,6 +58,16 @@ from ui.routes.chat import ChatFacts
 
 
 @dataclass(frozen=True)
+class LocalRun:
+    """What only `axhub up` has."""
+
+    pods: Collection[str]
+    """The hub is not ready until these have registered."""
+    demo: Demo
+    drill: DrillCall
+
+
+@dataclass(frozen=True)
 class Parts:
     """What a hub is built from."""
 
@@ -50,9 +77,7 @@ class Parts:
     redis: Redis
     database: Database
     detector: Detector
-    awaited_pods: Collection[str] = ()
-    """The hub is not ready until these have registered."""
-    demo: Demo | None = None
+    local: LocalRun | None = None
 
 
 @dataclass(frozen=True)
@@ -73,10 +98,15 @@ def _model(settings: Settings) -> ChatModel:
     return LiteLlmModel(settings.llm)
 
 
+def _pins_for(config: HubConfig) -> list[ToolManifest]:
+    pods = {(pod.publisher, pod.name) for pod in config.pods}
+    return [m for m in pinned_manifests() if (m.publisher, m.name.partition(".")[0]) in pods]
+
+
 @asynccontextmanager
 async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
     settings, keys, config = parts.settings, parts.keys, parts.config
-    redis, database = parts.redis, parts.database
+    redis, database, local = parts.redis, parts.database, parts.local
     async with AsyncExitStack() as closing:
         audit = AuditLog(database)
         closing.push_async_callback(audit.aclose)
@@ -100,25 +130,40 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         closing.push_async_callback(drain)
         kinds = tokeniser.grammar.kinds
         registry = Registry(redis, config, client, kinds, settings.heartbeat_seconds)
-        dispatcher = Dispatcher(client, grants, tokeniser, references, audit, settings)
-        gateway = Gateway(registry, tokeniser, dispatcher, audit, calls, settings)
-
-        services = Services(model, gateway, tokeniser, audit, settings)
-        chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
+        routing, trust = Routing(registry, config), SqlTrustRegistry(database)
+        trust_admin = TrustAdmin(trust, ManifestArchive(database), routing, audit)
+        await trust_admin.adopt_bundled(Attribution.of_the_hub(), _pins_for(config))
+        policy, switches, breakers = config.policy, KillSwitches(database), Breakers(settings)
+        judge = Judge(routing, trust, policy, switches, breakers, tokeniser, references, settings)
+        sender = Sender(client, grants, breakers, policy, settings)
+        approvals = ApprovalStore(database, vault, audit, settings)
+        dispatcher = Dispatcher(sender, tokeniser, references, audit)
+        gateway = Gateway(judge, approvals, dispatcher, audit, calls)
 
         facts = ChatFacts(model.label if settings.llm else None, tokeniser.grammar)
-        web = WebApp(redis, facts, parts.demo)
-        auth = Authenticator(config, RateLimit(redis, settings.requests_per_minute), web.sessions)
+        web = WebApp(redis, facts, local.demo if local else None)
+        rate_limit = RateLimit(redis, settings.requests_per_minute)
+        auth = Authenticator(config, rate_limit, switches, web.sessions)
+        desk = ApprovalDesk(approvals, gateway, tokeniser, vault, auth.find_principal)
+
+        services = Services(model, gateway, desk, tokeniser, audit, settings)
+        chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
+
         app = guarded_app(
             "AX Hub", max_body_bytes=settings.max_body_bytes, max_json_depth=settings.max_json_depth
         )
         for router in (
             chat_routes(auth, chat),
             tool_routes(auth, gateway, vault),
+            approval_routes(auth, desk),
+            trust_routes(auth, trust_admin),
+            switch_routes(auth, switches, trust_admin, [model.label], audit),
             pod_routes(auth, registry, grants),
             audit_routes(auth, audit),
-            health_routes(database, registry, parts.awaited_pods, turns),
+            health_routes(database, registry, local.pods if local else (), turns),
         ):
             app.include_router(router)
+        if local:
+            app.include_router(drill_routes(auth, gateway, vault, local.drill))
         web.install(app)
         yield Hub(app, registry, model.label, drain)

@@ -11,9 +11,10 @@ from limits.aio.strategies import MovingWindowRateLimiter
 from redis.asyncio import Redis
 
 from gateway.config import GatewayConfig, PodConfig, hash_key
+from gateway.switches import KillSwitches
 from hub_core.caller import Caller
 from hub_core.errors import RateLimitedError, UnauthenticatedError
-from hub_core.principal import Principal
+from hub_core.principal import Principal, Role
 from hub_core.redis_store import fail_closed
 from hub_core.web.tracing import trace_of
 
@@ -51,8 +52,14 @@ class Authenticator:
     """Its methods are route dependencies: `Depends(auth.caller)`."""
 
     def __init__(
-        self, config: GatewayConfig, rate_limit: RateLimit, sessions: Sessions | None = None
+        self,
+        config: GatewayConfig,
+        rate_limit: RateLimit,
+        switches: KillSwitches,
+        sessions: Sessions | None = None,
     ) -> None:
+        self._switches = switches
+        self._by_id = {principal.id: principal for principal in config.principals}
         self._principals = {key: p for p in config.principals for key in p.key_hashes}
         self._pods = {pod.key_hash: pod for pod in config.pods}
         self._rate_limit = rate_limit
@@ -67,7 +74,16 @@ class Authenticator:
         if principal is None:
             raise _unauthenticated()
         await self._rate_limit.count(principal)
+        await self._switches.require_principal(principal)
         return Caller(principal, trace_of(request), request.client and request.client.host)
+
+    async def admin(self, request: Request) -> Caller:
+        caller = await self.caller(request)
+        caller.require(Role.ADMIN)
+        return caller
+
+    def find_principal(self, principal_id: str) -> Principal | None:
+        return self._by_id.get(principal_id)
 
     async def pod(self, request: Request) -> PodConfig:
         pod = self._pods.get(_bearer_hash(request))

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from audit_log.events import Action, AuditEvent
+from gateway.approvals.approval import Approval
 from gateway.catalogue import Offer
+from gateway.policy import Rule
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
 from hub_core.decision import Check, Decision
@@ -27,6 +29,8 @@ class ToolCall:
     """None if the model's were cut off or malformed."""
     typed: Sequence[Masked] | None = None
     """Set when a model wrote the call: what the caller has typed in the conversation."""
+    approval: Approval | None = None
+    """Set when a person has just approved this call."""
 
 
 @dataclass(frozen=True)
@@ -39,32 +43,38 @@ class Ruling:
     offer: Offer | None
     checks: tuple[Check, ...]
     refusal: Problem | None
+    decider: Rule | None
+    """Who must approve, if the decision is REVIEW."""
     held: Entries = field(repr=False)
+    subjects: tuple[str, ...]
+    """References to the customers whose RRNs the arguments name."""
 
     @property
     def decision(self) -> Decision:
-        return Decision.BLOCK if self.refusal else Decision.ALLOW
+        return self.checks[-1].decision
 
     def event(
         self,
         action: Action,
+        outcome: "Outcome",
         data: MaskedJson | None,
-        error: Problem | None,
         subjects: tuple[str, ...] = (),
     ) -> AuditEvent:
-        is_decision = action is Action.TOOL_DECISION
+        approval, error = outcome.approval or self.call.approval, outcome.error
+        is_decision = action is Action.TOOL_DECISION or outcome.decision is Decision.BLOCK
         return AuditEvent(
             action=action,
             conversation_id=self.call.scope.conversation,
             tool=self.name,
             call_id=self.call.id,
+            approval_id=approval.id if approval else None,
             pod=self.offer.pod.name if self.offer else None,
-            decision=self.decision if is_decision else None,
-            checks=self.checks if is_decision else None,
+            decision=outcome.decision if is_decision else None,
+            checks=outcome.checks if is_decision else None,
             code=error.code if error else None,
             text=error.message if error else None,
             data=data,
-            subjects=subjects or None,
+            subjects=tuple(dict.fromkeys(self.subjects + subjects)) or None,
         )
 
 
@@ -75,3 +85,5 @@ class Outcome:
     held: Entries = field(repr=False)
     result: MaskedJson | None = None
     error: Problem | None = None
+    approval: Approval | None = None
+    """Set when the decision is REVIEW."""

@@ -30,7 +30,7 @@ def read_manifest(pod: PodConfig, body: bytes, kinds: Collection[str]) -> tuple[
                 check_schema(schema, kinds)
             except ValueError as error:
                 raise ValueError(f"the {side} schema of {tool.name} {error}") from None
-    return tuple(Tool(tool, pod.name) for tool in manifest.tools)
+    return tuple(Tool(tool) for tool in manifest.tools)
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,28 @@ class Offer:
     """Empty when its pod is down."""
 
 
+Offers = tuple[Offer, ...]
+
+
+def grouped(offers: Iterable[Offer]) -> dict[str, Offers]:
+    by_name: dict[str, dict[str, Offer]] = {}
+    for offer in offers:
+        by_digest = by_name.setdefault(offer.tool.name, {})
+        merged = by_digest.setdefault(offer.tool.digest, Offer(offer.tool, offer.pod))
+        merged.origins.extend(offer.origins)
+    return {name: tuple(by_digest.values()) for name, by_digest in sorted(by_name.items())}
+
+
 class Catalogue:
     def __init__(self, instances: Iterable[Instance]) -> None:
         self.instances = tuple(instances)
         self.live_pods = {instance.pod.name for instance in self.instances if instance.is_live}
-        offers: dict[str, dict[str, Offer]] = {}
-        for instance in self.instances:
+        self.offers = grouped(
+            Offer(tool, instance.pod, [instance.origin] if instance.is_live else [])
+            for instance in self.instances
             # A stopped copy counts only while none runs, to say which tools are unavailable.
-            if instance.is_live or instance.pod.name not in self.live_pods:
-                for tool in instance.tools:
-                    by_digest = offers.setdefault(tool.name, {})
-                    offer = by_digest.setdefault(tool.digest, Offer(tool, instance.pod))
-                    if instance.is_live:
-                        offer.origins.append(instance.origin)
-        self.offers = {name: tuple(offers[name].values()) for name in sorted(offers)}
+            if instance.is_live or instance.pod.name not in self.live_pods
+            for tool in instance.tools
+            if tool.manifest.registered
+        )
         self.names_by_alias = {found[0].tool.alias: name for name, found in self.offers.items()}

@@ -1,46 +1,71 @@
 """The checks on a tool call. Each says nothing, or why the call is blocked."""
 
 import json
+from collections.abc import Collection
 
-from gateway.calls import ToolCall
+from gateway.approvals.approval import Approval
 from gateway.catalogue import Offer
+from gateway.policy import Rule
+from gateway.switches import SwitchedOff, Target
+from gateway.tool_group import ToolGroup
+from gateway.tools import Tool
+from gateway.trust.registry import TrustState
 from hub_core.bounded_json import is_deeper
-from hub_core.decision import Check, Decision
 from hub_core.limits import Limits
 from hub_core.masked import Problem
+from hub_core.principal import Principal
 from hub_core.wire import JsonObject
-from pii_gateway.arguments import Arguments
 from pii_gateway.own_words import problem
 
+_DISTRUST = {
+    TrustState.NOT_REGISTERED: ("TOOL_NOT_REGISTERED", "is not in the trust registry"),
+    TrustState.NOT_APPROVED: ("TOOL_NOT_APPROVED", "has not been approved by an admin"),
+    TrustState.REVOKED: ("TOOL_REVOKED", "has been revoked"),
+    TrustState.WRONG_VERSION: ("TOOL_VERSION_MISMATCH", "is not the version that was approved"),
+    TrustState.ALTERED: ("MANIFEST_ALTERED", "has changed since it was approved"),
+}
 
-class Checklist:
-    """Keeps each verdict, up to the first that blocks."""
-
-    def __init__(self) -> None:
-        self.checks: list[Check] = []
-        self.refusal: Problem | None = None
-
-    def passes(self, name: str, refusal: Problem | None) -> bool:
-        decision = Decision.BLOCK if refusal else Decision.ALLOW
-        self.checks.append(Check(name=name, decision=decision, code=refusal and refusal.code))
-        self.refusal = refusal
-        return refusal is None
+UNKNOWN_TOOL = problem("TOOL_NOT_REGISTERED", "There is no tool of that name.")
+NOT_OWN_RECORD = problem("NOT_OWN_RECORD", "A customer may reach only their own records.")
 
 
-def registered(offer: Offer | None) -> Problem | None:
-    return None if offer else problem("TOOL_NOT_REGISTERED", "There is no tool of that name.")
-
-
-def in_tool_group(call: ToolCall, offer: Offer) -> Problem | None:
-    if call.group.includes(offer.tool.manifest):
+def in_tool_group(group: ToolGroup, tool: Tool) -> Problem | None:
+    if group.includes(tool.manifest):
         return None
     return problem("TOOL_NOT_ALLOWED", "This caller may not use that tool.")
 
 
-def available(offer: Offer) -> Problem | None:
-    if offer.origins:
+def trusted(tool: Tool, state: TrustState) -> Problem | None:
+    if state is TrustState.TRUSTED:
         return None
-    return problem("TOOL_UNAVAILABLE", f"{offer.tool.name} is unavailable: its pod is down.")
+    code, reason = _DISTRUST[state]
+    return problem(code, f"{tool.name} {reason}.")
+
+
+def switched_on(off: SwitchedOff, principal: Principal, tool: Tool) -> Problem | None:
+    if (Target.PRINCIPAL, principal.id) in off:
+        return problem("PRINCIPAL_DISABLED", "An admin has switched this caller off.")
+    if (Target.TOOL, tool.name) in off:
+        return problem("TOOL_DISABLED", f"An admin has switched {tool.name} off.")
+    return None
+
+
+def permitted(tool: Tool, rule: Rule) -> Problem | None:
+    if rule is not Rule.BLOCK:
+        return None
+    needed = ", ".join(tool.manifest.permissions)
+    return problem(
+        "PERMISSION_DENIED", f"Policy does not grant all that {tool.name} needs: {needed}."
+    )
+
+
+def available(offer: Offer, *, is_breaker_open: bool) -> Problem | None:
+    name = offer.tool.name
+    if not offer.origins:
+        return problem("TOOL_UNAVAILABLE", f"{name} is unavailable: its pod is down.")
+    if is_breaker_open:
+        return problem("CIRCUIT_OPEN", f"{name} is unavailable for a moment: it keeps failing.")
+    return None
 
 
 def well_formed(arguments: JsonObject | None, limits: Limits) -> Problem | None:
@@ -57,10 +82,20 @@ def well_formed(arguments: JsonObject | None, limits: Limits) -> Problem | None:
     return None
 
 
-def fits_schema(offer: Offer, arguments: Arguments) -> Problem | None:
-    violation = offer.tool.argument_violation(arguments.sent)
-    return (
-        problem("INVALID_ARGUMENTS", f"The arguments do not fit: {violation}.")
-        if violation
-        else None
-    )
+def fits_schema(tool: Tool, arguments: JsonObject) -> Problem | None:
+    violation = tool.argument_violation(arguments)
+    if violation is None:
+        return None
+    return problem("INVALID_ARGUMENTS", f"The arguments do not fit: {violation}.")
+
+
+def own_records(principal: Principal, subjects: Collection[str]) -> Problem | None:
+    if principal.customer is None or set(subjects) <= {principal.customer.reference}:
+        return None
+    return NOT_OWN_RECORD
+
+
+def still_covers(approval: Approval, tool: Tool, rule: Rule) -> Problem | None:
+    if approval.manifest_hash == tool.digest and rule.strictness <= approval.decider.strictness:
+        return None
+    return problem("APPROVAL_STALE", "The tool or its policy has changed since the request.")

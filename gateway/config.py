@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from gateway.policy import Policy
 from hub_core.manifest import Slug
 from hub_core.principal import Principal, PrincipalKind
 from hub_core.wire import StrictModel
@@ -75,9 +76,27 @@ class PodConfig(StrictModel):
         return hmac.digest(gateway_secret, f"{self.name} {self.key_hash}".encode(), "sha256").hex()
 
 
+class FallbackRoute(StrictModel):
+    """Reaches tools that are not in the catalogue, such as those with `register: false`."""
+
+    tool: str
+    """A tool's name, in which `*` stands for anything."""
+    pod: Slug
+    url: Annotated[str, AfterValidator(origin_of)]
+
+
 class GatewayConfig(StrictModel):
     principals: tuple[PrincipalConfig, ...] = ()
     pods: tuple[PodConfig, ...] = ()
+    policy: Policy = Policy()
+    fallback_routes: tuple[FallbackRoute, ...] = ()
+
+    @model_validator(mode="after")
+    def _routes_to_allowed_addresses(self) -> Self:
+        for route in self.fallback_routes:
+            if not any(pod.name == route.pod and pod.allows(route.url) for pod in self.pods):
+                raise ValueError(f"a fallback route's url must be among the urls of {route.pod}")
+        return self
 
     @model_validator(mode="after")
     def _has_no_duplicates(self) -> Self:

@@ -83,7 +83,7 @@ class PodClient:
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
             raise PodError("TOOL_UNAVAILABLE", "its pod is down", may_have_run=False) from None
         except TimeoutError:
-            reason = f"it gave no answer within {patience.total:g} seconds"
+            reason = f"it gave no answer within {patience.total:.2g} seconds"
             raise PodError("TOOL_TIMEOUT", reason) from None
         except aiohttp.ClientError:
             raise PodError("TOOL_FAILED", "the connection to its pod broke") from None

@@ -65,6 +65,14 @@ class Registry:
                 await self._redis.set(_manifest_key(digest), body, ex=_REMEMBER_SECONDS)
             await self._redis.hset(_INSTANCES, f"{pod.name} {origin}", f"{digest} {lease_end}")
 
+    async def served_now(self, pod: PodConfig, origin: str, trace: Trace) -> tuple[Tool, ...]:
+        """Asks the pod itself. It serves nothing if it does not answer with a sound manifest."""
+        try:
+            body = await self._client.manifest(pod, origin, trace)
+            return await self._parse(pod, hashlib.sha256(body).hexdigest(), body)
+        except (PodError, ValueError):
+            return ()
+
     async def leave(self, pod: PodConfig, url: str) -> None:
         place = f"{pod.name} {_allowed_origin(pod, url)}"
         with fail_closed("registry"):

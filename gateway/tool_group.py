@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from hub_core.errors import ForbiddenError
 from hub_core.manifest import ToolManifest
@@ -10,19 +11,43 @@ from hub_core.principal import Principal
 
 @dataclass(frozen=True)
 class ToolGroup:
-    category_keys: frozenset[str]
+    principal: Principal
+    only_categories: frozenset[str] | None = None
+    only_tools: frozenset[str] | None = None
 
     @classmethod
-    def of(cls, principal: Principal, category_keys: Collection[str] | None = None) -> "ToolGroup":
+    def of(
+        cls,
+        principal: Principal,
+        category_keys: Collection[str] | None = None,
+        tools: Collection[str] | None = None,
+    ) -> "ToolGroup":
         """A request may narrow the principal's own group, and never widen it."""
-        if category_keys is None:
-            return cls(principal.category_keys)
-        if not principal.category_keys.issuperset(category_keys):
+        if not principal.category_keys.issuperset(category_keys or ()):
             own = ", ".join(sorted(principal.category_keys)) or "none"
             raise ForbiddenError(
                 "CATEGORY_FORBIDDEN", f"You may use only these categoryKeys: {own}."
             )
-        return cls(frozenset(category_keys))
+        return cls(
+            principal,
+            None if category_keys is None else frozenset(category_keys),
+            None if tools is None else frozenset(tools),
+        )
+
+    @property
+    def category_keys(self) -> frozenset[str]:
+        own = self.principal.category_keys
+        return own if self.only_categories is None else self.only_categories
 
     def includes(self, manifest: ToolManifest) -> bool:
-        return manifest.category_key in self.category_keys
+        principal, name, category = self.principal, manifest.name, manifest.category_key
+        return (
+            (category in principal.category_keys or _matches(name, principal.tools_allow))
+            and not _matches(name, principal.tools_deny)
+            and (self.only_categories is None or category in self.only_categories)
+            and (self.only_tools is None or name in self.only_tools)
+        )
+
+
+def _matches(name: str, patterns: Collection[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -6,18 +6,19 @@ import jsonschema_rs
 
 from gateway.plain_schemas import plain_schema
 from gateway.schemas import compile_schema, first_violation, tokenised_input, tokenised_output
+from gateway.trust.registry import Pin
 from hub_core.manifest import ToolManifest
 from hub_core.wire import JsonObject
 from pii_gateway.fields import Field
 
 
 class Tool:
-    def __init__(self, manifest: ToolManifest, pod: str) -> None:
+    def __init__(self, manifest: ToolManifest) -> None:
         self.manifest = manifest
-        self.pod = pod
         self.name = manifest.name
         self.alias = manifest.name.replace(".", "_")
-        self.digest = manifest.digest()
+        self.pin = Pin.of(manifest)
+        self.digest = self.pin.manifest_hash
         self.inputs = Field.of(manifest.input_schema)
         self.outputs = Field.of(manifest.output_schema)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hub_core.errors import ForbiddenError
 from hub_core.principal import Principal, Role
-from hub_core.trace import Trace
+from hub_core.trace import Trace, new_id
 from hub_core.wire import WireModel
 
 
@@ -15,6 +15,11 @@ class Attribution(WireModel):
     trace_id: str
     request_id: str
     address: str | None = None
+
+    @classmethod
+    def of_the_hub(cls) -> "Attribution":
+        """For what nobody asked for. No principal's id can take this form."""
+        return cls(principal="(hub)", trace_id=new_id(), request_id=new_id())
 
 
 @dataclass(frozen=True, slots=True)

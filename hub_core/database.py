@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from hub_core.errors import StartupError, UnavailableError
 from hub_core.logs import get_logger
@@ -75,6 +76,13 @@ class Database:
         self._readers.shutdown()
         self._writers.shutdown()
         self.engine.dispose()
+
+
+def insert_if_absent(db: sa.Connection, table: sa.Table, row: Mapping[str, Any]) -> bool:
+    """False if its key is taken, also by a transaction that ran at the same time."""
+    dialect = postgresql if db.dialect.name == "postgresql" else sqlite
+    insert = dialect.insert(table).values(row).on_conflict_do_nothing().returning(sa.literal(1))
+    return db.scalar(insert) is not None
 
 
 def _create_engine(url: str) -> sa.Engine:

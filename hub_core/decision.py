@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from hub_core.masked import Problem
 from hub_core.wire import WireModel
 
 
@@ -15,3 +16,9 @@ class Check(WireModel):
     name: str
     decision: Decision
     code: str | None = None
+
+    @classmethod
+    def of(cls, name: str, refusal: Problem | None) -> "Check":
+        if refusal is None:
+            return cls(name=name, decision=Decision.ALLOW)
+        return cls(name=name, decision=Decision.BLOCK, code=refusal.code)

@@ -18,6 +18,9 @@ class Limits(BaseModel):
     max_calls_per_step: PositiveInt = 16
     requests_per_minute: PositiveInt = 600
     tool_timeout_seconds: PositiveFloat = 30
+    breaker_failures: PositiveInt = 5
+    breaker_pause_seconds: PositiveFloat = 15
+    approval_seconds: PositiveFloat = 10 * 60
     drain_seconds: PositiveFloat = 8
     pii_ttl_seconds: PositiveFloat = 15 * 60
     pii_max_age_seconds: PositiveFloat = 2 * 60 * 60

@@ -20,6 +20,7 @@ Slug = Annotated[str, StringConstraints(pattern=f"^{NAME_LEVEL}$", max_length=40
 # 64 is the most that providers accept for a function name.
 ToolName = Annotated[str, StringConstraints(pattern=TOOL_NAME_PATTERN, max_length=64)]
 Permission = Annotated[str, StringConstraints(pattern=f"^{NAME_LEVEL}:{NAME_LEVEL}$")]
+Version = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z.+-]{1,32}$")]
 RoutingType = Literal["MCI", "EAI", "DIRECT"]
 
 
@@ -39,7 +40,7 @@ class ToolManifest(StrictModel):
 
     publisher: Slug
     name: ToolName
-    version: Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z.+-]{1,32}$")]
+    version: Version
     title: str
     description: str
     category_key: Slug

@@ -31,6 +31,9 @@ class Principal(StrictModel):
     kind: PrincipalKind = PrincipalKind.STAFF
     roles: frozenset[Role] = frozenset()
     category_keys: frozenset[str] = frozenset()
+    tools_allow: frozenset[str] = frozenset()
+    """Patterns of tool names that they may use beyond their categories."""
+    tools_deny: frozenset[str] = frozenset()
     customer: CustomerIdentity | None = None
 
     @property

@@ -1,7 +1,7 @@
 """Starts turns, sees each to exactly one ending, and ends conversations."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from audit_log.events import Action, AuditEvent
@@ -42,21 +42,16 @@ class Chat:
         self._tasks = tasks
 
     async def start(
-        self,
-        caller: Caller,
-        message: str,
-        conversation: str | None,
-        category_keys: Collection[str] | None,
+        self, caller: Caller, group: ToolGroup, message: str | None, conversation: str | None
     ) -> AsyncGenerator[events.Event, None]:
-        """Raises if the turn cannot begin. Closing the stream early cancels the turn."""
+        """With no message, it resumes. Raises if the turn cannot begin; closing it cancels it."""
         if self._tasks.is_draining:
             raise shutting_down()
         limit = self._services.limits.max_message_chars
-        if len(message) > limit:
+        if len(message or "") > limit:
             raise TooLargeError("MESSAGE_TOO_LONG", f"A message may be at most {limit} characters.")
-        if not message.strip():
+        if message is not None and not message.strip():
             raise BadRequestError("INVALID_REQUEST", "message: it is empty")
-        group = ToolGroup.of(caller.principal, category_keys)
         scope = self._vault.scope(caller.principal.id, conversation)
         queue: asyncio.Queue[events.Event] = asyncio.Queue()
         begun: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -71,6 +66,7 @@ class Chat:
         await self._vault.erase(scope)
         if not await self._store.end(scope):
             raise no_such_conversation()
+        await self._services.approvals.cancel_all(scope)
         ended = AuditEvent(action=Action.CONVERSATION_ENDED, conversation_id=scope.conversation)
         await self._services.audit.record(caller.attribution, ended)
 
@@ -79,7 +75,7 @@ class Chat:
         caller: Caller,
         scope: Scope,
         group: ToolGroup,
-        message: str,
+        message: str | None,
         queue: asyncio.Queue[events.Event],
         begun: asyncio.Future[None],
     ) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from hub_core.database import Database
+from hub_core.database import Database, insert_if_absent
 from orchestrator.model.interface import Message
 from orchestrator.tables import conversations, messages
 from pii_gateway.entries import Scope
@@ -70,8 +70,5 @@ def _is(scope: Scope) -> sa.ColumnElement[bool]:
 def _touch(db: sa.Connection, scope: Scope) -> None:
     now = datetime.now(UTC)
     if not db.execute(sa.update(conversations).where(_is(scope)).values(updated_at=now)).rowcount:
-        db.execute(
-            sa.insert(conversations).values(
-                id=scope.conversation, principal=scope.principal, started_at=now, updated_at=now
-            )
-        )
+        row = {"id": scope.conversation, "principal": scope.principal}
+        insert_if_absent(db, conversations, row | {"started_at": now, "updated_at": now})

@@ -1,9 +1,11 @@
 """What a turn tells its caller. Exactly one `Done` or `Failed` comes last."""
 
+from datetime import datetime
 from typing import ClassVar, Literal
 
 from pydantic import RootModel
 
+from gateway.policy import Rule
 from hub_core.decision import Check, Decision
 from hub_core.masked import Masked, MaskedJson, Problem
 from hub_core.wire import WireModel
@@ -17,6 +19,8 @@ class Start(WireModel):
     model: str
     masked_message: Masked
     tools: tuple[str, ...]
+    tools_omitted: int
+    """How many more the caller may use. If any, `tools` are the most relevant."""
 
 
 class Masks(RootModel[dict[str, str]]):
@@ -43,14 +47,27 @@ class ToolAnswered(WireModel):
     name: Masked
     decision: Decision
     checks: tuple[Check, ...]
-    duration_ms: int
+    duration_ms: int | None = None
     result: MaskedJson | None = None
     error: Problem | None = None
 
 
+class ApprovalRequired(WireModel):
+    event: ClassVar[str] = "approval_required"
+    id: str
+    approval_id: str
+    name: Masked
+    title: str
+    arguments: MaskedJson
+    checks: tuple[Check, ...]
+    decider: Rule
+    can_decide: bool
+    expires_at: datetime
+
+
 class Done(WireModel):
     event: ClassVar[str] = "done"
-    status: Literal["completed"]
+    status: Literal["completed", "awaiting_approval"]
     usage: Usage
 
 
@@ -61,4 +78,4 @@ class Failed(WireModel):
     retryable: bool
 
 
-Event = Start | Masks | Delta | ToolCalled | ToolAnswered | Done | Failed
+Event = Start | Masks | Delta | ToolCalled | ToolAnswered | ApprovalRequired | Done | Failed

@@ -1,6 +1,7 @@
 """One conversation's messages during a turn, kept valid for any provider."""
 
 from collections.abc import Sequence
+from itertools import islice, takewhile
 
 from hub_core.masked import Masked
 from orchestrator.conversations import ConversationStore
@@ -26,7 +27,22 @@ class History:
 
     @property
     def typed(self) -> list[Masked]:
-        return [said.content for said in self.messages if isinstance(said, UserMessage)]
+        users = (said for said in self.messages if isinstance(said, UserMessage))
+        return [said.content for said in users if not said.about_calls]
+
+    @property
+    def awaits_the_model(self) -> bool:
+        return bool(self.messages) and not isinstance(self.messages[-1], AssistantMessage)
+
+    @property
+    def newest_call_ids(self) -> set[str]:
+        """The calls whose answers the history ends with."""
+        ending = takewhile(lambda said: isinstance(said, ToolMessage), reversed(self.messages))
+        return {said.call_id for said in ending if isinstance(said, ToolMessage)}
+
+    def recent_aliases(self, count: int) -> set[str]:
+        replies = (said for said in reversed(self.messages) if isinstance(said, AssistantMessage))
+        return set(islice((call.alias for said in replies for call in said.calls), count))
 
     def last(self, role: type[UserMessage | AssistantMessage]) -> Masked:
         said = (message.content for message in reversed(self.messages) if isinstance(message, role))
@@ -40,6 +56,10 @@ class History:
         self._unsaved.add(len(self.messages))
         self.messages.append(message)
 
+    def replace(self, position: int, message: Message) -> None:
+        self.messages[position] = message
+        self._unsaved.add(position)
+
     def places_of(self, values: Sequence[str] | None) -> list[int]:
         """The messages that spell out any of these values; with None, all of them."""
         if values is None:
@@ -51,8 +71,7 @@ class History:
         for at in places:
             masked = _remasked(self.messages[at], masker)
             if masked != self.messages[at]:
-                self.messages[at] = masked
-                self._unsaved.add(at)
+                self.replace(at, masked)
 
     async def save(self) -> None:
         if self._unsaved:

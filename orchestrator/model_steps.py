@@ -12,22 +12,11 @@ from hub_core.errors import HubError
 from hub_core.manifest import canonical_hash
 from hub_core.masked import Masked
 from orchestrator import events
-from orchestrator.model.interface import ModelError, ModelRequest, OfferedTool, Reply, Usage
+from orchestrator.model.interface import ModelError, ModelRequest, Reply, Usage
+from orchestrator.offering import offered
 from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json
 from prompts import system_prompt
-
-
-def offered(tool: Tool) -> OfferedTool:
-    manifest = tool.manifest
-    return OfferedTool(
-        alias=tool.alias,
-        title=manifest.title,
-        description=manifest.description,
-        examples=manifest.examples,
-        parameters=tool.plain_input_schema,
-        output_schema=tool.plain_output_schema,
-    )
 
 
 class ModelSteps:
@@ -40,6 +29,7 @@ class ModelSteps:
     async def ask(self, tools: Sequence[Tool]) -> tuple[Reply, Masked]:
         """The reply, and its text as the history keeps it."""
         turn = self._turn
+        await self.require_switched_on()
         today = datetime.now(ZoneInfo("Asia/Seoul")).date()
         prompt = system_prompt(sorted(turn.group.category_keys), turn.caller.principal.kind, today)
         await self._record_request(prompt, tools)
@@ -57,6 +47,11 @@ class ModelSteps:
         said = await self._record_reply(reply)
         self._check_bounds(reply)
         return reply, said
+
+    async def require_switched_on(self) -> None:
+        switches = self._turn.services.gateway.judge.switches
+        await switches.require_principal(self._turn.caller.principal)
+        await switches.require_model(self._model.label)
 
     async def _stream(self, request: ModelRequest, shown: list[str]) -> Reply:
         async with aclosing(self._model.stream(request)) as stream:

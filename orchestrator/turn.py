@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from audit_log.events import Action, AuditEvent
 from gateway.calls import Ruling, ToolCall
 from gateway.tools import Tool
+from hub_core.errors import ConflictError
 from hub_core.masked import Masked
 from hub_core.tasks import uninterrupted
-from orchestrator import events
+from orchestrator import awaited, events
 from orchestrator.model.interface import (
     AssistantMessage,
     CallRecord,
@@ -18,6 +19,7 @@ from orchestrator.model.interface import (
     UserMessage,
 )
 from orchestrator.model_steps import ModelSteps
+from orchestrator.offering import most_relevant
 from orchestrator.turn_context import TurnContext
 from pii_gateway.masker import Masker
 from pii_gateway.own_words import own_json, own_words
@@ -30,36 +32,48 @@ class Turn:
         self._history = context.history
         self._steps = ModelSteps(context)
         self._tools: Sequence[Tool] = ()
+        self._is_waiting = False
 
-    async def begin(self, message: str) -> None:
-        """Whatever fails here fails before the stream has started."""
-        context, history = self._context, self._history
+    async def begin(self, message: str | None) -> None:
+        """With no message, it resumes. Whatever fails here fails before the stream has started."""
+        context, history, services = self._context, self._history, self._services
+        await self._steps.require_switched_on()
+        answered, waiting = await awaited.catch_up(context)
 
         def mask(masker: Masker) -> Masked:
             context.applied.update(masker.held)
-            return masker.typed(message, history.last(AssistantMessage), history.last(UserMessage))
+            question, earlier = history.last(AssistantMessage), history.last(UserMessage)
+            return masker.typed(message or "", question, earlier)
 
-        masked = await self._services.tokeniser.run(context.scope, mask)
+        masked = await services.tokeniser.run(context.scope, mask)
         await context.apply_to_history(masked.held)
-        tools = await self._services.gateway.tools(context.group, with_unavailable=True)
-        self._tools = tools[: self._services.limits.max_tools_offered]
+        if message is None:
+            self._prepare_to_resume(answered, waiting)
+        else:
+            history.add(UserMessage(content=masked.output))
+        tools = await services.gateway.judge.tools(context.group, with_unavailable=True)
+        self._tools = most_relevant(tools, history, services.limits.max_tools_offered)
         await context.record(AuditEvent(action=Action.TURN_STARTED, text=masked.output))
-        history.add(UserMessage(content=masked.output))
         await history.save()
         context.emit(
             events.Start(
                 conversation_id=context.scope.conversation,
                 trace_id=context.caller.trace.trace_id,
-                model=self._services.model.label,
+                model=services.model.label,
                 masked_message=masked.output,
                 tools=tuple(tool.name for tool in self._tools),
+                tools_omitted=len(tools) - len(self._tools),
             )
         )
         context.send_masks(masked.held)
+        for event in (*answered, *(waiting if self._is_waiting else ())):
+            context.emit(event)
 
     async def run(self) -> events.Done:
         limit = self._services.limits.max_model_steps
         for step in range(1, limit + 1):
+            if self._is_waiting:
+                return events.Done(status="awaiting_approval", usage=self._steps.usage)
             reply, said = await self._steps.ask(self._tools)
             if reply.calls and step == limit:
                 # No step is left in which the model could read their results.
@@ -77,11 +91,24 @@ class Turn:
         usage = own_json(self._steps.usage.to_json())
         await self._context.record(AuditEvent(action=Action.TURN_ENDED, code=code, data=usage))
 
+    def _prepare_to_resume(
+        self, answered: list[events.ToolAnswered], waiting: list[events.ApprovalRequired]
+    ) -> None:
+        newest = self._history.newest_call_ids
+        # The model reads a step's results together, so it waits for all of that step's approvals.
+        self._is_waiting = any(request.id in newest or not answered for request in waiting)
+        if self._is_waiting:
+            return
+        if any(answer.id not in newest for answer in answered):
+            self._history.add(awaited.notice(answered))
+        if not self._history.awaits_the_model:
+            raise ConflictError("NOTHING_TO_RESUME", "This conversation is not waiting to go on.")
+
     async def _take_in(self, reply: Reply, said: Masked) -> list[Ruling]:
         """Has the gateway rule on the reply's calls, and stores the reply."""
         context, typed = self._context, self._history.typed
         rulings = [
-            await self._services.gateway.rule_on(
+            await self._services.gateway.judge.rule_on(
                 ToolCall(
                     c.id, context.caller, context.scope, context.group, c.alias, c.arguments, typed
                 )
@@ -104,6 +131,12 @@ class Turn:
             events.ToolCalled(id=call_id, name=ruling.name, arguments=ruling.arguments.recorded)
         )
         outcome = await self._services.gateway.carry_out(ruling)
+        if outcome.approval:
+            self._is_waiting = True
+            self._history.add(awaited.placeholder(call_id, outcome.approval))
+            await self._history.save()
+            context.emit(awaited.request_event(call_id, outcome.approval, context))
+            return
         await context.apply_to_history(outcome.held)
         self._history.add(ToolMessage(call_id=call_id, result=outcome.result, error=outcome.error))
         await self._history.save()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from audit_log.events import AuditEvent
 from audit_log.log import AuditLog
+from gateway.approvals.desk import ApprovalDesk
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
@@ -20,6 +21,7 @@ from pii_gateway.tokeniser import Tokeniser, display_masks
 class Services:
     model: ChatModel
     gateway: Gateway
+    approvals: ApprovalDesk
     tokeniser: Tokeniser
     audit: AuditLog
     limits: Limits

@@ -55,10 +55,9 @@ class Grants:
             await self._redis.set(key, sealed, ex=GRANT_SECONDS)
         return secret
 
-    async def withdraw(self, secret: str) -> bool:
-        """True if the grant was still unused, which proves that no value was released."""
+    async def withdraw(self, secret: str) -> None:
         with fail_closed("vault"):
-            return bool(await self._redis.delete(_key(secret)))
+            await self._redis.delete(_key(secret))
 
     async def redeem(self, pod: str, redemption: Redemption) -> dict[str, str]:
         """Any attempt uses the grant up, and every kind of failure gets the same refusal."""

@@ -53,6 +53,9 @@ def identity(kind: str, value: str) -> str:
         # Keep a gap between digits: lot 12, unit 3 is not lot 1, unit 23.
         spaced = re.sub(r"[\s,]+", " ", fold_characters(value).text)
         return re.sub(r"(?<!\d) | (?!\d)", "", spaced).casefold() or value
+    if kind not in _READERS:
+        # An operator's kind: case and separators are all that we can assume mean nothing.
+        return re.sub(r"[-\s]", "", fold_characters(value).text).casefold() or value
     return value
 
 

@@ -45,6 +45,8 @@ class Vault:
         self._clock = clock
         self._load = redis.register_script(vault_scripts.LOAD)
         self._store = redis.register_script(vault_scripts.STORE)
+        self._redis: Any = redis
+        self._hold = redis.register_script(vault_scripts.HOLD)
         self._erase = redis.register_script(vault_scripts.ERASE)
 
     def scope(self, principal: str, conversation: str | None = None) -> Scope:
@@ -92,6 +94,24 @@ class Vault:
             arguments = [part for entry in batch for part in self._encrypt(scope, place, entry)]
             if await self._run(self._store, scope, latest_end, *arguments) == b"collision":
                 raise UnavailableError("TOKEN_COLLISION", "Two values met on one token. Try again.")
+
+    async def hold(
+        self, scope: Scope, name: str, document: bytes, tokens: Iterable[str], seconds: float
+    ) -> None:
+        """Keeps a document, and these tokens, for this long however idle the conversation is."""
+        sealed = self._ring.seal(document, f"{self._place(scope)}:{name}")
+        end = self._now_ms() + round(seconds * 1000)
+        await self._run(self._hold, scope, end, name, sealed, *tokens)
+
+    async def held_document(self, scope: Scope, name: str) -> bytes | None:
+        key = f"{self._place(scope)}:{name}"
+        with fail_closed("vault"):
+            sealed = await self._redis.hget(key, "document")
+        return self._ring.open(sealed, key) if sealed else None
+
+    async def discard_document(self, scope: Scope, name: str) -> None:
+        with fail_closed("vault"):
+            await self._redis.delete(f"{self._place(scope)}:{name}")
 
     async def erase(self, scope: Scope) -> None:
         """Erases every value, and refuses those that a turn still under way would add."""

@@ -56,6 +56,25 @@ return 'ok'
 """
 )
 
+# ARGV[3] is when the hold ends, ARGV[4] names a document and ARGV[5] is its ciphertext; the tokens
+# to keep follow. The document is listed among the tokens, so that it is erased with them.
+HOLD = (
+    _PRELUDE
+    + """
+redis.call('SADD', KEYS[1], ARGV[4])
+redis.call('HSET', KEYS[1] .. ':' .. ARGV[4], 'until', ARGV[3], 'document', ARGV[5])
+table.remove(ARGV, 5)
+for i = 4, #ARGV do
+  local key = KEYS[1] .. ':' .. ARGV[i]
+  if redis.call('EXISTS', key) == 1 then
+    redis.call('HSET', key, 'hold', ARGV[3])
+    renew(key)
+  end
+end
+return 'ok'
+"""
+)
+
 ERASE = """
 for _, token in ipairs(redis.call('SMEMBERS', KEYS[1])) do
   redis.call('DEL', KEYS[1] .. ':' .. token)

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 HOST = "127.0.0.1"
 _REGISTER_SECONDS = 60
+_DRILL_TOOL = "payment.claim.case.search"
 
 
 def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | None) -> None:
@@ -79,8 +80,11 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
 
         # Imported last, so that the children start up while the hub's libraries load.
         from axhub.hub_process import run_hub
+        from axhub.local.drills import DrillCall
+        from axhub.wiring import LocalRun
 
-        run_hub(listener, settings, keys, config, redis, database_url, announce, list(BUNDLED), web)
+        local = LocalRun(list(BUNDLED), web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
+        run_hub(listener, settings, keys, config, redis, database_url, announce, local)
 
 
 def _start_pod(children: Children, name: str, keys: HubKeys, settings: dict[str, str]) -> PodConfig:

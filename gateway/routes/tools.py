@@ -1,5 +1,6 @@
 """Lists and calls tools over plain REST."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
@@ -7,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from gateway.auth import Authenticator
-from gateway.calls import ToolCall
+from gateway.calls import Outcome, ToolCall
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
@@ -15,6 +16,7 @@ from hub_core.decision import Check, Decision
 from hub_core.masked import MaskedJson, Problem
 from hub_core.trace import new_id
 from hub_core.wire import JsonObject, StrictModel, WireModel
+from pii_gateway.entries import Scope
 from pii_gateway.vault import Vault
 
 
@@ -30,6 +32,21 @@ class CallResponse(WireModel):
     checks: tuple[Check, ...]
     result: MaskedJson | None = None
     error: Problem | None = None
+    approval_id: str | None = None
+    expires_at: datetime | None = None
+
+    @classmethod
+    def of(cls, outcome: Outcome, scope: Scope) -> "CallResponse":
+        approval = outcome.approval
+        return cls(
+            decision=outcome.decision,
+            conversation_id=scope.conversation,
+            checks=outcome.checks,
+            result=outcome.result,
+            error=outcome.error,
+            approval_id=approval.id if approval else None,
+            expires_at=approval.expires_at if approval else None,
+        )
 
 
 def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRouter:
@@ -41,7 +58,7 @@ def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRoute
         category_key: Annotated[str, Query(alias="categoryKey")] = "",
     ) -> JSONResponse:
         group = ToolGroup.of(caller.principal, [category_key] if category_key else None)
-        return JSONResponse({"tools": [tool.listing for tool in await gateway.tools(group)]})
+        return JSONResponse({"tools": [tool.listing for tool in await gateway.judge.tools(group)]})
 
     @router.post("/call", response_model=CallResponse)
     async def call_tool(
@@ -52,13 +69,6 @@ def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRoute
         outcome = await gateway.call(
             ToolCall(new_id(), caller, scope, group, body.name, body.arguments)
         )
-        response = CallResponse(
-            decision=outcome.decision,
-            conversation_id=scope.conversation,
-            checks=outcome.checks,
-            result=outcome.result,
-            error=outcome.error,
-        )
-        return JSONResponse(response.to_json())
+        return JSONResponse(CallResponse.of(outcome, scope).to_json())
 
     return router

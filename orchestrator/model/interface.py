@@ -14,6 +14,8 @@ from hub_core.wire import JsonObject, WireModel
 class UserMessage(WireModel):
     role: Literal["user"] = "user"
     content: Masked
+    about_calls: tuple[str, ...] = ()
+    """Set on a notice from the hub: the earlier calls whose results have just arrived."""
 
 
 class CallRecord(WireModel):
@@ -39,6 +41,8 @@ class ToolMessage(WireModel):
     call_id: str
     result: MaskedJson | None = None
     error: Problem | None = None
+    approval_id: str | None = None
+    """Set while this only stands in for the answer of a call that waits for approval."""
 
 
 Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]

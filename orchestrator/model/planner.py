@@ -9,6 +9,7 @@ from hub_core.tokens import TokenGrammar
 from orchestrator.model.interface import (
     AssistantMessage,
     ModelRequest,
+    OfferedTool,
     Reply,
     RequestedCall,
     TextDelta,
@@ -47,7 +48,11 @@ class KeywordPlanner:
         """It holds nothing open."""
 
     def _reply(self, request: ModelRequest) -> Reply:
-        messages = request.messages[-_REMEMBERED_MESSAGES:]
+        messages = [
+            message
+            for message in request.messages[-_REMEMBERED_MESSAGES:]
+            if not (isinstance(message, UserMessage) and message.about_calls)
+        ]
         fields = (field for tool in request.tools for field in input_fields(tool.parameters))
         grammar = TokenGrammar(field.kind for field in fields if field.kind)
         said = [message.content for message in messages if isinstance(message, UserMessage)]
@@ -63,15 +68,18 @@ class KeywordPlanner:
 
 
 def _outcomes(request: ModelRequest, wording: Wording) -> list[str]:
-    """The wording of each tool result that the conversation ends with."""
+    """The wording of each tool result that the conversation ends with, or ends by pointing at."""
     tools = {tool.alias: tool for tool in request.tools}
-    called = {}
-    outcomes = []
+    called: dict[str, OfferedTool | None] = {}
+    answers: dict[str, ToolMessage] = {}
+    due: list[str] = []
     for message in request.messages:
         if isinstance(message, ToolMessage):
-            outcomes.append(message)
+            answers[message.call_id] = message
+            due.append(message.call_id)
+        elif isinstance(message, AssistantMessage):
+            called |= {call.id: tools.get(call.alias) for call in message.calls}
+            due = []
         else:
-            outcomes.clear()
-        if isinstance(message, AssistantMessage):
-            called = {call.id: tools.get(call.alias) for call in message.calls}
-    return [wording.outcome(message, called.get(message.call_id)) for message in outcomes]
+            due = list(message.about_calls)
+    return [wording.outcome(answers[call_id], called.get(call_id)) for call_id in due]

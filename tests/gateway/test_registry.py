@@ -4,7 +4,17 @@ import pytest
 
 from hub_core.pod_protocol import REGISTER_PATH
 from tests.support.hub import hub_config
-from tests.support.lab_pod import CONTRACT, FIND, SECRET, SEND, manifest, marked, record
+from tests.support.lab_pod import (
+    CONTRACT,
+    FIND,
+    PAYOUT,
+    SECRET,
+    SEND,
+    SMS,
+    manifest,
+    marked,
+    record,
+)
 from tests.support.programs import free_port
 
 NEW = "lab.people.thing.get"
@@ -12,7 +22,7 @@ NEW = "lab.people.thing.get"
 
 async def test_a_caller_lists_only_their_own_categories(hub):
     listed = await hub.tools()
-    assert listed.keys() == {FIND, SEND, CONTRACT}
+    assert listed.keys() == {FIND, SEND, CONTRACT, SMS, PAYOUT}
     assert listed[FIND]["categoryKey"] == "claim"
     assert await hub.tools(categoryKey="customer") == {}
     reply = await hub.request("ann", "GET", "/mcp/api/v1/tools/list?categoryKey=hr")

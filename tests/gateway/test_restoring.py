@@ -91,7 +91,7 @@ async def test_the_models_prose_is_sent_as_written_and_masked_in_records(hub):
 
 async def test_a_value_that_the_detector_missed_passes_and_is_masked_from_then_on(hub):
     hub.pod.serve(manifest("lab.people.name.find", record(name=marked("PERSON"))))
-    await hub.pod.register()
+    await hub.publish()
     turn = await hub.chat("무지개 찾아줘", call("lab.people.name.find", name="무지개"))
     assert turn.one("start")["maskedMessage"] == "무지개 찾아줘"
     assert hub.pod.ran == [{"name": "무지개"}]
@@ -160,7 +160,7 @@ async def test_a_redis_dump_holds_no_value_mask_or_key(hub, redis_server):
 
 async def test_a_number_outside_its_fields_range_is_scanned(hub):
     hub.pod.serve(manifest(CONTRACT, record(page={"type": "integer", "maximum": 9999})))
-    await hub.pod.register()
+    await hub.publish()
     assert (await hub.call(CONTRACT, {"page": int(RRN)}))["decision"] == "BLOCK"
     assert not leaks(hub.stored(), RRN)
 
@@ -184,7 +184,7 @@ async def test_a_literal_that_is_no_such_value_does_not_spoil_the_conversation(h
 
 async def test_a_pattern_with_an_optional_letter_takes_a_false_alarm_too(hub):
     hub.pod.serve(manifest(CONTRACT, record(no={"type": "string", "pattern": r"^L?\d{12}$"})))
-    await hub.pod.register()
+    await hub.publish()
     await hub.chat("773912005518 봐줘", call(CONTRACT, no=token("ACCOUNT")))
     assert hub.pod.ran == [{"no": "773912005518"}]
 

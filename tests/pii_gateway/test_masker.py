@@ -39,6 +39,11 @@ def test_every_spelling_is_one_token(masker):
     assert masker.held[token].value == "01023456789"
 
 
+def test_an_operators_kind_has_one_token_in_any_case_and_spacing(masker):
+    spellings = ["E-123456", "e123456", "Ｅ 123456"]
+    assert len({masker.value("EMPLOYEE_NO", text, Origin.USER) for text in spellings}) == 1
+
+
 def test_a_secret_is_dropped_and_not_kept(masker):
     assert masker.typed("비밀번호는 Zx9!qwer12 입니다") == "비밀번호는 [REMOVED] 입니다"
     assert masker.held == {}
@@ -120,7 +125,8 @@ values = st.one_of(
     st.builds("900315-1{}".format, digits(min_size=6, max_size=6)),
     st.builds("{}@example.com".format, st.text("abcdef", min_size=3, max_size=8)),
 )
-filler = st.text("가나다 조회.,\n\t🙂＊\u200b\u1100\u1161", max_size=12)
+pieces = ["조회 ", "보험금 ", "\u1112\u1161\u11ab\u1103\u1169 ", *".,\n\t🙂＊\u200b"]
+filler = st.lists(st.sampled_from(pieces), max_size=6).map("".join)
 messages = st.lists(st.tuples(filler, values), max_size=5, unique_by=lambda pair: pair[1])
 
 

@@ -17,16 +17,21 @@ from hub_core.database import Database
 from hub_core.redis_store import connect_redis
 from hub_core.web.server import listen
 from hub_core.web.serving import serving
-from tests.support.lab_pod import LabPod
+from pii_gateway.keys import CustomerReferences
+from tests.support.lab_pod import RRN, LabPod
 from tests.support.scripted_model import MODEL_NAME, ScriptedProvider
 from tests.support.streams import Events
 
 KEYS = HubKeys.model_validate(generate_keys())
+IDENTITY = {"number": "C1", "reference": CustomerReferences(KEYS.reference_key).of(RRN)}
 PRINCIPALS = {
     "ann": {"categoryKeys": ["claim", "customer"]},
     "bob": {"categoryKeys": ["claim", "customer"]},
     "agent": {"kind": "agent", "categoryKeys": ["claim"]},
+    "customer": {"kind": "customer", "categoryKeys": ["claim"], "customer": IDENTITY},
+    "approver": {"roles": ["approver"], "categoryKeys": ["claim"]},
     "reviewer": {"roles": ["reviewer"]},
+    "admin": {"roles": ["admin"]},
 }
 
 
@@ -38,6 +43,7 @@ def hub_config(**changes):
             for name, rights in PRINCIPALS.items()
         ],
         "pods": [pod | {"keyHash": hash_key(LabPod.key)}],
+        "policy": {"permissions": {"lab:write": "allow"}},
     }
     return HubConfig.model_validate(config | changes)
 
@@ -79,6 +85,32 @@ class RunningHub:
     async def audit(self, action=None, **query):
         response = await self.request("reviewer", "GET", "/api/audit", params=query)
         return [r for r in response.json()["records"] if action in (None, r["action"])]
+
+    async def inventory(self):
+        response = await self.request("admin", "GET", "/api/admin/tools")
+        return {tool["name"]: tool for tool in response.json()["tools"]}
+
+    async def publish(self):
+        """Registers the pod, and has the admin approve whatever it serves."""
+        (await self.pod.register()).raise_for_status()
+        for name, tool in (await self.inventory()).items():
+            if tool["state"] != "trusted":
+                [served] = tool["served"]
+                reviewed = {"version": served["manifest"]["version"], "revision": tool["revision"]}
+                path = f"/api/admin/tools/{name}/approve"
+                reply = await self.post(
+                    "admin", path, manifestHash=served["manifestHash"], **reviewed
+                )
+                reply.raise_for_status()
+
+    async def decide(self, approval_id, verb="approve", who="ann", **body):
+        return await self.post(who, f"/api/approvals/{approval_id}/{verb}", **body)
+
+    async def resume(self, conversation, *steps, who="ann"):
+        self.model.play(*steps)
+        return Events.parse(
+            await self.post(who, "/api/chat", conversationId=conversation, resume=True)
+        )
 
     def sql(self, statement):
         with self.database.engine.begin() as connection:
@@ -127,10 +159,11 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider):
             pod = LabPod(url)
             stack.push_async_callback(pod.hub.aclose)
             pod.url = await serve(pod.app)
-            (await pod.register()).raise_for_status()
             http = await stack.enter_async_context(httpx.AsyncClient(base_url=url, timeout=60))
             _shared_provider.play()
-            return RunningHub(url, http, pod, _shared_provider, database, hub.drain)
+            running = RunningHub(url, http, pod, _shared_provider, database, hub.drain)
+            await running.publish()
+            return running
 
         async def serve(app):
             listener = stack.enter_context(listen("127.0.0.1", 0))

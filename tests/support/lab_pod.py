@@ -13,6 +13,8 @@ from hub_core.pod_protocol import LEAVE_PATH, REDEEM_PATH, REGISTER_PATH
 FIND = "lab.people.record.find"
 SEND = "lab.people.note.send"
 CONTRACT = "lab.people.contract.get"
+SMS = "lab.people.sms.send"
+PAYOUT = "lab.people.payout.update"
 SECRET = "lab.staff.salary.get"
 
 NAME, RRN, PHONE = "육소담", "8507122345678", "01047718265"
@@ -49,6 +51,7 @@ def standard_tools():
     person = {"name": NAME, "phone": PHONE, "memo": f"배우자 {MEMO_PHONE} 로 연락"}
     text = {"type": "string"}
     contract_no = {"type": "string", "pattern": r"^(?:\d{12}|\d{5}-\d{6})$"}
+    message = record(["to"], to=marked("PHONE"), text=text | {"x-pii-embeds": ["PERSON"]})
     return [
         (
             manifest(
@@ -61,7 +64,7 @@ def standard_tools():
         (
             manifest(
                 SEND,
-                record(["to"], to=marked("PHONE"), text=text | {"x-pii-embeds": ["PERSON"]}),
+                message,
                 hints={},
                 permissions=["lab:write"],
             ),
@@ -74,6 +77,14 @@ def standard_tools():
                 record(contractNo=contract_no, amount={"type": "integer"}, memo=text),
             ),
             lambda arguments: {"result": {"contractNo": "202603150042", "amount": 1234567890123}},
+        ),
+        (
+            manifest(SMS, message, hints={}, permissions=["sms:send"]),
+            lambda arguments: {"result": {"status": "SENT"}},
+        ),
+        (
+            manifest(PAYOUT, record(rrn=marked("RRN")), hints={}, permissions=["payout:write"]),
+            lambda arguments: {"result": {"status": "CHANGED"}},
         ),
         (manifest(SECRET, categoryKey="hr"), lambda arguments: {"result": {}}),
     ]

@@ -1,0 +1,77 @@
+"""One request for a person's approval."""
+
+import hashlib
+from datetime import datetime
+from enum import StrEnum
+
+from gateway.policy import Rule
+from hub_core.caller import Attribution
+from hub_core.decision import Check, Decision
+from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.principal import Principal, Role
+from hub_core.wire import WireModel
+from pii_gateway.entries import Scope
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    APPROVED = "approved"
+    """It ran, and has a result."""
+    FAILED = "failed"
+    """It was approved, and the tool reported that it did nothing."""
+    UNKNOWN = "unknown"
+    """It was sent, and no answer came. It is never sent again."""
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    BLOCKED = "blocked"
+
+
+_TERMS = {"id", "conversation_id", "requester", "name", "manifest_hash", "arguments", "decider"}
+
+
+class Approval(WireModel):
+    id: str
+    conversation_id: str
+    requester: Attribution
+    call_id: str
+    name: Masked
+    title: str
+    manifest_hash: str
+    arguments: MaskedJson
+    decider: Rule
+    checks: tuple[Check, ...]
+    created_at: datetime
+    expires_at: datetime
+    """For a running call: when to stop waiting for its outcome."""
+    status: Status = Status.PENDING
+    decided_by: str | None = None
+    reason: Masked | None = None
+    result: MaskedJson | None = None
+    error: Problem | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.requester.principal, self.conversation_id)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in (Status.PENDING, Status.RUNNING)
+
+    @property
+    def decision(self) -> Decision:
+        if self.is_open:
+            return Decision.REVIEW
+        was_sent = self.status in (Status.APPROVED, Status.FAILED, Status.UNKNOWN)
+        return Decision.ALLOW if was_sent else Decision.BLOCK
+
+    @property
+    def terms(self) -> str:
+        """A digest of what the decider is shown. The sealed call opens only under it."""
+        return hashlib.sha256(self.model_dump_json(include=_TERMS).encode()).hexdigest()
+
+    def may_be_decided_by(self, principal: Principal) -> bool:
+        is_requester = principal.id == self.requester.principal
+        if self.decider is Rule.REQUESTER:
+            return is_requester and principal.is_person
+        return Role.APPROVER in principal.roles and principal.is_person and not is_requester

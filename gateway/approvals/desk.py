@@ -1,0 +1,193 @@
+"""Approving and rejecting. An approved call is checked again in full, and runs at most once."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from gateway.approvals.approval import Approval, Status
+from gateway.approvals.store import EXPIRED, ApprovalStore
+from gateway.calls import Outcome, Ruling, ToolCall
+from gateway.dispatch import OUTCOME_UNKNOWN, outcome_unknown
+from gateway.pipeline import Gateway
+from gateway.tool_group import ToolGroup
+from hub_core.caller import Caller
+from hub_core.decision import Decision
+from hub_core.errors import ConflictError, ForbiddenError, HubError, NotFoundError
+from hub_core.masked import Masked, Problem
+from hub_core.principal import Principal
+from hub_core.trace import Trace
+from pii_gateway.entries import Scope
+from pii_gateway.own_words import problem
+from pii_gateway.tokeniser import Tokeniser, display_masks
+from pii_gateway.vault import Vault
+
+# Beyond the tool's own timeout, for the audit records around it.
+_RUNNING_MARGIN_SECONDS = 30
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class ApprovalDesk:
+    store: ApprovalStore
+    gateway: Gateway
+    tokeniser: Tokeniser
+    vault: Vault
+    find_principal: Callable[[str], Principal | None]
+
+    async def read(self, principal: Principal, approval_id: str) -> Approval:
+        approval = await self._get(approval_id)
+        if not _concerns(approval, principal):
+            raise _no_such_approval()
+        return approval
+
+    async def inbox(self, principal: Principal) -> list[Approval]:
+        """Those that this principal has asked for, or may decide."""
+        return [a for a in await self.store.waiting() if _concerns(a, principal)]
+
+    async def masks(self, principal: Principal, approval: Approval) -> dict[str, str]:
+        if not (principal.is_person and approval.is_open):
+            return {}
+        shown = json.dumps(approval.arguments)
+        with suppress(NotFoundError):
+            held = await self.vault.load(approval.scope, is_activity=False)
+            return display_masks({token: held[token] for token in held if token in shown})
+        return {}
+
+    async def outcome_of(self, approval_id: str) -> Approval:
+        """Waits while it is running."""
+        while (approval := await self._get(approval_id)).status is Status.RUNNING:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+        return approval
+
+    async def reject(self, caller: Caller, approval_id: str, reason: str = "") -> Approval:
+        approval = await self._decidable(caller, approval_id)
+        masked = await self._masked(approval, reason)
+        said = f" Their reason: {masked}" if masked else ""
+        error = problem(
+            "APPROVAL_REJECTED", f"A person rejected the call, so it did not run.{said}"
+        )
+        return _moved(
+            await self.store.move(
+                approval, Status.REJECTED, caller.attribution, reason=masked, error=error
+            )
+        )
+
+    async def approve(self, caller: Caller, approval_id: str, reason: str = "") -> Approval:
+        approval = await self._decidable(caller, approval_id)
+        masked = await self._masked(approval, reason)
+        ruling = await self._check_again(caller, approval)
+        if ruling.refusal:
+            _moved(
+                await self.store.move(
+                    approval,
+                    Status.BLOCKED,
+                    caller.attribution,
+                    error=ruling.refusal,
+                    checks=ruling.checks,
+                )
+            )
+            await self.gateway.carry_out(ruling)
+            raise ConflictError(ruling.refusal.code, ruling.refusal.message)
+        return await self.gateway.tasks.finish(self._run(caller, approval, ruling, masked))
+
+    async def cancel_all(self, scope: Scope) -> None:
+        ended = problem("APPROVAL_EXPIRED", "The conversation ended, so the call did not run.")
+        for approval in await self.store.waiting(scope.conversation):
+            if approval.status is Status.PENDING:
+                await self.store.move(approval, Status.EXPIRED, error=ended)
+
+    async def _run(
+        self, caller: Caller, approval: Approval, ruling: Ruling, reason: Masked | None
+    ) -> Approval:
+        seconds = (
+            self.gateway.dispatcher.sender.timeout_for(approval.name) + _RUNNING_MARGIN_SECONDS
+        )
+        give_up_at = self.store.now() + timedelta(seconds=seconds)
+        # The claim is on disk before anything is sent, so not even a crash lets it run twice.
+        running = _moved(
+            await self.store.move(
+                approval, Status.RUNNING, caller.attribution, reason=reason, expires_at=give_up_at
+            )
+        )
+        try:
+            outcome = await self.gateway.carry_out(ruling)
+        except HubError as failure:
+            # An ended conversation can lose the answer of a call that was sent.
+            lost = isinstance(failure, NotFoundError)
+            error = (
+                outcome_unknown(approval.name, failure.message)
+                if lost
+                else problem(failure.code, failure.message)
+            )
+            outcome = Outcome(Decision.ALLOW, ruling.checks, {}, error=error)
+        ended = await self.store.move(
+            running,
+            _status_after(outcome.error),
+            result=outcome.result,
+            error=outcome.error,
+            checks=outcome.checks,
+        )
+        return ended or await self._get(approval.id)
+
+    async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:
+        sealed = await self.store.sealed_call(approval)
+        requester = self.find_principal(approval.requester.principal)
+        if sealed is None or requester is None:
+            _moved(await self.store.move(approval, Status.EXPIRED, error=EXPIRED))
+            raise ConflictError(EXPIRED.code, "The request is no longer valid. Ask for it again.")
+        trace = Trace(approval.requester.trace_id, caller.trace.request_id)
+        return await self.gateway.judge.rule_on(
+            ToolCall(
+                approval.call_id,
+                Caller(requester, trace, approval.requester.address),
+                approval.scope,
+                ToolGroup.of(requester),
+                approval.name,
+                sealed.arguments,
+                typed=(),
+                approval=approval,
+            )
+        )
+
+    async def _decidable(self, caller: Caller, approval_id: str) -> Approval:
+        approval = await self._get(approval_id)
+        if not approval.may_be_decided_by(caller.principal):
+            raise ForbiddenError("FORBIDDEN", f"Only the {approval.decider} may decide this.")
+        if approval.status is Status.EXPIRED:
+            raise ConflictError(EXPIRED.code, "This approval has expired.")
+        return _moved(approval if approval.status is Status.PENDING else None)
+
+    async def _masked(self, approval: Approval, reason: str) -> Masked | None:
+        if not reason.strip():
+            return None
+        return (await self.tokeniser.run(approval.scope, lambda m: m.prose(reason))).output
+
+    async def _get(self, approval_id: str) -> Approval:
+        approval = await self.store.get(approval_id) if approval_id.isalnum() else None
+        if approval is None:
+            raise _no_such_approval()
+        return approval
+
+
+def _status_after(error: Problem | None) -> Status:
+    if error is None:
+        return Status.APPROVED
+    # A result that was withheld from a customer still came from a call that ran.
+    return Status.UNKNOWN if error.code in (OUTCOME_UNKNOWN, "NOT_OWN_RECORD") else Status.FAILED
+
+
+def _concerns(approval: Approval, principal: Principal) -> bool:
+    return approval.requester.principal == principal.id or approval.may_be_decided_by(principal)
+
+
+def _moved(approval: Approval | None) -> Approval:
+    if approval is None:
+        raise ConflictError("APPROVAL_DECIDED", "This approval has already been decided.")
+    return approval
+
+
+def _no_such_approval() -> NotFoundError:
+    return NotFoundError("APPROVAL_NOT_FOUND", "There is no such approval.")

@@ -1,0 +1,106 @@
+"""Lists and decides approvals."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends
+from pydantic import Field
+
+from gateway.approvals.approval import Approval, Status
+from gateway.approvals.desk import ApprovalDesk
+from gateway.auth import Authenticator
+from gateway.policy import Rule
+from hub_core.caller import Caller
+from hub_core.decision import Check
+from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.wire import StrictModel, WireModel
+
+
+class Remark(StrictModel):
+    reason: str = Field("", max_length=1000)
+
+
+class ApprovalView(WireModel):
+    approval_id: str
+    status: Status
+    name: Masked
+    title: str
+    arguments: MaskedJson
+    masks: dict[str, str]
+    checks: tuple[Check, ...]
+    requester: str
+    decider: Rule
+    can_decide: bool
+    trace_id: str
+    created_at: datetime
+    expires_at: datetime
+    decided_by: str | None
+    reason: Masked | None
+    error: Problem | None
+    conversation_id: str | None
+    result: MaskedJson | None
+    """For the requester only: an approver need not have the right to use the tool."""
+
+
+class Inbox(WireModel):
+    approvals: list[ApprovalView]
+
+
+def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
+    router = APIRouter(prefix="/api/approvals", tags=["approvals"])
+
+    async def view(caller: Caller, approval: Approval) -> ApprovalView:
+        principal = caller.principal
+        is_requester = principal.id == approval.requester.principal
+        return ApprovalView(
+            approval_id=approval.id,
+            status=approval.status,
+            name=approval.name,
+            title=approval.title,
+            arguments=approval.arguments,
+            masks=await desk.masks(principal, approval),
+            checks=approval.checks,
+            requester=approval.requester.principal,
+            decider=approval.decider,
+            can_decide=approval.status is Status.PENDING and approval.may_be_decided_by(principal),
+            trace_id=approval.requester.trace_id,
+            created_at=approval.created_at,
+            expires_at=approval.expires_at,
+            decided_by=approval.decided_by,
+            reason=approval.reason,
+            error=approval.error,
+            conversation_id=approval.conversation_id if is_requester else None,
+            result=approval.result if is_requester else None,
+        )
+
+    @router.get("")
+    async def list_open(caller: Annotated[Caller, Depends(auth.caller)]) -> Inbox:
+        return Inbox(approvals=[await view(caller, a) for a in await desk.inbox(caller.principal)])
+
+    @router.get("/{approval_id}")
+    async def read(
+        caller: Annotated[Caller, Depends(auth.caller)], approval_id: str
+    ) -> ApprovalView:
+        return await view(caller, await desk.read(caller.principal, approval_id))
+
+    @router.post("/{approval_id}/approve")
+    async def approve(
+        caller: Annotated[Caller, Depends(auth.caller)],
+        approval_id: str,
+        body: Remark | None = None,
+    ) -> ApprovalView:
+        return await view(
+            caller, await desk.approve(caller, approval_id, body.reason if body else "")
+        )
+
+    @router.post("/{approval_id}/reject")
+    async def reject(
+        caller: Annotated[Caller, Depends(auth.caller)],
+        approval_id: str,
+        body: Remark | None = None,
+    ) -> ApprovalView:
+        return await view(
+            caller, await desk.reject(caller, approval_id, body.reason if body else "")
+        )
+
+    return router

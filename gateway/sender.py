@@ -1,0 +1,136 @@
+"""Gets an allowed call to its pod: a grant for each try, a deadline, and retries where safe."""
+
+import random
+import time
+from contextlib import suppress
+
+import stamina
+
+from gateway.breakers import Breakers
+from gateway.calls import Ruling
+from gateway.catalogue import Offer
+from gateway.pod_client import PodClient, PodError
+from gateway.policy import Policy
+from hub_core.errors import UnavailableError
+from hub_core.limits import Limits
+from hub_core.pod_protocol import Actor, PodCall, PodReply
+from pii_gateway.grants import Grant, Grants
+
+_ATTEMPTS = 3
+_PASSING_FAULTS = ("TOOL_UNAVAILABLE", "TOOL_FAILED")
+_SHORTEST_TRY_SECONDS = 0.05
+
+
+class _TryAgainError(Exception):
+    """Carries nothing, because the retry library logs its exceptions."""
+
+
+class Sender:
+    def __init__(
+        self, client: PodClient, grants: Grants, breakers: Breakers, policy: Policy, limits: Limits
+    ) -> None:
+        self._client = client
+        self._grants = grants
+        self._breakers = breakers
+        self._policy = policy
+        self._default_timeout = limits.tool_timeout_seconds
+
+    def timeout_for(self, tool: str) -> float:
+        """For all tries together."""
+        return self._policy.timeout_for(tool) or self._default_timeout
+
+    async def send(self, ruling: Ruling, offer: Offer) -> PodReply | PodError:
+        name, hints = offer.tool.name, offer.tool.manifest.hints
+        may_repeat = (hints.read_only or hints.idempotent) and ruling.call.approval is None
+        timeout = self.timeout_for(name)
+        deadline, answers = time.monotonic() + timeout, []
+        self._breakers.trying(name)
+        with suppress(_TryAgainError):
+            async for attempt in stamina.retry_context(
+                _TryAgainError,
+                attempts=_ATTEMPTS if may_repeat else 1,
+                timeout=timeout,
+                wait_initial=0.05,
+                wait_jitter=0.05,
+            ):
+                with attempt:
+                    answers.append(await self._try(ruling, offer, deadline))
+                    if _may_pass(answers[-1]):
+                        raise _TryAgainError
+        last = answers[-1]
+        self._breakers.tried(name, failed=_is_breakdown(last))
+        if isinstance(last, PodReply) and last.result is not None:
+            return last
+        # If any try may have taken effect, a later refusal does not make the outcome known.
+        return last if hints.read_only else next(filter(_may_have_run, answers), last)
+
+    async def _try(self, ruling: Ruling, offer: Offer, deadline: float) -> PodReply | PodError:
+        """Moves on to another copy of the pod only when nothing has reached this one."""
+        origins = random.sample(offer.origins, len(offer.origins))
+        while True:
+            seconds = max(deadline - time.monotonic(), _SHORTEST_TRY_SECONDS)
+            try:
+                return await self._send_to(origins.pop(), ruling, offer, seconds)
+            except PodError as error:
+                if error.may_have_run or not origins:
+                    return error
+
+    async def _send_to(self, origin: str, ruling: Ruling, offer: Offer, seconds: float) -> PodReply:
+        caller, tool = ruling.call.caller, offer.tool
+        principal = caller.principal
+        grant = await self._grant(ruling, offer)
+        call = PodCall(
+            call_id=ruling.call.id,
+            manifest_hash=tool.digest,
+            arguments=ruling.arguments.sent,
+            grant=grant,
+            actor=Actor(
+                id=principal.id,
+                kind=principal.kind,
+                customer_number=principal.customer.number if principal.customer else None,
+            ),
+        )
+        try:
+            return await self._client.call(
+                offer.pod, origin, tool.name, call, caller.trace, seconds
+            )
+        except PodError:
+            # A pod that wakes up late must not act on a call that we have reported as failed.
+            if grant:
+                with suppress(UnavailableError):
+                    await self._grants.withdraw(grant)
+            raise
+
+    async def _grant(self, ruling: Ruling, offer: Offer) -> str | None:
+        if not ruling.arguments.tokens:
+            return None
+        return await self._grants.issue(
+            Grant(
+                who=ruling.call.caller.attribution,
+                conversation=ruling.call.scope.conversation,
+                pod=offer.pod.name,
+                tool=offer.tool.name,
+                call_id=ruling.call.id,
+                tokens=ruling.arguments.tokens,
+                as_typed=ruling.arguments.as_typed,
+            )
+        )
+
+
+def _may_pass(answer: PodReply | PodError) -> bool:
+    if isinstance(answer, PodError):
+        return answer.code in _PASSING_FAULTS
+    return answer.error is not None and answer.error.retryable
+
+
+def _is_breakdown(answer: PodReply | PodError) -> bool:
+    """A refusal, or one caller's oversized result, says nothing about the tool's health."""
+    if isinstance(answer, PodError):
+        return answer.code in (*_PASSING_FAULTS, "TOOL_TIMEOUT")
+    return answer.error is not None and (answer.error.retryable or answer.error.outcome_unknown)
+
+
+def _may_have_run(answer: PodReply | PodError) -> bool:
+    if isinstance(answer, PodError):
+        return answer.may_have_run
+    return answer.error is not None and answer.error.outcome_unknown

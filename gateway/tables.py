@@ -1,0 +1,44 @@
+"""The gateway's tables."""
+
+import sqlalchemy as sa
+
+from hub_core.database import UtcTime, metadata
+
+trust_records = sa.Table(
+    "trust_records",
+    metadata,
+    sa.Column("publisher", sa.String(64), primary_key=True),
+    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("version", sa.String(32), nullable=False),
+    sa.Column("manifest_hash", sa.String(64), nullable=False),
+    sa.Column("permissions_hash", sa.String(64), nullable=False),
+    sa.Column("approved", sa.Boolean, nullable=False),
+    sa.Column("revoked", sa.Boolean, nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+)
+
+approved_manifests = sa.Table(
+    "approved_manifests",
+    metadata,
+    sa.Column("publisher", sa.String(64), primary_key=True),
+    sa.Column("name", sa.String(200), primary_key=True),
+    sa.Column("body", sa.JSON, nullable=False),
+    sa.Column("is_bundled", sa.Boolean, nullable=False),
+)
+
+kill_switches = sa.Table(
+    "kill_switches",
+    metadata,
+    sa.Column("kind", sa.String(16), primary_key=True),
+    sa.Column("name", sa.String(200), primary_key=True),
+)
+
+approvals = sa.Table(
+    "approvals",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("conversation_id", sa.String(32), nullable=False, index=True),
+    sa.Column("status", sa.String(16), nullable=False, index=True),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("body", sa.JSON, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""Which manifests are trusted."""

@@ -1,0 +1,176 @@
+"""An admin's view of every tool, and the decisions that change what is trusted."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from audit_log.events import Action, AuditEvent
+from audit_log.log import AuditLog
+from gateway.catalogue import Offer
+from gateway.routing import Routing, best_offer
+from gateway.trust.archive import Archived, ManifestArchive, diff
+from gateway.trust.registry import (
+    Pin,
+    TrustRecord,
+    TrustRegistry,
+    TrustState,
+    no_such_tool,
+    stale_review,
+    state_of,
+)
+from hub_core.caller import Attribution, Caller
+from hub_core.errors import ConflictError
+from hub_core.manifest import ToolManifest
+from hub_core.wire import WireModel
+from pii_gateway.own_words import own_json, own_words
+
+
+class ServedManifest(WireModel):
+    manifest_hash: str
+    manifest: ToolManifest
+    pod: str
+    is_live: bool
+    diff: str
+    """Against the manifest that was last approved; empty if they are the same."""
+
+
+class ToolStatus(WireModel):
+    name: str
+    publisher: str
+    state: TrustState
+    revision: int
+    pin: TrustRecord | None
+    served: tuple[ServedManifest, ...]
+
+
+class TrustAdmin:
+    def __init__(
+        self, trust: TrustRegistry, archive: ManifestArchive, routing: Routing, audit: AuditLog
+    ) -> None:
+        self.registry_label = trust.label
+        self._trust = trust
+        self._archive = archive
+        self._routing = routing
+        self._audit = audit
+
+    async def inventory(self, caller: Caller) -> list[ToolStatus]:
+        records = {(r.publisher, r.name): r for r in await self._trust.records()}
+        served = {
+            (offers[0].pod.publisher, name): offers
+            for name, offers in (await self._routing.everything(caller.trace)).items()
+        }
+        archived = await self._archive.all()
+        return [
+            _status(*key, records.get(key), served.get(key, ()), archived.get(key))
+            for key in sorted(records.keys() | served.keys(), key=lambda key: key[::-1])
+        ]
+
+    async def find(self, caller: Caller, name: str) -> ToolStatus:
+        named = [status for status in await self.inventory(caller) if status.name == name]
+        if not named:
+            raise no_such_tool()
+        return max(named, key=lambda status: len(status.served))
+
+    async def register(self, caller: Caller, name: str, manifest_hash: str, revision: int) -> None:
+        manifest = _served(await self.find(caller, name), manifest_hash)
+        if manifest is None:
+            raise stale_review()
+        record = await self._trust.register(Pin.of(manifest), revision)
+        await self._record(caller.attribution, "register", record)
+
+    async def approve(
+        self, caller: Caller, name: str, version: str, revision: int, manifest_hash: str | None
+    ) -> None:
+        """With a hash that is not yet pinned, this registers that manifest first."""
+        status = await self.find(caller, name)
+        manifest_hash = manifest_hash or (status.pin.manifest_hash if status.pin else None)
+        manifest = _served(status, manifest_hash)
+        if not manifest_hash:
+            reason = "Give the `manifestHash` that you reviewed: this tool is not registered."
+            raise ConflictError("TOOL_NOT_REGISTERED", reason)
+        if status.pin is None or status.pin.manifest_hash != manifest_hash:
+            if manifest is None or manifest.version != version:
+                raise stale_review()
+            record = await self._trust.register(Pin.of(manifest), revision)
+            await self._record(caller.attribution, "register", record)
+            revision = record.revision
+        record = await self._trust.approve(status.publisher, name, version, revision)
+        await self._record(caller.attribution, "approve", record)
+        if manifest is not None:
+            await self._archive.keep(manifest, is_bundled=False)
+
+    async def revoke(self, caller: Caller, name: str) -> None:
+        status = await self.find(caller, name)
+        if status.pin is None:
+            await self.register(caller, name, status.served[0].manifest_hash, 0)
+        record = await self._trust.revoke(status.publisher, name)
+        await self._record(caller.attribution, "revoke", record)
+
+    async def restore(self, caller: Caller, name: str, version: str, revision: int) -> None:
+        status = await self.find(caller, name)
+        record = await self._trust.restore(status.publisher, name, version, revision)
+        await self._record(caller.attribution, "restore", record)
+
+    async def adopt_bundled(self, who: Attribution, manifests: Iterable[ToolManifest]) -> None:
+        """Trusts what this release pins, except where an admin has pinned something else."""
+        records = {(r.publisher, r.name): r for r in await self._trust.records()}
+        archived = await self._archive.all()
+        for manifest in manifests:
+            key, pin = (manifest.publisher, manifest.name), Pin.of(manifest)
+            record, kept = records.get(key), archived.get(key)
+            if not _is_ours_to_pin(pin, record, kept):
+                continue
+            # Another replica that is starting may get there first.
+            with suppress(ConflictError):
+                record = await self._trust.register(pin, record.revision if record else 0)
+                await self._archive.keep(manifest, is_bundled=True)
+                record = await self._trust.approve(*key, pin.version, record.revision)
+                await self._record(who, "adopt", record)
+
+    async def _record(self, who: Attribution, change: str, record: TrustRecord) -> None:
+        event = AuditEvent(
+            action=Action.TRUST_CHANGED,
+            tool=own_words(record.name),
+            code=change,
+            data=own_json(record.to_json()),
+        )
+        await self._audit.record(who, event)
+
+
+def _is_ours_to_pin(pin: Pin, record: TrustRecord | None, kept: Archived | None) -> bool:
+    if record is None:
+        return True
+    if record.manifest_hash == pin.manifest_hash:
+        return not record.approved
+    return kept is not None and kept.is_bundled and kept.manifest.digest() == record.manifest_hash
+
+
+def _served(status: ToolStatus, manifest_hash: str | None) -> ToolManifest | None:
+    return next((s.manifest for s in status.served if s.manifest_hash == manifest_hash), None)
+
+
+def _status(
+    publisher: str,
+    name: str,
+    record: TrustRecord | None,
+    offers: tuple[Offer, ...],
+    archived: Archived | None,
+) -> ToolStatus:
+    approved = archived.manifest if archived else None
+    judged = best_offer(offers, record).tool.pin if offers else record
+    return ToolStatus(
+        name=name,
+        publisher=publisher,
+        state=state_of(judged, record) if judged else TrustState.NOT_REGISTERED,
+        revision=record.revision if record else 0,
+        pin=record,
+        served=tuple(
+            ServedManifest(
+                manifest_hash=offer.tool.digest,
+                manifest=offer.tool.manifest,
+                pod=offer.pod.name,
+                is_live=bool(offer.origins),
+                diff="" if approved == offer.tool.manifest else diff(approved, offer.tool.manifest),
+            )
+            for offer in offers
+        ),
+    )

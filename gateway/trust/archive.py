@@ -1,0 +1,59 @@
+"""The manifest that was last approved for each tool. A registry keeps only its hash."""
+
+import difflib
+import json
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gateway.tables import approved_manifests as table
+from hub_core.database import Database, insert_if_absent
+from hub_core.manifest import ToolManifest
+
+
+@dataclass(frozen=True)
+class Archived:
+    manifest: ToolManifest
+    is_bundled: bool
+    """It came with a release, rather than from an admin's decision."""
+
+
+class ManifestArchive:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def all(self) -> dict[tuple[str, str], Archived]:
+        """By publisher and name."""
+        return await self._database.read(
+            lambda db: {
+                (row.publisher, row.name): Archived(ToolManifest(**row.body), row.is_bundled)
+                for row in db.execute(sa.select(table))
+            }
+        )
+
+    async def keep(self, manifest: ToolManifest, *, is_bundled: bool) -> None:
+        key = {"publisher": manifest.publisher, "name": manifest.name}
+        values = {"body": manifest.to_json(), "is_bundled": is_bundled}
+
+        def write(db: sa.Connection) -> None:
+            if not insert_if_absent(db, table, key | values):
+                db.execute(sa.update(table).filter_by(**key).values(values))
+
+        await self._database.write(write)
+
+
+def diff(approved: ToolManifest | None, served: ToolManifest) -> str:
+    return "\n".join(
+        difflib.unified_diff(_lines(approved), _lines(served), "approved", "served", lineterm="")
+    )
+
+
+def _lines(manifest: ToolManifest | None) -> list[str]:
+    if manifest is None:
+        return []
+    text = json.dumps(manifest.to_json(), ensure_ascii=False, indent=2, sort_keys=True)
+    # An invisible character could hide an instruction from the reviewer, but not from a model.
+    return [
+        "".join(c if c.isprintable() else f"\\u{ord(c):04x}" for c in line)
+        for line in text.split("\n")
+    ]

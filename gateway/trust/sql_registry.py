@@ -1,0 +1,84 @@
+"""The trust registry in the hub's own database."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from gateway.tables import trust_records as table
+from gateway.trust.registry import Pin, TrustRecord, no_such_tool, stale_review
+from hub_core.database import Database, insert_if_absent
+from hub_core.errors import UnavailableError
+
+T = TypeVar("T")
+
+_ONE = sa.select(table).where(
+    table.c.publisher == sa.bindparam("publisher"), table.c.name == sa.bindparam("name")
+)
+
+
+class SqlTrustRegistry:
+    label = "database"
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def get(self, publisher: str, name: str) -> TrustRecord | None:
+        return await self._read(lambda db: _get(db, publisher, name))
+
+    async def records(self) -> list[TrustRecord]:
+        return await self._read(
+            lambda db: [TrustRecord(**row) for row in db.execute(sa.select(table)).mappings()]
+        )
+
+    async def register(self, pin: Pin, revision: int) -> TrustRecord:
+        values = dict(pin) | {"approved": False}
+        if revision:
+            return await self._change(pin.publisher, pin.name, values, revision=revision)
+        record = TrustRecord(**values, revoked=False, revision=1)
+        if not await self._database.write(lambda db: insert_if_absent(db, table, dict(record))):
+            raise stale_review()
+        return record
+
+    async def approve(self, publisher: str, name: str, version: str, revision: int) -> TrustRecord:
+        return await self._change(
+            publisher, name, {"approved": True}, version=version, revision=revision
+        )
+
+    async def revoke(self, publisher: str, name: str) -> TrustRecord:
+        return await self._change(publisher, name, {"revoked": True})
+
+    async def restore(self, publisher: str, name: str, version: str, revision: int) -> TrustRecord:
+        return await self._change(
+            publisher, name, {"revoked": False}, version=version, revision=revision
+        )
+
+    async def _change(
+        self, publisher: str, name: str, values: Mapping[str, Any], **reviewed: str | int
+    ) -> TrustRecord:
+        update = (
+            sa.update(table)
+            .filter_by(publisher=publisher, name=name, **reviewed)
+            .values(**values, revision=table.c.revision + 1)
+            .returning(table)
+        )
+
+        def write(db: sa.Connection) -> TrustRecord:
+            row = db.execute(update).mappings().one_or_none()
+            if row is None:
+                raise stale_review() if _get(db, publisher, name) else no_such_tool()
+            return TrustRecord(**row)
+
+        return await self._database.write(write)
+
+    async def _read(self, work: Callable[[sa.Connection], T]) -> T:
+        try:
+            return await self._database.read(work)
+        except UnavailableError:
+            reason = "The trust registry cannot be read."
+            raise UnavailableError("TRUST_REGISTRY_UNAVAILABLE", reason) from None
+
+
+def _get(db: sa.Connection, publisher: str, name: str) -> TrustRecord | None:
+    row = db.execute(_ONE, {"publisher": publisher, "name": name}).mappings().one_or_none()
+    return TrustRecord(**row) if row else None
