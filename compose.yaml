@@ -28,6 +28,7 @@ x-pod: &pod
 x-pod-settings: &pod-settings
   AXHUB_GATEWAY_URL: http://hub:8081
   AXHUB_MCI_URL: http://mci-mock:8070
+  AXHUB_EAI_URL: http://mci-mock:8070
   AXHUB_POD_HOST: 0.0.0.0
   AXHUB_LOG_LEVEL:
 
@@ -89,6 +90,15 @@ services:
       AXHUB_TOOL_URL: http://pod-customer:8090
       AXHUB_POD_KEY: ${CUSTOMER_POD_KEY:?run axhub keys compose}
       AXHUB_GATEWAY_KEY: ${CUSTOMER_GATEWAY_KEY:?run axhub keys compose}
+
+  pod-notification:
+    <<: *pod
+    command: [pod, notification]
+    environment:
+      <<: *pod-settings
+      AXHUB_TOOL_URL: http://pod-notification:8090
+      AXHUB_POD_KEY: ${NOTIFICATION_POD_KEY:?run axhub keys compose}
+      AXHUB_GATEWAY_KEY: ${NOTIFICATION_GATEWAY_KEY:?run axhub keys compose}
 
   pod-payment:
     <<: *pod

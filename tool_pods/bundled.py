@@ -6,5 +6,6 @@ PUBLISHER = "axhub"
 
 BUNDLED: Mapping[str, str] = {
     "customer": "tool_pods.customer.pod:pod",
+    "notification": "tool_pods.notification.pod:pod",
     "payment": "tool_pods.payment.pod:pod",
 }

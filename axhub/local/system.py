@@ -53,6 +53,7 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         pod_settings = {
             "AXHUB_GATEWAY_URL": url,
             "AXHUB_MCI_URL": mci_url,
+            "AXHUB_EAI_URL": mci_url,
             "AXHUB_LOG_LEVEL": settings.log_level,
         }
         pods = [_start_pod(children, name, keys, pod_settings) for name in BUNDLED]

@@ -136,7 +136,7 @@ def mci_requests(http, mci_url):
 def settings(hub, mci_url):
     keys = {"pod_key": hub.pod_key, "gateway_key": hub.gateway_key}
     return lambda **given: PodSettings(
-        **{"gateway_url": hub.url, "mci_url": mci_url} | keys | given
+        **{"gateway_url": hub.url, "mci_url": mci_url, "eai_url": mci_url} | keys | given
     )
 
 

@@ -46,12 +46,33 @@ class _ClaimSearch(_ByRrn):
     page_size: Annotated[int, Field(ge=1, le=100)]
 
 
+class _AccountChange(_ByRrn):
+    acct_no: Annotated[str, Field(pattern="^[0-9]{7,20}$")]
+
+
+class _Sms(StrictModel):
+    rcv_tel_no: Annotated[str, Field(pattern="^[0-9]{7,15}$")]
+    msg_cn: Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class _ByMessage(StrictModel):
+    msg_id: str
+
+
 class LegacySystems:
+    """Writes are kept in memory, for as long as the mock runs."""
+
     def __init__(self, customers: Iterable[Customer]) -> None:
         self._customers = {customer.rrn: customer for customer in customers}
+        self._payout_accounts: dict[str, str] = {}
+        self._sms_senders: dict[str, str] = {}
         self._interfaces: Mapping[str, Callable[[JsonObject, Actor], JsonObject]] = {
             "CUS00000001": self._profile,
             "CLM00000001": self._claims,
+            "PAY00000001": self._payout_account,
+            "PAY00000002": self._change_payout_account,
+            "SMS00000001": self._send_sms,
+            "SMS00000002": self._delivery,
         }
 
     def answer(self, interface_id: str, envelope: JsonObject) -> JsonObject:
@@ -93,3 +114,30 @@ class LegacySystems:
             for c in claims[end - search.page_size : end]
         ]
         return {"rrno": customer.rrn, "clmList": rows, "nextYn": "Y" if end < len(claims) else "N"}
+
+    def _payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:
+        rrn = self._customer(_ByRrn.model_validate(body).rrno, actor).rrn
+        return {"rrno": rrn, "acctNo": self._payout_accounts.get(rrn)}
+
+    def _change_payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:
+        change = _AccountChange.model_validate(body)
+        rrn = self._customer(change.rrno, actor).rrn
+        is_new = self._payout_accounts.get(rrn) != change.acct_no
+        self._payout_accounts[rrn] = change.acct_no
+        return {"rrno": rrn, "chgYn": "Y" if is_new else "N"}
+
+    def _send_sms(self, body: JsonObject, actor: Actor) -> JsonObject:
+        phone = _Sms.model_validate(body).rcv_tel_no
+        if actor.kind is PrincipalKind.CUSTOMER and not any(
+            (c.number, c.phone) == (actor.customer_number, phone) for c in self._customers.values()
+        ):
+            raise RefusedError("E403", "본인의 번호로만 발송할 수 있습니다.")
+        message_id = f"SMS{len(self._sms_senders) + 1:08}"
+        self._sms_senders[message_id] = actor.id
+        return {"msgId": message_id, "sndStatCd": "10"}
+
+    def _delivery(self, body: JsonObject, actor: Actor) -> JsonObject:
+        message_id = _ByMessage.model_validate(body).msg_id
+        if self._sms_senders.get(message_id) != actor.id:
+            raise RefusedError("E404", "해당 발송 내역이 없습니다.")
+        return {"msgId": message_id, "sndStatCd": "20"}

@@ -1,11 +1,12 @@
 """Runs one call of a tool, whichever transport brought it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from hub_core.logs import get_logger
+from hub_core.manifest import RoutingType
 from hub_core.pod_protocol import PodCall, PodFailure, PodReply, Redemption
 from hub_core.trace import Trace
 from hub_core.wire import JsonObject
@@ -37,7 +38,7 @@ _UNKNOWN_OUTCOME = (
 class Executor:
     pod: Pod
     hub: HubClient
-    mci: Bus | None
+    buses: Mapping[RoutingType, Bus]
     clock: Callable[[], datetime]
 
     async def execute(self, name: str, call: PodCall, trace: Trace) -> PodReply:
@@ -68,10 +69,12 @@ class Executor:
         release = self._release(tool, call, trace)
         if not release.has_tokens:
             tool.input.check_restored(call.arguments)
-        mci = None
-        if self.mci and tool.manifest.routing_type == "MCI":
-            mci = LegacyClient(self.mci, call.actor, trace, release, footprint)
-        output = await tool.use_case(query, Call(call.actor, self.clock(), mci))
+        clients = {
+            routing: LegacyClient(bus, call.actor, trace, release, footprint)
+            for routing, bus in self.buses.items()
+            if routing == tool.manifest.routing_type
+        }
+        output = await tool.use_case(query, Call(call.actor, self.clock(), clients))
         result = release.restore_echoes(unseal(output).document)
         if faults := tool.output.faults(result):
             log.error("result does not fit its schema", tool=tool.manifest.name, fields=faults)

@@ -2,10 +2,10 @@
 
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from hub_core.errors import StartupError
-from hub_core.manifest import PodManifest
+from hub_core.manifest import PodManifest, RoutingType
 from tool_pods.bundled import BUNDLED
 from tool_pods.sdk.declare import Tool, tools_of
 from tool_pods.sdk.envelope import Envelope, StandardEnvelope
@@ -20,9 +20,13 @@ class Pod:
         publisher: str,
         groups: Iterable[type],
         mci_envelope: Envelope | None = None,
+        eai_envelope: Envelope | None = None,
     ) -> None:
         self.name = name
-        self.mci_envelope = mci_envelope or StandardEnvelope()
+        self.envelopes: Mapping[RoutingType, Envelope] = {
+            "MCI": mci_envelope or StandardEnvelope(),
+            "EAI": eai_envelope or StandardEnvelope(),
+        }
         self.tools: dict[str, Tool] = {}
         for group in groups:
             for tool in tools_of(group, publisher):
@@ -30,9 +34,8 @@ class Pod:
         if not self.tools:
             raise DeclarationError(f"The pod {name} has no method with the @tool decorator.")
 
-    @property
-    def uses_mci(self) -> bool:
-        return any(tool.manifest.routing_type == "MCI" for tool in self.tools.values())
+    def uses(self, routing: RoutingType) -> bool:
+        return any(tool.manifest.routing_type == routing for tool in self.tools.values())
 
     def manifest(self) -> PodManifest:
         tools = tuple(self.tools[name].manifest for name in sorted(self.tools))

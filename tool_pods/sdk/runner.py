@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
+from hub_core.manifest import RoutingType
 from hub_core.web.server import listen
 from hub_core.web.serving import serving, until_signalled
 from tool_pods.sdk.app import pod_app
@@ -33,17 +34,30 @@ async def serve_pod(
     pod: Pod, settings: PodSettings, *, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
 ) -> AsyncIterator[str]:
     """Yields the address that the pod announces. On exit it leaves the hub, then drains."""
-    if pod.uses_mci and settings.mci_url is None:
-        raise StartupError(f"Bad setting: AXHUB_MCI_URL is required, as {pod.name} uses MCI.")
+    addresses = _bus_addresses(pod, settings)
     with listen(settings.pod_host, settings.port_to_bind) as listener:
         url = settings.tool_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
         # Two pools, so that a slow legacy system cannot hold up heartbeats and grants.
         async with pooled_session() as hub_pool, pooled_session() as legacy_pool:
             hub = HubClient(hub_pool, settings.gateway_url, settings.pod_key)
-            mci = None
-            if settings.mci_url:
-                timeout = settings.mci_timeout_seconds
-                mci = Bus(legacy_pool, settings.mci_url, pod.mci_envelope, timeout)
-            app = pod_app(Executor(pod, hub, mci, clock), settings.gateway_key)
+            buses = {
+                routing: Bus(legacy_pool, address, pod.envelopes[routing], timeout)
+                for routing, address, timeout in addresses
+            }
+            app = pod_app(Executor(pod, hub, buses, clock), settings.gateway_key)
             async with serving(app, listener), registered(hub, pod.name, url):
                 yield url
+
+
+def _bus_addresses(pod: Pod, settings: PodSettings) -> list[tuple[RoutingType, str, float]]:
+    """The URL and timeout of each bus that the pod uses."""
+    given: list[tuple[RoutingType, str | None, float]] = [
+        ("MCI", settings.mci_url, settings.mci_timeout_seconds),
+        ("EAI", settings.eai_url, settings.eai_timeout_seconds),
+    ]
+    for bus, url, _ in given:
+        if pod.uses(bus) and url is None:
+            raise StartupError(
+                f"Bad setting: AXHUB_{bus}_URL is required, as {pod.name} uses {bus}."
+            )
+    return [(bus, url, timeout) for bus, url, timeout in given if url and pod.uses(bus)]

@@ -54,6 +54,8 @@ class PodSettings(BaseModel):
     """Proves the gateway to this pod."""
     mci_url: BaseUrl | None = None
     mci_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
+    eai_url: BaseUrl | None = None
+    eai_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
     tool_url: BaseUrl | None = None
     pod_host: str = "127.0.0.1"
     pod_port: Annotated[int, Field(ge=0, le=65535)] | None = None

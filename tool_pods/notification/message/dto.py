@@ -1,0 +1,42 @@
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from tool_pods.sdk import Dto, Embeds, Kind, Personal, Pii, ToolError
+
+Status = Literal["ACCEPTED", "DELIVERED"]
+StatusLabel = Literal["발송 접수", "수신 완료"]
+
+
+def _domestic(phone: Personal) -> Personal:
+    """Sees the token first, and the real number just before sending. Korea's never keep a +."""
+    if phone.reveal().startswith("+"):
+        raise ToolError(
+            "FOREIGN_NUMBER",
+            "Text messages go to Korean numbers only, so nothing was sent. "
+            "Ask the user for a Korean number.",
+        )
+    return phone
+
+
+Recipient = Annotated[
+    Personal, Pii(Kind.PHONE, pattern=r"^\+?[0-9]{7,15}$"), AfterValidator(_domestic)
+]
+MessageId = Annotated[str, Field(title="문자 번호", pattern="^SMS[0-9]{8}$")]
+
+
+class Sms(Dto):
+    to: Recipient = Field(title="받는 번호", description="The recipient's Korean phone number.")
+    text: Annotated[str, Field(min_length=1, max_length=1000), Embeds(Kind.PERSON)] = Field(
+        title="문자 내용", description="The message, as the recipient will read it."
+    )
+
+
+class DeliveryQuery(Dto):
+    message_id: MessageId = Field(description="Given when the message was sent.")
+
+
+class Delivery(Dto):
+    message_id: MessageId
+    status: Status = Field(title="상태 코드")
+    status_label: StatusLabel = Field(title="상태", description="The status, in Korean.")

@@ -1,0 +1,1 @@
+"""The account that claims are paid into."""

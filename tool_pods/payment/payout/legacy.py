@@ -1,0 +1,25 @@
+# ruff: noqa: N801
+from typing import Literal
+
+from tool_pods.sdk import LegacyDto, Personal, Subject
+
+
+class PAY00000001_I(LegacyDto):
+    read_only = True
+
+    rrno: Subject
+
+
+class PAY00000001_O(LegacyDto):
+    rrno: Subject
+    acct_no: Personal | None = None
+
+
+class PAY00000002_I(LegacyDto):
+    rrno: Subject
+    acct_no: Personal
+
+
+class PAY00000002_O(LegacyDto):
+    rrno: Subject
+    chg_yn: Literal["Y", "N"]
