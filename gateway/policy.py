@@ -36,9 +36,10 @@ _DEFAULT_RULES = {
 }
 
 
-def _most_specific(by_pattern: Mapping[str, T], name: str) -> T | None:
-    matching = [pattern for pattern in by_pattern if fnmatchcase(name, pattern)]
-    return by_pattern[max(matching, key=lambda p: len(p.replace("*", "")))] if matching else None
+def _most_specific(by_pattern: Mapping[str, T], name: str) -> list[T]:
+    """The values of the matching patterns that spell out the most characters."""
+    lengths = {p: len(p.replace("*", "")) for p in by_pattern if fnmatchcase(name, p)}
+    return [by_pattern[p] for p, length in lengths.items() if length == max(lengths.values())]
 
 
 class Policy(StrictModel):
@@ -48,16 +49,14 @@ class Policy(StrictModel):
     timeout_seconds: dict[str, PositiveFloat] = Field(default_factory=dict)
 
     def rule_for(self, manifest: ToolManifest, principal: Principal) -> Rule:
-        rules = [
-            _most_specific(self.permissions, permission)
-            or _most_specific(_DEFAULT_RULES, permission)
-            or Rule.BLOCK
-            for permission in manifest.permissions
-        ]
+        rules: list[Rule] = []
+        for permission in manifest.permissions:
+            own = _most_specific(self.permissions, permission)
+            rules += own or _most_specific(_DEFAULT_RULES, permission) or [Rule.BLOCK]
         if manifest.requires_approval or manifest.hints.destructive:
             rules.append(Rule.REQUESTER)
         rule = max(rules, key=lambda rule: rule.strictness)
         return Rule.APPROVER if rule is Rule.REQUESTER and not principal.is_person else rule
 
     def timeout_for(self, tool: str) -> float | None:
-        return _most_specific(self.timeout_seconds, tool)
+        return min(_most_specific(self.timeout_seconds, tool), default=None)

@@ -135,7 +135,9 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider):
     """Each further hub of a test is a replica: it shares the stores of the first."""
     async with AsyncExitStack() as stack:
 
-        async def start(config=None, keys=KEYS, redis_url=None, database_url=None, **settings):
+        async def start(
+            config=None, keys=KEYS, redis_url=None, database_url=None, publish=True, **settings
+        ):
             model = {
                 "model": MODEL_NAME,
                 "model_base_url": _shared_provider.url,
@@ -162,7 +164,8 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider):
             http = await stack.enter_async_context(httpx.AsyncClient(base_url=url, timeout=60))
             _shared_provider.play()
             running = RunningHub(url, http, pod, _shared_provider, database, hub.drain)
-            await running.publish()
+            if publish:
+                await running.publish()
             return running
 
         async def serve(app):

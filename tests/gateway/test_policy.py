@@ -1,0 +1,195 @@
+import asyncio
+
+import pytest
+from fastapi import Response
+
+from gateway.policy import Policy, Rule
+from hub_core.principal import Principal
+from tests.support.hub import hub_config
+from tests.support.lab_pod import (
+    CONTRACT,
+    FIND,
+    NAME,
+    PHONE,
+    RRN,
+    SECRET,
+    SEND,
+    manifest,
+    marked,
+    record,
+)
+from tests.support.scripted_model import MODEL_NAME, call
+from tests.support.streams import leaks
+
+NEW = "lab.people.thing.get"
+OTHER_RRN = "7701011234567"
+
+
+@pytest.mark.parametrize(
+    ("rules", "fields", "kind", "expected"),
+    [
+        ({}, {}, "staff", Rule.ALLOW),
+        ({}, {"requiresApproval": True}, "staff", Rule.REQUESTER),
+        ({}, {"hints": {"destructive": True}}, "customer", Rule.REQUESTER),
+        ({}, {"permissions": ["sms:send"]}, "agent", Rule.APPROVER),
+        ({}, {"permissions": ["sms:send", "payout:write"]}, "staff", Rule.APPROVER),
+        ({"*": "block"}, {}, "staff", Rule.BLOCK),
+        ({"*": "block", "lab:*": "allow"}, {}, "staff", Rule.ALLOW),
+        ({"lab:*": "allow", "lab:read": "approver"}, {}, "staff", Rule.APPROVER),
+        ({"*:read": "block", "lab:r*": "allow"}, {}, "staff", Rule.BLOCK),
+    ],
+)
+def test_the_strictest_permission_decides(rules, fields, kind, expected):
+    principal = Principal(id="a", kind=kind)
+    for ordered in (rules, dict(reversed(rules.items()))):
+        assert Policy(permissions=ordered).rule_for(manifest(NEW, **fields), principal) is expected
+
+
+async def test_a_tool_group_goes_by_name_too_and_a_request_only_narrows_it(start_hub):
+    ann, *others = hub_config().principals
+    ann = ann.model_copy(update={"tools_allow": {SECRET}, "tools_deny": {"lab.people.*.send"}})
+    hub = await start_hub(hub_config(principals=[ann, *others]))
+    assert (await hub.call(SECRET))["decision"] == "ALLOW"
+    assert (await hub.call(SEND, {"to": PHONE}))["error"]["code"] == "TOOL_NOT_ALLOWED"
+    turn = await hub.chat("조회", call(CONTRACT), tools=[FIND, SEND])
+    assert turn.one("start")["tools"] == [FIND]
+    assert turn.one("tool_result")["error"]["code"] == "TOOL_NOT_ALLOWED"
+    assert len(hub.pod.received) == 1
+
+
+async def test_past_the_limit_the_most_relevant_tools_are_offered(start_hub):
+    hub = await start_hub(max_tools_offered=4)
+    hub.pod.serve(manifest("lab.zoo.loan.get", title="약관대출 한도 조회"))
+    hub.pod.serve(manifest("lab.zoo.weather.get", title="날씨 조회"))
+    await hub.publish()
+    first = await hub.chat("약관대출 한도가 얼마예요?", call("lab.zoo.loan.get"))
+    start = first.one("start")
+    assert ("lab.zoo.loan.get" in start["tools"], len(start["tools"])) == (True, 4)
+    assert start["toolsOmitted"] == 3
+    second = await hub.chat("날씨는요?", conversationId=first.conversation)
+    assert {"lab.zoo.loan.get", "lab.zoo.weather.get"} < set(second.one("start")["tools"])
+
+
+async def test_an_invisible_tool_is_callable_but_unlisted(hub):
+    hub.pod.serve(manifest(NEW, visible=False))
+    await hub.publish()
+    assert NEW not in await hub.tools()
+    assert (await hub.call(NEW))["decision"] == "ALLOW"
+
+
+async def test_an_unregistered_tool_needs_a_fallback_route_and_a_pin(start_hub):
+    plain = await start_hub()
+    plain.pod.serve(manifest(NEW, register=False))
+    await plain.publish()
+    assert (await plain.call(NEW))["checks"][-1]["name"] == "catalogue"
+    route = {"tool": "lab.people.thing.*", "pod": "lab", "url": plain.pod.url}
+    routed = await start_hub(hub_config(fallbackRoutes=[route]), publish=False)
+    assert (await routed.call(NEW))["checks"][-1]["name"] == "trust"
+    assert plain.pod.received == []
+    await routed.publish()
+    assert (await routed.call(NEW))["decision"] == "ALLOW"
+    assert NEW not in await routed.tools()
+
+
+def test_a_fallback_route_stays_within_the_pods_addresses():
+    with pytest.raises(ValueError, match="among the urls"):
+        hub_config(fallbackRoutes=[{"tool": "*", "pod": "lab", "url": "http://localhost:1"}])
+
+
+async def test_a_customer_is_blocked_from_anothers_rrn_before_the_call(hub):
+    answer = await hub.call(FIND, {"rrn": OTHER_RRN}, who="customer")
+    assert (answer["error"]["code"], hub.pod.received) == ("NOT_OWN_RECORD", [])
+    assert "result" in await hub.call(FIND, {"rrn": RRN}, who="customer")
+    assert hub.pod.received[0]["actor"]["customerNumber"] == "C1"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"result": {"claim": "theirs"}, "subjects": [OTHER_RRN]},
+        {"result": {"claim": "theirs"}, "subjects": [RRN, OTHER_RRN]},
+        {"error": {"code": "CLOSED", "message": "theirs"}, "subjects": [OTHER_RRN]},
+        {"result": {"claim": "theirs", "name": NAME}},
+    ],
+)
+async def test_anothers_records_are_withheld_from_a_customer_after_the_call(hub, redis, reply):
+    hub.pod.serve(manifest(NEW, outputs=record(name=marked("PERSON"))), lambda arguments: reply)
+    await hub.publish()
+    turn = await hub.chat("조회", call(NEW), who="customer")
+    result = turn.one("tool_result")
+    assert (result["decision"], result["error"]["code"]) == ("BLOCK", "NOT_OWN_RECORD")
+    assert not leaks([turn, hub.model.requests, hub.stored()], "theirs", OTHER_RRN)
+    assert await redis.keys("*PERSON_*") == []
+    assert leaks(await hub.call(NEW), "theirs")
+
+
+@pytest.mark.parametrize(
+    ("hints", "tries"), [({"readOnly": True}, 2), ({"idempotent": True}, 2), ({}, 1)]
+)
+async def test_only_safe_tools_are_tried_again(hub, hints, tries):
+    replies = iter([Response(None, 502), {"result": {}}])
+    tool = manifest(NEW, record(rrn=marked("RRN")), hints=hints)
+    hub.pod.serve(tool, lambda arguments: next(replies))
+    await hub.publish()
+    assert ("result" in await hub.call(NEW, {"rrn": RRN})) is (tries == 2)
+    assert hub.pod.ran == [{"rrn": RRN}] * tries
+
+
+async def test_a_tool_has_its_own_timeout(start_hub):
+    hub = await start_hub(hub_config(policy={"timeoutSeconds": {"lab.people.contract.*": 0.2}}))
+    for name in (CONTRACT, FIND):
+        hub.pod.handlers[name] = lambda arguments: asyncio.sleep(1, {"result": {"name": NAME}})
+    assert (await hub.call(CONTRACT))["error"]["code"] == "TOOL_TIMEOUT"
+    assert "result" in await hub.call(FIND, {"rrn": RRN})
+
+
+async def test_a_breaker_opens_for_one_tool_and_closes_again(start_hub):
+    hub = await start_hub(breaker_failures=2, breaker_pause_seconds=2)
+    hub.pod.answer(SEND, {"error": {"code": "NOT_FOUND", "message": ""}})
+    codes = [(await hub.call(SEND, {"to": PHONE}))["error"]["code"] for _ in range(3)]
+    hub.pod.answer(SEND, Response(None, 500))
+    codes += [(await hub.call(SEND, {"to": PHONE}))["error"]["code"] for _ in range(3)]
+    assert codes == ["NOT_FOUND"] * 3 + ["OUTCOME_UNKNOWN"] * 2 + ["CIRCUIT_OPEN"]
+    assert len(hub.pod.received) == 5
+    assert "result" in await hub.call(CONTRACT)
+    hub.pod.answer(SEND, {"result": {}})
+    await asyncio.sleep(2.1)
+    for _ in range(2):
+        assert "result" in await hub.call(SEND, {"to": PHONE})
+
+
+async def switch(hub, target, name, off=True, who="admin"):
+    return await hub.post(who, "/api/admin/switches", target=target, name=name, off=off)
+
+
+async def test_kill_switches(hub):
+    await switch(hub, "tool", CONTRACT)
+    assert (await hub.call(CONTRACT))["error"]["code"] == "TOOL_DISABLED"
+    assert CONTRACT not in await hub.tools()
+    await switch(hub, "principal", "bob")
+    assert (await hub.post("bob", "/api/chat", message="안녕")).status_code == 403
+    await switch(hub, "model", MODEL_NAME)
+    refused = await hub.post("ann", "/api/chat", message="안녕")
+    assert refused.json()["error"]["code"] == "MODEL_DISABLED"
+    assert (hub.pod.received, hub.model.requests) == ([], [])
+    for off in (await hub.request("admin", "GET", "/api/admin/switches")).json()["switches"]:
+        await switch(hub, off["target"], off["name"], off=False)
+    assert "result" in (await hub.chat("조회", call(CONTRACT), who="bob")).one("tool_result")
+    assert len(await hub.audit("switch.changed")) == 6
+
+
+async def test_a_switch_stops_a_turn_that_is_under_way(hub):
+    async def switch_off(arguments):
+        await switch(hub, "principal", "ann")
+        return {"result": {}}
+
+    hub.pod.handlers[CONTRACT] = switch_off
+    turn = await hub.chat("조회", call(CONTRACT))
+    assert (turn.one("error")["code"], len(hub.model.requests)) == ("PRINCIPAL_DISABLED", 1)
+
+
+async def test_a_switch_needs_an_admin_and_a_real_name(hub):
+    assert (await switch(hub, "tool", CONTRACT, who="ann")).status_code == 403
+    assert (await switch(hub, "principal", "admin")).status_code == 409
+    for target in ("tool", "principal", "model"):
+        assert (await switch(hub, target, RRN)).status_code == 404
