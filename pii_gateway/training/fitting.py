@@ -20,11 +20,13 @@ from pii_gateway.detection.names.network import (
 
 UNSCORED = -1
 _WIDTH = 96
-_BATCH_CHARACTERS = 2500
+_BATCH_CHARACTERS = 1200
 _LEAST_COUNT = 6
-_RATE = 0.002
+_RATE = 0.0016
 _VECTOR_RATE = 0.03
 _DROPOUT = 0.1
+# A text that the network already gets right is seen again with only this chance.
+_REVISIT = 0.25
 # Hiding what a word is makes the network read its shape and setting, as an unseen word needs.
 _HIDDEN = {
     Slot.WORD: 0.3,
@@ -52,7 +54,8 @@ class Batch:
 
 
 class Gradients(NamedTuple):
-    loss: float
+    losses: Floats
+    """For each character."""
     rows: NDArray[np.intp]
     vectors: Floats
     dense: tuple[Floats, Floats, Floats]
@@ -74,7 +77,7 @@ def new_network(vocabulary: Features, width: int, random: np.random.Generator) -
 
 
 def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
-    """The loss and its slopes. `kept` scales the input, for dropout."""
+    """The losses, and the slopes of their mean. `kept` scales the input, for dropout."""
     count, width = kept.shape
     rows, columns = np.unique(batch.rows.ravel(), return_inverse=True)
     starts = np.arange(0, batch.rows.size + 1, batch.rows.shape[1])
@@ -94,7 +97,7 @@ def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
     error = softmax(state @ network.output)
     truth = np.arange(count), batch.labels
     scored = batch.labels != UNSCORED
-    loss = float(-np.log(error[truth][scored] + 1e-9).sum() / count)
+    losses = -np.log(error[truth] + 1e-9) * scored
     error[truth] -= 1
     error *= scored[:, None] / np.float32(count)
     # Subnormal numbers would slow every later product.
@@ -111,7 +114,7 @@ def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
         taps[apart, :width] = taps[apart + step, -width:] = 0
         kernels[layer], biases[layer] = state.T @ taps, mixed.sum(axis=0)
         slope += taps @ network.kernels[layer].T
-    return Gradients(loss, rows, uses.T @ (slope * kept), (kernels, biases, output))
+    return Gradients(losses, rows, uses.T @ (slope * kept), (kernels, biases, output))
 
 
 class _Optimiser:
@@ -141,9 +144,11 @@ class _Optimiser:
 
 
 def _batches(
-    rows: Sequence[NDArray[np.int32]], samples: Sequence[Sample], random: np.random.Generator
+    order: NDArray[np.intp],
+    rows: Sequence[NDArray[np.int32]],
+    samples: Sequence[Sample],
+    random: np.random.Generator,
 ) -> Iterator[Batch]:
-    order = random.permutation(len(samples))
     lengths = np.array([len(samples[index].labels) for index in order])
     cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH_CHARACTERS)) + 1
     chances = np.array([_HIDDEN.get(slot, 0) for slot in Slot])
@@ -153,7 +158,7 @@ def _batches(
         yield Batch(
             np.concatenate([rows[index] for index in chosen]) * shown[texts],
             np.concatenate([samples[index].labels for index in chosen]),
-            texts,
+            chosen[texts],
         )
 
 
@@ -167,14 +172,19 @@ def fit(
     network = new_network(seen[counts >= _LEAST_COUNT], _WIDTH, random)
     rows = [rows_of(network.vocabulary, sample.features).astype(np.int32) for sample in samples]
     optimiser = _Optimiser(network)
-    total, done = epochs * sum(len(sample.labels) for sample in samples), 0
-    for epoch in range(1, epochs + 1):
-        losses = []
-        for batch in _batches(rows, samples, random):
+    difficulty = np.ones(len(samples))
+    for epoch in range(epochs):
+        chances = _REVISIT + 5 * difficulty
+        order = random.permutation(np.flatnonzero(random.random(len(samples)) < chances))
+        difficulty[order] = 0
+        done, losses = 0, []
+        for batch in _batches(order, rows, samples, random):
             draws = random.random((len(batch.labels), _WIDTH), dtype=np.float32)
-            slopes = gradients(network, batch, (draws > _DROPOUT) / np.float32(1 - _DROPOUT))
-            optimiser.step(slopes, done / total)
-            done += len(batch.labels)
-            losses.append(slopes.loss)
-        report(f"pass {epoch} of {epochs}: loss {np.mean(losses):.4f}")
+            kept = np.divide(draws > _DROPOUT, 1 - _DROPOUT, dtype=np.float32)
+            slopes = gradients(network, batch, kept)
+            optimiser.step(slopes, (epoch + done / len(order)) / epochs)
+            np.maximum.at(difficulty, batch.texts, slopes.losses)
+            done += len(np.unique(batch.texts))
+            losses.append(slopes.losses.mean())
+        report(f"pass {epoch + 1} of {epochs}: {len(order):,} texts, loss {np.mean(losses):.4f}")
     return network

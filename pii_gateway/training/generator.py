@@ -7,8 +7,8 @@ from random import Random
 
 from kiwipiepy import Kiwi
 
-from pii_gateway.detection.folding import BLANK
 from pii_gateway.detection.names.cues import Cue
+from pii_gateway.training.coinage import Coinage, manual_sentences
 from pii_gateway.training.examples import MARK, Example
 from pii_gateway.training.faker_words import FakerWords
 from pii_gateway.training.grammar import Grammar, read_rules
@@ -18,10 +18,11 @@ from pii_gateway.training.kiwi_words import dictionary_words
 _TOPICS = (
     ("desk", Cue.NONE, 22),
     ("talk", Cue.NONE, 20),
-    ("question", Cue.NONE, 11),
+    ("question", Cue.NONE, 13),
     ("document", Cue.NONE, 5),
+    ("jumble", Cue.NONE, 14),
     ("leaf", Cue.NONE, 10),
-    ("english", Cue.NONE, 17),
+    ("english", Cue.NONE, 19),
     ("name_answer", Cue.NAME, 6),
     ("address_answer", Cue.ADDRESS, 3),
     ("name_answer", Cue.NAME_OR_ADDRESS, 1),
@@ -44,24 +45,10 @@ class Generator:
         faker = FakerWords(self._random)
         self.rules = read_rules(Path(__file__).with_name("grammar"))
         self.rules |= faker.lists() | dictionary_words(kiwi)
-        makers = faker.makers() | {
-            "token": lambda: BLANK * self._random.randint(12, 18),
-            "place_stem": lambda: self.grammar.fill("<{listed_dong}|{listed_town}>")[:-1],
-            "foreign_word": lambda: self._random.choice(
-                self.grammar.make("listed_foreigner").split()
-            ),
-            "foreign_joined": lambda: self.grammar.make("listed_foreigner").replace(" ", ""),
-            "mixed_given": lambda: (
-                self.grammar.make("listed_given")[0] + self.grammar.make("listed_given")[1]
-            ),
-            "en_title": lambda: self.grammar.make("en_word").title(),
-            "en_upper": lambda: self.grammar.make("en_word").upper(),
-            "en_unlisted": self._unlisted_word,
-            "latin_lower": lambda: self.grammar.make("latin_full").lower(),
-            "latin_upper": lambda: self.grammar.make("latin_full").upper(),
-            "roman_head": lambda: self.grammar.make("roman_syllable").title(),
-        }
-        self.grammar: Grammar = Grammar(self.rules, makers, self._random)
+        self.rules["en_manual"] = manual_sentences()
+        makers = faker.makers()
+        self.grammar = Grammar(self.rules, makers, self._random)
+        makers |= Coinage(self.grammar, kiwi, self.rules, self._random).makers()
 
     def invent(self, count: int) -> Iterator[Example]:
         weights = [weight for _, _, weight in _TOPICS]
@@ -102,10 +89,6 @@ class Generator:
         elif self._random.random() < 0.3:
             yield self._roughen(self.grammar.make("said_to").replace("…", plain))
 
-    def _unlisted_word(self) -> str:
-        first, second = self.grammar.make("en_word"), self.grammar.make("en_word")
-        return first[: len(first) // 2 + 2] + second[len(second) // 2 :]
-
     def _roughen(self, marked: str) -> str:
         """Types the text as people do: spaces left out, one case throughout, a slip."""
         luck, korean = self._random.random(), re.search("[가-힣]", marked)
@@ -116,9 +99,9 @@ class Generator:
             )
         if korean and luck < 0.22:
             return re.sub(r"⟦.*?⟧|[가-힣]", self._slip, marked, flags=re.DOTALL)
-        if not korean and luck < 0.13:
+        if not korean and luck < 0.1:
             return re.sub(r"⟦[a-z]+\|", lambda kind: kind[0].upper(), marked.lower())
-        return marked.upper() if not korean and luck < 0.15 else marked
+        return marked.upper() if not korean and luck < 0.115 else marked
 
     def _slip(self, match: re.Match[str]) -> str:
         if len(match[0]) > 1 or self._random.random() > 0.06:

@@ -71,7 +71,7 @@ class Grammar:
 
     def _choose(self, choice: re.Match[str]) -> str:
         # A bar that follows a mark's kind is part of the mark.
-        return self._random.choice(re.split(r"(?<!⟦PERSON)(?<!⟦ADDRESS)\|", choice[1]))
+        return self._random.choice(re.split(r"(?<!⟦PERSON)(?<!⟦ADDRESS)(?<!⟦EITHER)\|", choice[1]))
 
     def _digit(self, sign: re.Match[str]) -> str:
         return str(self._random.randint(sign[0] == "§", 9))

@@ -12,7 +12,10 @@ from kiwipiepy_model import get_model_path
 _COMMON = 32_000
 _RANKED = 66_000
 _HUMAN = "# Q5"
-_FULL_NAME = re.compile("[김이박최정강조윤장임한오신권황송홍류전배손백허][가-힣]{2}")
+_SURNAMES = (
+    "김이박최정강조윤장임한오신권황송홍류전배손백허서안고문양유남심노하성차주우구민나진지원방공현연"
+)
+_FULL_NAME = re.compile(f"[{_SURNAMES[:23]}][가-힣]{{2}}")
 _NO_NAME_ENDING = "역동면읍군산사리로강천도시구교당파족어과속목국학법전"
 _BODY = re.compile(".+(?:학교|협회|도서관|센터|병원|공단|공사|재단|위원회|은행|보험|증권|법|제도)")
 _CONDITION = re.compile(".{2,}(?:증후군|[^영수]증|염|암|종|병|술|검사|요법|장애|질환|골절)")
@@ -28,7 +31,7 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
     tagged = defaultdict(list)
     for rank in range(_RANKED):
         morpheme = kiwi.morpheme(rank)
-        if re.fullmatch("[가-힣]{2,}", morpheme.form):
+        if re.fullmatch("[가-힣]+" if morpheme.tag[0] == "V" else "[가-힣]{2,}", morpheme.form):
             tagged[morpheme.tag].append(morpheme.form)
     titles = [entry[0] for entry in _entries("default.dict")]
     nouns = set(tagged["NNG"])
@@ -47,6 +50,12 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
         "frequent_noun": tagged["NNG"][:4000],
         "common_noun": tagged["NNG"][:16000],
         "rare_noun": tagged["NNG"][16000:],
+        "listed_namelike": [
+            noun for noun in tagged["NNG"][:20000] if len(noun) <= 3 and noun[0] in _SURNAMES
+        ],
+        "listed_title": [title for title in titles if 4 <= len(title) <= 9],
+        "verb_stem": tagged["VV"][:2500],
+        "adjective_stem": tagged["VA"][:700],
         "adverb": tagged["MAG"][:900],
         "listed_given": [
             name[1:] for name in names if name[0] in "김박최윤권송" or givens[name[1:]] > 1

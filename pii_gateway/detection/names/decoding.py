@@ -12,7 +12,7 @@ from pii_gateway.detection.names.network import Floats, Label
 
 # Half a value is still a leak, so a span reaches further than it is sure of.
 _POSSIBLE = 0.3
-_SURE = 0.7
+_SURE = 0.55
 _CERTAIN = 0.95
 _LONGEST_WORD = 30
 _TITLE = re.compile(r"(?<=[가-힣]{2}) ?(?:고객님|선생님|님|씨)$")
@@ -35,7 +35,7 @@ def decode(text: str, odds: Floats) -> Iterator[Finding]:
             address = totals[Label.ADDRESS_START] + totals[Label.ADDRESS]
             kind = Kind.PERSON if person > address else Kind.ADDRESS
             start, end = _tidy(text, kind, start, end)
-            if end - start < 2:
+            if start == end or (end - start == 1 and text[start].isascii()):
                 continue
             score = float(personal[start:end].mean())
             if score > (_CERTAIN if _is_odd(text, start, end) else _SURE):
@@ -43,9 +43,10 @@ def decode(text: str, odds: Floats) -> Iterator[Finding]:
 
 
 def _is_odd(text: str, start: int, end: int) -> bool:
-    """Whether the span opens inside a word, or is spelled with no capital."""
+    """Whether the span is one syllable, opens inside a word, or is spelled with no capital."""
     value = text[start:end]
-    return text[start - 1 : start].isalpha() or (value.isascii() and value.islower())
+    inside = text[start - 1 : start].isalpha()
+    return len(value) == 1 or inside or (value.isascii() and value.islower())
 
 
 def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:

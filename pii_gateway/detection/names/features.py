@@ -57,7 +57,8 @@ class Describer:
         zeroed = _DIGIT.sub("0", text)
         columns[Slot.CHARACTER] = [ord(character.lower()[0]) for character in zeroed]
         columns[Slot.SHAPE] = [_shape(character) for character in zeroed]
-        columns[Slot.CUE] = [cue.value] * len(text)
+        # Where nothing has a capital, the lack of one says nothing about a word.
+        columns[Slot.CUE] = [cue + len(Cue) * text.islower()] * len(text)
         self._add_morphemes(text, columns)
         self._add_hangul_words(text, columns)
         self._add_spelled_words(text, columns)
