@@ -39,7 +39,7 @@ def switch_routes(
         if (switch.target, switch.name) in await switches.off(afresh=True):
             return True
         if switch.target is Target.TOOL:
-            return any(tool.name == switch.name for tool in await tools.inventory(caller))
+            return bool(await tools.inventory(caller, switch.name))
         if switch.target is Target.MODEL:
             return switch.name in models
         return auth.find_principal(switch.name) is not None

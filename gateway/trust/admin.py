@@ -52,7 +52,7 @@ class TrustAdmin:
         self._routing = routing
         self._audit = audit
 
-    async def inventory(self, caller: Caller) -> list[ToolStatus]:
+    async def inventory(self, caller: Caller, only: str | None = None) -> list[ToolStatus]:
         records = {(r.publisher, r.name): r for r in await self._trust.records()}
         served = {
             (offers[0].pod.publisher, name): offers
@@ -62,10 +62,11 @@ class TrustAdmin:
         return [
             _status(*key, records.get(key), served.get(key, ()), archived.get(key))
             for key in sorted(records.keys() | served.keys(), key=lambda key: key[::-1])
+            if only in (None, key[1])
         ]
 
     async def find(self, caller: Caller, name: str) -> ToolStatus:
-        named = [status for status in await self.inventory(caller) if status.name == name]
+        named = await self.inventory(caller, name)
         if not named:
             raise no_such_tool()
         return max(named, key=lambda status: len(status.served))
