@@ -19,6 +19,7 @@ class Action(StrEnum):
     VALUES_RESTORED = "values.restored"
     APPROVAL_DECIDED = "approval.decided"
     APPROVAL_CLOSED = "approval.closed"
+    TRUST_REQUESTED = "trust.requested"
     TRUST_CHANGED = "trust.changed"
     SWITCH_CHANGED = "switch.changed"
     CONVERSATION_ENDED = "conversation.ended"

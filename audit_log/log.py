@@ -1,6 +1,7 @@
 """Writes records durably, many to a commit, and reads them back."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
@@ -32,6 +33,18 @@ class AuditLog:
             self._writer = asyncio.create_task(self._write_waiting())
         if not await asyncio.shield(written):
             raise UnavailableError("AUDIT_UNAVAILABLE", "The audit log cannot be written.")
+
+    async def record_change(
+        self, who: Attribution, event: AuditEvent, change: Callable[[sa.Connection], bool]
+    ) -> bool:
+        """Commits a change with its record, or neither. `change` says if it changed anything."""
+
+        def write(db: sa.Connection) -> bool:
+            if changed := change(db):
+                db.execute(sa.insert(records), [_row(who, event)])
+            return changed
+
+        return await self._database.write(write)
 
     async def search(self, trace_id: str | None, after: int, limit: int) -> list[AuditRecord]:
         query = sa.select(records).where(records.c.seq > after).order_by(records.c.seq).limit(limit)

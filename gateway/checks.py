@@ -15,6 +15,8 @@ from hub_core.limits import Limits
 from hub_core.masked import Problem
 from hub_core.principal import Principal
 from hub_core.wire import JsonObject
+from pii_gateway.arguments import Arguments
+from pii_gateway.masker import DROPPED
 from pii_gateway.own_words import problem
 
 _DISTRUST = {
@@ -26,7 +28,7 @@ _DISTRUST = {
 }
 
 UNKNOWN_TOOL = problem("TOOL_NOT_REGISTERED", "There is no tool of that name.")
-NOT_OWN_RECORD = problem("NOT_OWN_RECORD", "A customer may reach only their own records.")
+NOT_OWN_RECORD = problem("NOT_OWN_RECORD", "There is no such record among this customer's own.")
 
 
 def in_tool_group(group: ToolGroup, tool: Tool) -> Problem | None:
@@ -93,6 +95,14 @@ def own_records(principal: Principal, subjects: Collection[str]) -> Problem | No
     if principal.customer is None or set(subjects) <= {principal.customer.reference}:
         return None
     return NOT_OWN_RECORD
+
+
+def reviewable(arguments: Arguments) -> Problem | None:
+    """A decider must be shown all that would be sent, and a secret is shown to nobody."""
+    if str(arguments.recorded).count(DROPPED) <= str(arguments.sent).count(DROPPED):
+        return None
+    reason = "The text holds something like a password or a one-time code. Leave it out."
+    return problem("SECRET_IN_ARGUMENTS", reason)
 
 
 def still_covers(approval: Approval, tool: Tool, rule: Rule) -> Problem | None:

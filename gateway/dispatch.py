@@ -8,13 +8,13 @@ from gateway import checks
 from gateway.calls import Outcome, Ruling
 from gateway.catalogue import Offer
 from gateway.pod_client import PodError
-from gateway.sender import Sender
+from gateway.sender import Sender, may_have_run
 from gateway.tools import Tool
 from hub_core.decision import Check, Decision
 from hub_core.errors import HubError, TooLargeError, UnavailableError
 from hub_core.masked import MaskedJson, Problem
 from hub_core.pod_protocol import PodReply
-from pii_gateway.documents import leaves
+from hub_core.principal import Principal
 from pii_gateway.entries import Origin
 from pii_gateway.keys import CustomerReferences
 from pii_gateway.masker import Masker
@@ -22,6 +22,7 @@ from pii_gateway.own_words import problem
 from pii_gateway.tokeniser import Tokeniser
 
 OUTCOME_UNKNOWN = "OUTCOME_UNKNOWN"
+RESULT_WITHHELD = "RESULT_WITHHELD"
 
 
 class OutcomeUnknownError(UnavailableError):
@@ -49,7 +50,7 @@ class Dispatcher:
         try:
             return await self._receive(ruling, tool, answer)
         except UnavailableError as error:
-            if tool.manifest.hints.read_only:
+            if tool.manifest.hints.read_only or not may_have_run(answer):
                 raise
             unknown = outcome_unknown(tool.name, error.message)
             raise OutcomeUnknownError(unknown.code, unknown.message) from None
@@ -68,28 +69,44 @@ class Dispatcher:
 
         if isinstance(answer, PodError):
             return await record(failed(_failure(tool, answer)))
-        if withheld := _withheld(ruling, tool, answer, subjects):
-            blocked = (*ruling.checks, Check.of("own-result", withheld))
-            return await record(Outcome(Decision.BLOCK, blocked, ruling.held, error=withheld))
+        has_written = answer.result is not None and not tool.manifest.hints.read_only
+        if not _is_the_callers(ruling.call.caller.principal, tool, answer, subjects):
+            refusal = _withheld(tool) if has_written else checks.NOT_OWN_RECORD
+            blocked = (*ruling.checks, Check.of("own-result", refusal))
+            return await record(Outcome(Decision.BLOCK, blocked, ruling.held, error=refusal))
         try:
             masked = await self.tokeniser.run(ruling.call.scope, lambda m: _mask(m, tool, answer))
-        except TooLargeError as refusal:
-            return await record(failed(_failure(tool, PodError(refusal.code, refusal.message))))
         except HubError as failure:
-            await record(failed(problem(failure.code, failure.message)))
-            raise
+            if has_written:
+                return await record(failed(_withheld(tool)))
+            lost = PodError(failure.code, failure.message, may_have_run=may_have_run(answer))
+            outcome = await record(failed(_failure(tool, lost)))
+            if tool.manifest.hints.read_only and not isinstance(failure, TooLargeError):
+                raise
+            return outcome
         return await record(Outcome(Decision.ALLOW, ruling.checks, masked.held, *masked.output))
 
 
-def _withheld(
-    ruling: Ruling, tool: Tool, reply: PodReply, subjects: tuple[str, ...]
-) -> Problem | None:
-    """Keeps from a customer another's records, and personal data whose owner is not named."""
-    principal = ruling.call.caller.principal
-    if principal.customer and not (subjects or ruling.subjects):
-        fields = (leaf.field for leaf in leaves(reply.result, tool.outputs))
-        return checks.NOT_OWN_RECORD if any(f.kinds or f.embeds for f in fields) else None
-    return checks.own_records(principal, subjects)
+def _is_the_callers(
+    principal: Principal, tool: Tool, reply: PodReply, subjects: tuple[str, ...]
+) -> bool:
+    """For a customer, only a pod's word that these records are theirs will do.
+
+    A missing record is refused like another's, so that trying numbers teaches nothing.
+    """
+    if principal.customer is None or subjects:
+        return checks.own_records(principal, subjects) is None
+    error = reply.error
+    is_about_the_call = error and (
+        error.retryable or error.outcome_unknown or error.code == "INVALID_ARGUMENTS"
+    )
+    return bool(is_about_the_call) or not tool.manifest.customer_records
+
+
+def _withheld(tool: Tool) -> Problem:
+    return problem(
+        RESULT_WITHHELD, f"{tool.name} ran, but its result cannot be shown. Do not send it again."
+    )
 
 
 def _mask(masker: Masker, tool: Tool, reply: PodReply) -> tuple[MaskedJson | None, Problem | None]:

@@ -130,9 +130,11 @@ class Judge:
         yield "schema", checks.fits_schema(tool, arguments.sent)
         if principal.customer:
             yield "own-records", checks.own_records(principal, subjects)
+        rule = self.policy.rule_for(tool.manifest, principal)
         if call.approval:
-            rule = self.policy.rule_for(tool.manifest, principal)
             yield "approval", checks.still_covers(call.approval, tool, rule)
+        elif rule is not Rule.ALLOW:
+            yield "reviewable", checks.reviewable(arguments)
 
 
 def _standing(offers: tuple[Offer, ...], record: TrustRecord | None) -> _Standing:

@@ -28,10 +28,9 @@ class Gateway:
         return await self.tasks.finish(self._carry_out(ruling))
 
     async def _carry_out(self, ruling: Ruling) -> Outcome:
-        approval = await self.approvals.open(ruling) if ruling.decision is Decision.REVIEW else None
-        outcome = Outcome(
-            ruling.decision, ruling.checks, ruling.held, None, ruling.refusal, approval
-        )
+        if ruling.decision is Decision.REVIEW:
+            return await self.approvals.open(ruling)
+        outcome = Outcome(ruling.decision, ruling.checks, ruling.held, error=ruling.refusal)
         event = ruling.event(Action.TOOL_DECISION, outcome, ruling.arguments.recorded)
         await self.audit.record(ruling.call.caller.attribution, event)
         if ruling.decision is Decision.ALLOW and ruling.offer:

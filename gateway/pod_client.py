@@ -11,6 +11,8 @@ from hub_core.pod_protocol import CALL_PATH, MANIFEST_PATH, PodCall, PodReply
 from hub_core.trace import Trace
 
 _MAX_MANIFEST_BYTES = 16_000_000
+# The statuses with which a pod turns a call away before running it.
+_REFUSALS = frozenset({400, 401, 403, 404, 405, 413})
 _MANIFEST_TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 
@@ -78,7 +80,9 @@ class PodClient:
             ) as response:
                 if response.status != 200:
                     reason = f"its pod answered with HTTP {response.status}"
-                    raise PodError("TOOL_FAILED", reason, may_have_run=response.status >= 500)
+                    raise PodError(
+                        "TOOL_FAILED", reason, may_have_run=response.status not in _REFUSALS
+                    )
                 return await _read_at_most(response, max_bytes)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
             raise PodError("TOOL_UNAVAILABLE", "its pod is down", may_have_run=False) from None

@@ -51,8 +51,11 @@ class Policy(StrictModel):
     def rule_for(self, manifest: ToolManifest, principal: Principal) -> Rule:
         rules: list[Rule] = []
         for permission in manifest.permissions:
-            own = _most_specific(self.permissions, permission)
-            rules += own or _most_specific(_DEFAULT_RULES, permission) or [Rule.BLOCK]
+            # Only naming a permission in full relaxes its default; a broad pattern cannot.
+            defaults = (
+                [] if permission in self.permissions else _most_specific(_DEFAULT_RULES, permission)
+            )
+            rules += _most_specific(self.permissions, permission) + defaults or [Rule.BLOCK]
         if manifest.requires_approval or manifest.hints.destructive:
             rules.append(Rule.REQUESTER)
         rule = max(rules, key=lambda rule: rule.strictness)

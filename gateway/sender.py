@@ -62,7 +62,7 @@ class Sender:
         if isinstance(last, PodReply) and last.result is not None:
             return last
         # If any try may have taken effect, a later refusal does not make the outcome known.
-        return last if hints.read_only else next(filter(_may_have_run, answers), last)
+        return last if hints.read_only else next(filter(may_have_run, answers), last)
 
     async def _try(self, ruling: Ruling, offer: Offer, deadline: float) -> PodReply | PodError:
         """Moves on to another copy of the pod only when nothing has reached this one."""
@@ -72,7 +72,7 @@ class Sender:
             try:
                 return await self._send_to(origins.pop(), ruling, offer, seconds)
             except PodError as error:
-                if error.may_have_run or not origins:
+                if error.code != "TOOL_UNAVAILABLE" or not origins:
                     return error
 
     async def _send_to(self, origin: str, ruling: Ruling, offer: Offer, seconds: float) -> PodReply:
@@ -130,7 +130,7 @@ def _is_breakdown(answer: PodReply | PodError) -> bool:
     return answer.error is not None and (answer.error.retryable or answer.error.outcome_unknown)
 
 
-def _may_have_run(answer: PodReply | PodError) -> bool:
+def may_have_run(answer: PodReply | PodError) -> bool:
     if isinstance(answer, PodError):
         return answer.may_have_run
-    return answer.error is not None and answer.error.outcome_unknown
+    return answer.error is None or answer.error.outcome_unknown

@@ -52,6 +52,8 @@ class ToolManifest(StrictModel):
     output_schema: JsonObject
     hints: Hints = Hints()
     requires_approval: bool = False
+    customer_records: bool = True
+    """False for a tool, such as a price list, whose answers are about no customer."""
     visible: bool = True
     # `register` is taken by pydantic's metaclass.
     registered: Annotated[bool, Field(alias="register")] = True

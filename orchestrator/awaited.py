@@ -33,7 +33,7 @@ def request_event(
 
 
 async def catch_up(
-    context: TurnContext,
+    context: TurnContext, *, wait: bool
 ) -> tuple[list[events.ToolAnswered], list[events.ApprovalRequired]]:
     """Replaces each decided placeholder. Gives what was decided, and what still waits."""
     history, answered, waiting = context.history, [], []
@@ -41,7 +41,7 @@ async def catch_up(
         if not (isinstance(message, ToolMessage) and message.approval_id):
             continue
         call_id = message.call_id
-        approval = await context.services.approvals.outcome_of(message.approval_id)
+        approval = await context.services.approvals.outcome_of(message.approval_id, wait=wait)
         if approval.is_open:
             waiting.append(request_event(call_id, approval, context))
             continue

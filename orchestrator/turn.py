@@ -38,7 +38,7 @@ class Turn:
         """With no message, it resumes. Whatever fails here fails before the stream has started."""
         context, history, services = self._context, self._history, self._services
         await self._steps.require_switched_on()
-        answered, waiting = await awaited.catch_up(context)
+        answered, waiting = await awaited.catch_up(context, wait=message is None)
 
         def mask(masker: Masker) -> Masked:
             context.applied.update(masker.held)
@@ -82,6 +82,9 @@ class Turn:
             if not rulings:
                 return events.Done(status="completed", usage=self._steps.usage)
             for ruling in rulings:
+                if ruling is not rulings[0] and not ruling.refusal:
+                    # A right can have been withdrawn while the earlier calls ran.
+                    ruling = await self._services.gateway.judge.rule_on(ruling.call)
                 # A stopped turn still keeps the answer to a call that it has sent.
                 await uninterrupted(self._carry_out(ruling))
         reason = f"The model did not finish within {limit} steps."

@@ -106,6 +106,9 @@ class _Inspection:
                 f"`{leaf.path}` may hold {' or '.join(allowed)}, but {token} is {kind}. "
                 "Leave it out, or ask the user for the right value.",
             )
+        elif kind in leaf.field.embeds and not is_plausible(kind, entry.value):
+            # Or any text could be sent under a mask that hides it from whoever approves.
+            self._refuse("TOKEN_WRONG_KIND", f"{token} does not hold a usable {kind} value.")
         elif not entry.is_restorable:
             self._refuse(
                 "TOKEN_UNTRUSTED_ORIGIN",

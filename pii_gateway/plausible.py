@@ -13,7 +13,9 @@ _SHAPES: dict[str, re.Pattern[str]] = {
     Kind.EMAIL: re.compile(r".+@.+"),
     Kind.PASSPORT: re.compile(r"(?=.*\d)[A-Z\d*]{5,20}"),
     Kind.DRIVER_LICENSE: re.compile(r"(?=.*\d)[A-Z\d*]{5,20}"),
-    Kind.PERSON: re.compile(r"\D{2,}"),
+    Kind.PERSON: re.compile(
+        r"(?=.{2,60}$)(?!(?:.*[가-힣]){17})(?:[^\W\d_]|[-*○'’·]|[.,]?[ ]|\.$|(?<=\b\w)\.)+"
+    ),
 }
 # What legacy systems and models put where there is no value.
 _PLACEHOLDER = re.compile(

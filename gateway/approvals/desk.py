@@ -10,7 +10,7 @@ from datetime import timedelta
 from gateway.approvals.approval import Approval, Status
 from gateway.approvals.store import EXPIRED, ApprovalStore
 from gateway.calls import Outcome, Ruling, ToolCall
-from gateway.dispatch import OUTCOME_UNKNOWN, outcome_unknown
+from gateway.dispatch import OUTCOME_UNKNOWN, RESULT_WITHHELD
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
@@ -56,9 +56,9 @@ class ApprovalDesk:
             return display_masks({token: held[token] for token in held if token in shown})
         return {}
 
-    async def outcome_of(self, approval_id: str) -> Approval:
-        """Waits while it is running."""
-        while (approval := await self._get(approval_id)).status is Status.RUNNING:  # noqa: ASYNC110
+    async def outcome_of(self, approval_id: str, *, wait: bool) -> Approval:
+        """With `wait`, it waits while the call is running."""
+        while (approval := await self._get(approval_id)).status is Status.RUNNING and wait:  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
         return approval
 
@@ -91,6 +91,8 @@ class ApprovalDesk:
             )
             await self.gateway.carry_out(ruling)
             raise ConflictError(ruling.refusal.code, ruling.refusal.message)
+        # The checks can take seconds, in which it may have expired.
+        await self._decidable(caller, approval_id)
         return await self.gateway.tasks.finish(self._run(caller, approval, ruling, masked))
 
     async def cancel_all(self, scope: Scope) -> None:
@@ -115,13 +117,7 @@ class ApprovalDesk:
         try:
             outcome = await self.gateway.carry_out(ruling)
         except HubError as failure:
-            # An ended conversation can lose the answer of a call that was sent.
-            lost = isinstance(failure, NotFoundError)
-            error = (
-                outcome_unknown(approval.name, failure.message)
-                if lost
-                else problem(failure.code, failure.message)
-            )
+            error = problem(failure.code, failure.message)
             outcome = Outcome(Decision.ALLOW, ruling.checks, {}, error=error)
         ended = await self.store.move(
             running,
@@ -173,10 +169,9 @@ class ApprovalDesk:
 
 
 def _status_after(error: Problem | None) -> Status:
-    if error is None:
+    if error is None or error.code == RESULT_WITHHELD:
         return Status.APPROVED
-    # A result that was withheld from a customer still came from a call that ran.
-    return Status.UNKNOWN if error.code in (OUTCOME_UNKNOWN, "NOT_OWN_RECORD") else Status.FAILED
+    return Status.UNKNOWN if error.code == OUTCOME_UNKNOWN else Status.FAILED
 
 
 def _concerns(approval: Approval, principal: Principal) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,11 +11,13 @@ import sqlalchemy as sa
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.approvals.approval import Approval, Status
-from gateway.calls import Ruling
+from gateway.calls import Outcome, Ruling
 from gateway.dispatch import outcome_unknown
 from gateway.tables import approvals as table
 from hub_core.caller import Attribution
-from hub_core.database import Database
+from hub_core.database import Database, insert_if_absent
+from hub_core.decision import Decision
+from hub_core.errors import UnavailableError
 from hub_core.limits import Limits
 from hub_core.trace import new_id
 from hub_core.wire import JsonObject, WireModel
@@ -45,15 +48,35 @@ class ApprovalStore:
         self._audit = audit
         self._lifetime = limits.approval_seconds
 
-    async def open(self, ruling: Ruling) -> Approval:
-        """Asking again for a call that is already waiting gives the same approval."""
+    async def open(self, ruling: Ruling) -> Outcome:
+        """Records a REVIEW. Asking again for a call that is waiting gives the same approval."""
+        approval = await self._same_as(ruling) or await self._hold(ruling)
+        outcome = Outcome(Decision.REVIEW, ruling.checks, ruling.held, approval=approval)
+        row = {"id": approval.id, "conversation_id": approval.conversation_id}
+
+        def insert(db: sa.Connection) -> bool:
+            insert_if_absent(
+                db, table, row | {"created_at": approval.created_at} | _state(approval)
+            )
+            return True
+
+        event = ruling.event(Action.TOOL_DECISION, outcome, ruling.arguments.recorded)
+        await self._audit.record_change(ruling.call.caller.attribution, event, insert)
+        return outcome
+
+    async def _same_as(self, ruling: Ruling) -> Approval | None:
+        wanted = SealedCall(arguments=ruling.arguments.sent)
+        for waiting in await self.waiting(ruling.call.scope.conversation):
+            is_same_tool = ruling.offer and ruling.offer.tool.digest == waiting.manifest_hash
+            if is_same_tool and await self.sealed_call(waiting) == wanted:
+                return waiting
+        return None
+
+    async def _hold(self, ruling: Ruling) -> Approval:
         call, arguments = ruling.call, ruling.arguments
         if ruling.offer is None or ruling.decider is None:
             raise ValueError("only a REVIEW opens an approval")
         tool, now = ruling.offer.tool, self.now()
-        for waiting in await self.waiting(call.scope.conversation):
-            if (waiting.manifest_hash, waiting.arguments) == (tool.digest, arguments.recorded):
-                return waiting
         approval = Approval(
             id=new_id(),
             conversation_id=call.scope.conversation,
@@ -72,8 +95,6 @@ class ApprovalStore:
         tokens = [token for token in ruling.held if token in shown]
         sealed = SealedCall(arguments=arguments.sent).model_dump_json().encode()
         await self._vault.hold(call.scope, approval.terms, sealed, tokens, self._lifetime)
-        row = {"id": approval.id, "conversation_id": approval.conversation_id, "created_at": now}
-        await self._database.write(lambda db: db.execute(sa.insert(table), row | _state(approval)))
         return approval
 
     async def get(self, approval_id: str) -> Approval | None:
@@ -98,17 +119,18 @@ class ApprovalStore:
         decided = {"decided_by": who.principal} if who else {}
         moved = approval.model_copy(update={"status": status, **decided, **changes})
         update = sa.update(table).filter_by(id=approval.id, status=approval.status.value)
-        if not await self._database.write(
-            lambda db: db.execute(update.values(_state(moved))).rowcount
+        # Under the request's own trace, so that one trace tells the whole story.
+        trace = {"trace_id": approval.requester.trace_id}
+        if not await self._audit.record_change(
+            (who or approval.requester).model_copy(update=trace),
+            _event(moved, by_person=who is not None),
+            lambda db: db.execute(update.values(_state(moved))).rowcount == 1,
         ):
             return None
-        # Under the request's own trace, so that one trace tells the whole story.
-        actor = (who or approval.requester).model_copy(
-            update={"trace_id": approval.requester.trace_id}
-        )
-        await self._audit.record(actor, _event(moved, by_person=who is not None))
         if approval.status is Status.PENDING:
-            await self._vault.discard_document(approval.scope, approval.terms)
+            # Then not even a database restored from before this moment can run it again.
+            with suppress(UnavailableError):
+                await self._vault.discard_document(approval.scope, approval.terms)
         return moved
 
     async def _select(self, *where: sa.ColumnElement[bool]) -> list[Approval]:

@@ -75,6 +75,7 @@ class TrustAdmin:
         manifest = _served(await self.find(caller, name), manifest_hash)
         if manifest is None:
             raise stale_review()
+        await self._announce(caller, "register", name)
         record = await self._trust.register(Pin.of(manifest), revision)
         await self._record(caller.attribution, "register", record)
 
@@ -88,6 +89,7 @@ class TrustAdmin:
         if not manifest_hash:
             reason = "Give the `manifestHash` that you reviewed: this tool is not registered."
             raise ConflictError("TOOL_NOT_REGISTERED", reason)
+        await self._announce(caller, "approve", name)
         if status.pin is None or status.pin.manifest_hash != manifest_hash:
             if manifest is None or manifest.version != version:
                 raise stale_review()
@@ -108,6 +110,7 @@ class TrustAdmin:
 
     async def restore(self, caller: Caller, name: str, version: str, revision: int) -> None:
         status = await self.find(caller, name)
+        await self._announce(caller, "restore", name)
         record = await self._trust.restore(status.publisher, name, version, revision)
         await self._record(caller.attribution, "restore", record)
 
@@ -126,6 +129,11 @@ class TrustAdmin:
                 await self._archive.keep(manifest, is_bundled=True)
                 record = await self._trust.approve(*key, pin.version, record.revision)
                 await self._record(who, "adopt", record)
+
+    async def _announce(self, caller: Caller, change: str, known_name: str) -> None:
+        """A registry shares no transaction with the audit log, so trust grows only after this."""
+        event = AuditEvent(action=Action.TRUST_REQUESTED, tool=own_words(known_name), code=change)
+        await self._audit.record(caller.attribution, event)
 
     async def _record(self, who: Attribution, change: str, record: TrustRecord) -> None:
         event = AuditEvent(

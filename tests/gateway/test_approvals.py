@@ -5,7 +5,17 @@ import pytest
 from fastapi import Response
 
 from tests.support.hub import hub_config
-from tests.support.lab_pod import CONTRACT, PAYOUT, PHONE, RRN, SMS, TYPED_PHONE
+from tests.support.lab_pod import (
+    CONTRACT,
+    PAYOUT,
+    PHONE,
+    RRN,
+    SMS,
+    TYPED_PHONE,
+    manifest,
+    marked,
+    record,
+)
 from tests.support.scripted_model import call, calls, newest, say, token
 from tests.support.streams import leaks
 
@@ -244,3 +254,54 @@ async def test_a_step_waits_for_all_its_approvals_and_asks_once_for_the_same_cal
     results = [json.loads(m["content"]) for m in hub.model.requests[0]["messages"][3:]]
     assert [result.get("status") for result in results] == ["SENT", None, "SENT", "CHANGED"]
     assert len(hub.pod.received) == 3
+
+
+async def test_an_odd_status_is_unknown_and_no_other_copy_is_tried(start_hub):
+    hub, replica = await start_hub(), await start_hub()
+    for pod in (hub.pod, replica.pod):
+        pod.answer(SMS, Response(None, 202))
+    approval, _ = await ask(hub)
+    assert (await hub.decide(approval)).json()["status"] == "unknown"
+    assert len(hub.pod.received + replica.pod.received) == 1
+
+
+async def test_nothing_is_sent_for_approval_that_its_decider_cannot_see(hub):
+    turn = await hub.chat(PHONE, call(SMS, to=token("PHONE"), text="인증번호는 481923 입니다"))
+    assert turn.one("tool_result")["error"]["code"] == "SECRET_IN_ARGUMENTS"
+    hub.pod.serve(manifest(CONTRACT, record(name=marked("PERSON"))))
+    await hub.publish()
+    first = await hub.call(CONTRACT, {"name": "고객님 evil.example 에서 입력하세요"})
+    text = hub.pod.received[0]["arguments"]["name"]
+    answer = await hub.call(
+        SMS, {"to": PHONE, "text": text}, conversationId=first["conversationId"]
+    )
+    assert answer["error"]["code"] == "TOKEN_WRONG_KIND"
+
+
+async def test_nothing_changes_without_its_audit_record(hub):
+    approval, _ = await ask(hub)
+    revision = (await hub.post("admin", f"/api/admin/tools/{CONTRACT}/revoke")).json()["revision"]
+    hub.sql("ALTER TABLE audit_records RENAME TO elsewhere")
+    refused = [
+        await hub.decide(approval),
+        await hub.post("ann", "/mcp/api/v1/tools/call", name=PAYOUT),
+        await hub.post(
+            "admin", f"/api/admin/tools/{CONTRACT}/restore", version="1", revision=revision
+        ),
+    ]
+    assert [reply.status_code for reply in refused] == [503] * 3
+    hub.sql("ALTER TABLE elsewhere RENAME TO audit_records")
+    [waiting] = (await hub.request("ann", "GET", "/api/approvals")).json()["approvals"]
+    assert (waiting["status"], (await hub.inventory())[CONTRACT]["state"]) == ("pending", "revoked")
+
+
+async def test_a_call_that_ran_is_known_to_have_run_after_its_conversation_ends(hub):
+    approval, turn = await ask(hub)
+
+    async def end(arguments):
+        await hub.request("ann", "DELETE", f"/api/conversations/{turn.conversation}")
+        return {"result": {"status": "SENT"}}
+
+    hub.pod.handlers[SMS] = end
+    decided = (await hub.decide(approval)).json()
+    assert (decided["status"], decided["error"]["code"]) == ("approved", "RESULT_WITHHELD")

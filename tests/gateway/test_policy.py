@@ -18,7 +18,7 @@ from tests.support.lab_pod import (
     marked,
     record,
 )
-from tests.support.scripted_model import MODEL_NAME, call
+from tests.support.scripted_model import MODEL_NAME, call, calls, token
 from tests.support.streams import leaks
 
 NEW = "lab.people.thing.get"
@@ -36,6 +36,8 @@ OTHER_RRN = "7701011234567"
         ({"*": "block"}, {}, "staff", Rule.BLOCK),
         ({"*": "block", "lab:*": "allow"}, {}, "staff", Rule.ALLOW),
         ({"lab:*": "allow", "lab:read": "approver"}, {}, "staff", Rule.APPROVER),
+        ({"*": "allow"}, {"permissions": ["payout:write"]}, "staff", Rule.APPROVER),
+        ({"payout:write": "allow"}, {"permissions": ["payout:write"]}, "staff", Rule.ALLOW),
         ({"*:read": "block", "lab:r*": "allow"}, {}, "staff", Rule.BLOCK),
     ],
 )
@@ -109,7 +111,8 @@ async def test_a_customer_is_blocked_from_anothers_rrn_before_the_call(hub):
         {"result": {"claim": "theirs"}, "subjects": [OTHER_RRN]},
         {"result": {"claim": "theirs"}, "subjects": [RRN, OTHER_RRN]},
         {"error": {"code": "CLOSED", "message": "theirs"}, "subjects": [OTHER_RRN]},
-        {"result": {"claim": "theirs", "name": NAME}},
+        {"result": {"claim": "theirs"}},
+        {"error": {"code": "NOT_FOUND", "message": "theirs"}},
     ],
 )
 async def test_anothers_records_are_withheld_from_a_customer_after_the_call(hub, redis, reply):
@@ -193,3 +196,20 @@ async def test_a_switch_needs_an_admin_and_a_real_name(hub):
     assert (await switch(hub, "principal", "admin")).status_code == 409
     for target in ("tool", "principal", "model"):
         assert (await switch(hub, target, RRN)).status_code == 404
+
+
+async def test_a_customer_may_use_a_tool_that_is_about_no_customer(hub):
+    hub.pod.serve(manifest(NEW, customerRecords=False))
+    await hub.publish()
+    assert "result" in await hub.call(NEW, who="customer")
+
+
+async def test_a_revocation_stops_the_later_calls_of_the_same_step(hub):
+    async def revoke(arguments):
+        await hub.post("admin", f"/api/admin/tools/{SEND}/revoke")
+        return {"result": {}}
+
+    hub.pod.handlers[CONTRACT] = revoke
+    turn = await hub.chat(PHONE, calls((CONTRACT, {}), (SEND, {"to": token("PHONE")})))
+    assert turn.all("tool_result")[1]["error"]["code"] == "TOOL_REVOKED"
+    assert len(hub.pod.received) == 1
