@@ -14,6 +14,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from gateway.mcp.config import McpConfig
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
 from orchestrator.model.config import DEFAULT_MODEL, ModelConfig
@@ -37,7 +38,7 @@ class Environment(BaseSettings):
     )
 
 
-class Settings(Environment, Limits):
+class Settings(Environment, Limits, McpConfig):
     log_level: Annotated[
         Literal["DEBUG", "INFO", "WARNING", "ERROR"],
         BeforeValidator(lambda level: level.strip().upper()),

@@ -20,6 +20,7 @@ from gateway.auth import Authenticator, RateLimit
 from gateway.breakers import Breakers
 from gateway.dispatch import Dispatcher
 from gateway.judge import Judge
+from gateway.mcp.endpoints import McpEndpoints
 from gateway.pipeline import Gateway
 from gateway.pod_client import PodClient
 from gateway.registry import Registry
@@ -27,6 +28,7 @@ from gateway.routes.approvals import approval_routes
 from gateway.routes.audit import audit_routes
 from gateway.routes.pods import pod_routes
 from gateway.routes.switches import switch_routes
+from gateway.routes.tool_docs import tool_docs_routes
 from gateway.routes.tools import tool_routes
 from gateway.routes.trust import trust_routes
 from gateway.routing import Routing
@@ -145,6 +147,12 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         rate_limit = RateLimit(redis, settings.requests_per_minute)
         auth = Authenticator(config, rate_limit, switches, web.sessions)
         desk = ApprovalDesk(approvals, gateway, tokeniser, vault, auth.find_principal)
+        mcp = McpEndpoints(auth, desk, redis, settings)
+        closing.push_async_callback(mcp.aclose)
+
+        async def drain_all() -> None:
+            await drain()
+            await mcp.drain()
 
         services = Services(model, gateway, desk, tokeniser, audit, settings)
         chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
@@ -155,6 +163,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         for router in (
             chat_routes(auth, chat),
             tool_routes(auth, gateway, vault),
+            tool_docs_routes(auth, judge),
+            mcp.routes(),
             approval_routes(auth, desk),
             trust_routes(auth, trust_admin),
             switch_routes(auth, switches, trust_admin, [model.label], audit),
@@ -166,4 +176,4 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         if local:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
         web.install(app)
-        yield Hub(app, registry, model.label, drain)
+        yield Hub(app, registry, model.label, drain_all)

@@ -1,0 +1,1 @@
+"""The caller's tools as a standard MCP server."""

@@ -1,0 +1,99 @@
+"""The MCP routes. Every request is checked and authenticated here, before the SDK sees it."""
+
+import asyncio
+import importlib
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter, Request
+from redis.asyncio import Redis
+from starlette.types import Receive, Scope, Send
+
+from gateway.approvals.desk import ApprovalDesk
+from gateway.auth import Authenticator
+from gateway.mcp.config import McpConfig
+from gateway.mcp.rebinding import check_host_and_origin
+from gateway.mcp.visit import Visit
+from gateway.tool_group import ToolGroup
+from hub_core.web.replies import BODY_FAULT
+
+if TYPE_CHECKING:
+    from gateway.mcp.service import Service
+
+
+@dataclass(frozen=True)
+class _AsgiRoute:
+    """Starlette hands the raw connection to an endpoint that is not a function."""
+
+    serve: Callable[[Request, Send], Awaitable[None]]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.serve(Request(scope, receive), send)
+
+
+class McpEndpoints:
+    def __init__(
+        self, auth: Authenticator, desk: ApprovalDesk, redis: Redis, config: McpConfig
+    ) -> None:
+        self._auth, self._desk, self._redis, self._config = auth, desk, redis, config
+        self._service: Service | None = None
+        self._loading = asyncio.Lock()
+        self._stopping = asyncio.Event()
+        self._closing = AsyncExitStack()
+
+    def routes(self) -> APIRouter:
+        router = APIRouter()
+        for path, serve, methods in (
+            ("/mcp", self._streamable, ["GET", "POST", "DELETE"]),
+            ("/mcp/custom/{category}", self._streamable, ["GET", "POST", "DELETE"]),
+            ("/mcp/sse/{category}", self._sse_stream, ["GET"]),
+            ("/mcp/sse/{category}/{session}", self._sse_message, ["POST"]),
+        ):
+            router.add_route(path, _AsgiRoute(serve), methods)  # type: ignore[arg-type]
+        return router
+
+    async def drain(self) -> None:
+        """Ends the open streams, which the web server would otherwise wait for."""
+        self._stopping.set()
+        if self._service:
+            await self._service.held.close()
+
+    async def aclose(self) -> None:
+        await self.drain()
+        await self._closing.aclose()
+
+    async def _streamable(self, request: Request, send: Send) -> None:
+        visit = await self._admit(request)
+        await (await self._loaded()).streamable.serve(visit, send)
+
+    async def _sse_stream(self, request: Request, send: Send) -> None:
+        visit = await self._admit(request)
+        await (await self._loaded()).sse.stream(visit, send)
+
+    async def _sse_message(self, request: Request, send: Send) -> None:
+        visit = await self._admit(request)
+        await (await self._loaded()).sse.post(visit, request.path_params["session"], send)
+
+    async def _admit(self, request: Request) -> Visit:
+        check_host_and_origin(request.headers, self._config)
+        caller = await self._auth.caller(request)
+        category = request.path_params.get("category", "")
+        group = ToolGroup.of(caller.principal, [category] if category else None)
+        if fault := request.scope.get(BODY_FAULT):
+            raise fault
+        return Visit(request, caller, category, group)
+
+    async def _loaded(self) -> "Service":
+        """The SDK takes half a second to import, which neither start-up nor the loop should pay."""
+        if self._service:
+            return self._service
+        async with self._loading:
+            await asyncio.to_thread(importlib.import_module, "gateway.mcp.service")
+            from gateway.mcp.service import open_service
+
+            self._service = self._service or await self._closing.enter_async_context(
+                open_service(self._desk, self._redis, self._config, self._stopping)
+            )
+            return self._service
