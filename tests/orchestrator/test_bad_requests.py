@@ -60,11 +60,11 @@ async def test_unknown_routes_and_odd_trace_ids_are_not_echoed(hub):
 
 
 async def test_each_principal_has_a_rate_limit(start_hub):
-    hub = await start_hub(requests_per_minute=3)
+    hub = await start_hub(requests_per_minute=3, publish=False)
     replies = [await hub.request("ann", "GET", "/mcp/api/v1/tools/list") for _ in range(4)]
     assert [reply.status_code for reply in replies] == [200, 200, 200, 429]
     assert 1 <= int(replies[-1].headers["Retry-After"]) <= 60
-    assert await hub.tools("bob")
+    assert (await hub.request("bob", "GET", "/mcp/api/v1/tools/list")).is_success
 
 
 async def test_a_conversation_holds_a_bounded_number_of_values(start_hub):
