@@ -1,14 +1,13 @@
 """`axhub chat`: a conversation from the terminal."""
 
-import asyncio
 import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -17,9 +16,6 @@ from axhub.commands.chat_view import TerminalView, printable
 from axhub.commands.run import DEFAULT_DATA_DIR
 from axhub.local.private_files import read_json
 from hub_core.errors import StartupError
-
-if TYPE_CHECKING:
-    from axhub.commands.chat_client import ChatClient
 
 
 def chat(
@@ -35,21 +31,27 @@ def chat(
     ] = None,
     url: Annotated[str | None, typer.Option(help="Another hub; set AXHUB_API_KEY too.")] = None,
 ) -> None:
-    """Chat with a running hub. The conversation's values are erased when you leave."""
+    """Chat with a running hub. The conversation's values are erased when you leave.
+
+    On a terminal it asks before a call that needs your approval. In a pipe it approves nothing:
+    it says where to decide, and leaves the conversation open for that.
+    """
     from axhub.commands.chat_client import ChatClient, ChatError
+    from axhub.commands.chat_session import ChatSession
 
     if url and principal:
         raise StartupError("--as names a demo principal. With --url, the key says who you are.")
     address = (url, _given_key()) if url else _demo_address(data_dir, principal or "counselor")
-    client = ChatClient(*address)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     view = TerminalView(Console(soft_wrap=True))
+    is_attended = sys.stdin.isatty() and sys.stdout.isatty() and message != "-"
+    session = ChatSession(ChatClient(*address), view, is_attended=is_attended)
     interactive = message is None and sys.stdin.isatty()
     try:
         for text in _prompted(view) if interactive else _given(message):
             try:
-                asyncio.run(_turn(client, view, text))
+                session.say(text)
             except ChatError as error:
                 if not interactive:
                     raise StartupError(printable(str(error))) from None
@@ -61,16 +63,7 @@ def chat(
     finally:
         # If the hub is gone, the values expire by themselves.
         with suppress(ChatError):
-            asyncio.run(client.end())
-
-
-async def _turn(client: "ChatClient", view: TerminalView, text: str) -> None:
-    try:
-        async with aclosing(client.turn(text)) as events:
-            async for name, data in events:
-                view.show(name, data)
-    finally:
-        view.end_line()
+            session.end()
 
 
 def _given_key() -> str:

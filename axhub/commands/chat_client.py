@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 
@@ -19,12 +19,13 @@ class ChatError(Exception):
 
 class ChatClient:
     def __init__(self, url: str, key: str) -> None:
-        self._url = url.strip().rstrip("/")
+        self.url = url.strip().rstrip("/")
         self._headers = {"Authorization": f"Bearer {key}"}
         self._conversation: str | None = None
 
-    async def turn(self, message: str) -> AsyncGenerator[tuple[str, JsonObject], None]:
-        body = {"message": message, "conversationId": self._conversation}
+    async def turn(self, message: str | None) -> AsyncGenerator[tuple[str, JsonObject], None]:
+        """With no message, it resumes after an approval."""
+        body = {"message": message, "resume": message is None, "conversationId": self._conversation}
         async with self._request("POST", "/api/chat", body) as response:
             async for name, data in _events(response.content):
                 if name == "error":
@@ -35,6 +36,14 @@ class ChatClient:
                     self._conversation = data["conversationId"]
                 yield name, data
         raise ChatError("The answer broke off before its end.")
+
+    async def approval(self, approval_id: str) -> JsonObject:
+        async with self._request("GET", f"/api/approvals/{approval_id}") as response:
+            return dict(await response.json())
+
+    async def decide(self, approval_id: str, verb: Literal["approve", "reject"]) -> None:
+        async with self._request("POST", f"/api/approvals/{approval_id}/{verb}", {}):
+            pass
 
     async def end(self) -> None:
         if self._conversation:
@@ -48,7 +57,7 @@ class ChatClient:
         try:
             async with (
                 aiohttp.ClientSession(headers=self._headers, timeout=_TIMEOUT) as http,
-                http.request(method, self._url + path, json=body, allow_redirects=False) as reply,
+                http.request(method, self.url + path, json=body, allow_redirects=False) as reply,
             ):
                 if reply.status != 200:
                     raise _refusal((await reply.json())["error"])
@@ -56,11 +65,11 @@ class ChatClient:
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             raise ChatError("The hub's URL must be like http://host:port.") from None
         except aiohttp.ClientSSLError:
-            raise ChatError(f"No trusted TLS connection could be made to {self._url}.") from None
+            raise ChatError(f"No trusted TLS connection could be made to {self.url}.") from None
         except aiohttp.ClientConnectorError:
-            raise ChatError(f"No hub answers at {self._url}. Is it running?") from None
+            raise ChatError(f"No hub answers at {self.url}. Is it running?") from None
         except (aiohttp.ContentTypeError, ValueError, KeyError, TypeError):
-            raise ChatError(f"What answers at {self._url} is not an AX Hub.") from None
+            raise ChatError(f"What answers at {self.url} is not an AX Hub.") from None
         except (aiohttp.ClientError, TimeoutError):
             raise ChatError("The connection to the hub broke off.") from None
 

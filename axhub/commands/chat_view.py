@@ -10,10 +10,24 @@ from hub_core.wire import JsonObject
 
 # Control characters but tab and newline, direction overrides, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENDINGS = {
+    "APPROVAL_REJECTED": "REJECTED",
+    "APPROVAL_EXPIRED": "EXPIRED",
+    "OUTCOME_UNKNOWN": "OUTCOME UNKNOWN",
+}
 
 
 def printable(text: str) -> str:
     return _UNSAFE.sub("", text)
+
+
+def _verdict(answer: JsonObject) -> str:
+    error = answer.get("error")
+    reason = f": {error['message']} ({error['code']})" if error else ""
+    word = _ENDINGS.get(error["code"] if error else "", answer["decision"])
+    # The call of an approval was made in an earlier turn, and is not timed.
+    which = f"in {answer['durationMs']} ms" if "durationMs" in answer else f"for {answer['name']}"
+    return f"{word} {which}{reason}"
 
 
 class TerminalView:
@@ -35,10 +49,10 @@ class TerminalView:
         elif event == "tool_call":
             self.note(f"Tool: {data['name']} {json.dumps(data['arguments'], ensure_ascii=False)}")
         elif event == "tool_result":
-            error = data.get("error")
-            reason = f": {error['message']} ({error['code']})" if error else ""
-            verdict = f"{data['decision']} in {data['durationMs']} ms{reason}"
-            self.note(verdict, "red" if error else "green")
+            self.note(_verdict(data), "red" if "error" in data else "green")
+        elif event == "approval_required":
+            arguments = json.dumps(data["arguments"], ensure_ascii=False)
+            self.note(f"Needs approval: {data['title']} ({data['name']}) {arguments}", "yellow")
 
     def note(self, text: str, style: str = "dim") -> None:
         self.end_line()

@@ -11,7 +11,9 @@ def starters(*, built_in_customers: bool) -> list[Starter]:
             Starter("claim", {"ko": "보험금 청구 내역 보여줘", "en": "Show the insurance claims"}),
             Starter("customer", {"ko": "고객 정보 조회해줘", "en": "Look up a customer's profile"}),
         ]
-    first, second = (f"{one.rrn[:6]}-{one.rrn[6:]}" for one in load_customers(None)[:2])
+    customers = load_customers(None)
+    first, second = (f"{one.rrn[:6]}-{one.rrn[6:]}" for one in customers[:2])
+    phone = customers[0].phone
     return [
         Starter(
             "claim",
@@ -36,6 +38,14 @@ def starters(*, built_in_customers: bool) -> list[Starter]:
                 "en": f"What is the status of the claims for {second}?",
             },
             staff_only=True,
+            made_up=True,
+        ),
+        Starter(
+            "notification",
+            {
+                "ko": f'{phone}로 "서류가 접수되었습니다" 문자 보내줘',
+                "en": f'Send a text message to {phone}: "We have received your documents"',
+            },
             made_up=True,
         ),
     ]

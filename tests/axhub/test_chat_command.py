@@ -1,5 +1,8 @@
 import io
+import os
+import re
 import subprocess
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -8,7 +11,7 @@ from rich.console import Console
 
 from axhub.commands.chat_view import TerminalView
 from tests.support import scripted_model as script
-from tests.support.programs import free_port
+from tests.support.programs import free_port, wait_until
 from tests.support.system import AXHUB, System, clean_environment, model_settings
 
 RRN = "900315-2234567"
@@ -80,6 +83,80 @@ def test_a_failure_is_one_line(system, model, arguments, key, cause):
     [line] = result.stderr.splitlines()
     assert result.returncode == 1
     assert cause in line
+
+
+SMS = script.call("notification.message.sms.send", to=script.token("PHONE"), text="접수")
+PAYOUT = script.call(
+    "payment.payout.account.update", rrn=script.token("RRN"), account=script.token("ACCOUNT")
+)
+
+
+def times_sent(system, digits):
+    return sum(digits in str(request["body"]) for request in system.mci_requests())
+
+
+def approval_route(output):
+    return re.search(r"/api/approvals/\w+/approve", output)[0]
+
+
+@pytest.fixture
+def terminal(system):
+    """Starts a chat on a pseudo-terminal, and gives `type_in` and `read_until`."""
+    ours, theirs = pytest.importorskip("pty").openpty()
+    os.set_blocking(ours, False)
+    seen, processes = bytearray(), []
+
+    def has_shown(text):
+        with suppress(BlockingIOError):
+            seen.extend(os.read(ours, 65536))
+        return text.encode() in seen
+
+    def read_until(text):
+        wait_until(lambda: has_shown(text), f"the terminal shows {text}")
+        return seen.decode(errors="replace")
+
+    def start(message):
+        command = [*AXHUB, "chat", "--data-dir", system.data_dir, message]
+        environment = clean_environment(PYTHONUTF8="1")
+        processes.append(subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment))
+        return lambda text: os.write(ours, text.encode()), read_until
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.wait()
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize(
+    ("answer", "phone", "verdict", "sent"),
+    [("y", "01077770001", "ALLOW for", 1), ("", "01077770002", "REJECTED for", 0)],
+)
+def test_a_terminal_asks_before_a_write(system, model, terminal, answer, phone, verdict, sent):
+    model.play(SMS, script.say("Finished."))
+    type_in, read_until = terminal(f"{phone}로 문자")
+    assert f"010-****-{phone[-4:]}" in read_until("Approve?")
+    assert times_sent(system, phone) == 0
+    type_in(answer + "\n")
+    assert verdict in read_until("Finished.")
+    assert times_sent(system, phone) == sent
+
+
+def test_a_terminal_waits_for_a_second_person(system, model, terminal):
+    model.play(PAYOUT, script.say("Finished."))
+    _, read_until = terminal(f"{RRN} 지급 계좌를 신한 110777700003로 변경")
+    assert system.request("approver", "POST", approval_route(read_until("Waiting"))).is_success
+    assert "Approve?" not in read_until("Finished.")
+    assert times_sent(system, "110777700003") == 1
+
+
+def test_piped_input_approves_nothing_and_says_where_to(system, model):
+    model.play(SMS, script.say("It still waits."))
+    result = chat(system, stdin="01077770004로 문자\ny\n")
+    assert (result.returncode, times_sent(system, "01077770004")) == (0, 0)
+    assert system.request("counselor", "POST", approval_route(result.stdout)).is_success
+    assert times_sent(system, "01077770004") == 1
 
 
 def shown(deltas):

@@ -7,10 +7,11 @@ const BUSY_TRIES = 10;
 export class Conversation {
   id = null;
 
+  /** With no message, it goes on from where the conversation stands. */
   async *ask(message, signal) {
     for (let tries = 1; ; tries++) {
       try {
-        const body = { message, conversationId: this.id };
+        const body = { message, resume: message === null, conversationId: this.id };
         for await (const [name, data] of events("/api/chat", body, signal)) {
           if (name === "start") this.id = data.conversationId;
           yield [name, data];

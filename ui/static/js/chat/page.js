@@ -3,6 +3,7 @@ import { Chips } from "../chips.js";
 import { byId, el } from "../dom.js";
 import { language, say } from "../i18n.js";
 import { attempt, errorNotice } from "../notices.js";
+import { Approvals } from "./approvals.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { Turn } from "./turn.js";
@@ -11,20 +12,28 @@ const transcript = byId("transcript");
 const scroller = byId("scroller");
 const chips = new Chips(transcript, byId("content").dataset.tokenPattern);
 const conversation = new Conversation();
+const approvals = new Approvals(chips, resumeAfterApproval);
 const composer = new Composer({ onSend: ask, onStop: () => stopper?.abort() });
 let stopper = null;
 let playing = null;
 let following = true;
+let ending = null;
 
+/** With null, it resumes. */
 function ask(text) {
   playing ??= play(text).finally(() => (playing = null));
+}
+
+async function resumeAfterApproval(isUnheard) {
+  while (playing || ending) await Promise.allSettled([playing, ending]);
+  if (isUnheard()) ask(null);
 }
 
 async function play(text) {
   if (!conversation.id) transcript.replaceChildren();
   byId("retry")?.remove();
   byId("alerts").replaceChildren();
-  const turn = new Turn(text, chips);
+  const turn = new Turn(text, chips, approvals);
   transcript.append(turn.element);
   stopper = new AbortController();
   composer.busy = following = true;
@@ -37,33 +46,39 @@ async function play(text) {
   } catch (error) {
     const stopped = stopper.signal.aborted;
     notice = stopped ? el("div", "notice", say("chat.stopped")) : errorNotice(error);
-    if (!turn.traceId) {
+    if (!turn.traceId && text !== null) {
       // The hub never masked this text, so it must not stay in the transcript.
       turn.element.remove();
       composer.giveBack(text);
       byId("alerts").replaceChildren(notice);
       notice = null;
-    } else if (stopped || error.retryable) {
-      notice.append(retryButton(text));
+    } else if (stopped || (error.retryable && error.code !== "NOTHING_TO_RESUME")) {
+      notice.append(retryButton());
     }
   }
   await turn.finish(notice);
   composer.busy = false;
 }
 
-function retryButton(text) {
+/** It resumes, because sending the message again could repeat a change that was already made. */
+function retryButton() {
   const button = Object.assign(el("button", "", say("chat.retry")), { id: "retry" });
   button.addEventListener("click", () => {
-    ask(text);
+    ask(null);
     composer.focus();
   });
   return button;
 }
 
-async function endCall() {
+function endCall() {
+  return (ending ??= endConversation().finally(() => (ending = null)));
+}
+
+async function endConversation() {
   stopper?.abort();
   await playing;
   await conversation.end();
+  approvals.forget();
   chips.forget();
   byId("retry")?.remove();
   byId("end").disabled = true;

@@ -2,6 +2,11 @@ import { el } from "../dom.js";
 import { say } from "../i18n.js";
 
 const toneOf = (decision) => ({ ALLOW: "good", BLOCK: "bad" })[decision] ?? "warn";
+const ENDINGS = {
+  OUTCOME_UNKNOWN: ["warn", "tool.interrupted"],
+  APPROVAL_REJECTED: ["bad", "approval.rejected"],
+  APPROVAL_EXPIRED: ["", "approval.expired"],
+};
 
 /** One tool call: its arguments, then the gateway's decision and the result. */
 export class ToolCard {
@@ -13,20 +18,22 @@ export class ToolCard {
     this.#chips = chips;
     const summary = el("summary", "", el("code", "", call.name), this.#status);
     this.element = el("details", "tool", summary, this.#facts);
-    this.#add("tool.arguments", this.#json(call.arguments));
+    if (call.arguments) this.#add("tool.arguments", this.#json(call.arguments));
   }
 
   answer({ decision, checks, durationMs, result, error }) {
-    if (error && decision === "ALLOW") this.#setStatus("warn", "tool.failed");
+    const ending = ENDINGS[error?.code];
+    if (ending) this.#setStatus(...ending);
+    else if (error && decision === "ALLOW") this.#setStatus("warn", "tool.failed");
     else this.#setStatus(toneOf(decision), `tool.${decision}`);
-    this.#status.before(el("span", "muted small", `${durationMs} ms`));
+    if (durationMs !== undefined) this.#status.before(el("span", "muted small", `${durationMs} ms`));
     const verdicts = checks.map((check) =>
       el("span", `badge ${toneOf(check.decision)}`, say(`check.${check.name}`, check.name)),
     );
     this.#add("tool.checks", el("div", "checks", ...verdicts));
     if (error) {
       this.#add("tool.error", this.#chips.draw(`${error.message} (${error.code})`));
-      this.element.open = true;
+      this.element.open = !ending;
     } else {
       this.#add("tool.result", this.#json(result));
     }

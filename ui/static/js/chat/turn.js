@@ -3,22 +3,24 @@ import { say } from "../i18n.js";
 import { Prose } from "../prose.js";
 import { ToolCard } from "./tool-card.js";
 
-/** Draws one question and the events of its answer. */
+/** Draws one question and the events of its answer. A resumed turn has no question. */
 export class Turn {
   traceId = null;
   #chips;
+  #approvals;
   #question;
   #answer = el("div", "answer");
   #prose = null;
   #drawing = [];
   #running = new Map();
 
-  constructor(typed, chips) {
+  constructor(typed, chips, approvals) {
+    this.#approvals = approvals;
     this.#chips = chips;
-    this.#question = el("div", "question", typed);
+    this.#question = el("div", "question", typed ?? "");
     const speaker = (key) => el("h2", "unseen", say(key));
-    const parts = [speaker("chat.you"), this.#question, speaker("chat.hub"), this.#answer];
-    this.element = el("article", "turn", ...parts);
+    const asked = typed === null ? [] : [speaker("chat.you"), this.#question];
+    this.element = el("article", "turn", ...asked, speaker("chat.hub"), this.#answer);
     this.element.ariaBusy = "true";
   }
 
@@ -35,8 +37,15 @@ export class Turn {
       this.#endProse();
       this.#running.set(data.id, this.#append(new ToolCard(data, this.#chips)));
     } else if (event === "tool_result") {
-      this.#running.get(data.id).answer(data);
+      // The call of an approval was made in an earlier turn.
+      (this.#running.get(data.id) ?? this.#append(new ToolCard(data, this.#chips))).answer(data);
       this.#running.delete(data.id);
+      this.#approvals.heard(data.id);
+    } else if (event === "approval_required") {
+      this.#running.get(data.id)?.element.remove();
+      this.#running.delete(data.id);
+      const card = this.#approvals.follow(data);
+      if (card) this.#append(card);
     }
   }
 

@@ -1,0 +1,124 @@
+"""The approval card, with the keyword planner and the real pods."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import answered, send, sign_in
+from tests.support.system import System
+
+SMS, PAYOUT = "notification.message.sms.send", "payment.payout.account.update"
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    with System(tmp_path_factory.mktemp("up")) as running:
+        yield running
+
+
+def times_sent(system, digits):
+    return sum(digits in str(request["body"]) for request in system.mci_requests())
+
+
+def ask_for_sms(page, phone):
+    send(page, f'{phone}로 "서류가 <b>접수</b>되었습니다" 문자 보내줘')
+    return answered(page).locator(".approval")
+
+
+def test_approving_sends_once_and_the_conversation_goes_on(page, system):
+    card = ask_for_sms(page, "01077770001")
+    expect(card.locator("header code")).to_have_text(SMS)
+    expect(card.locator(".chip-mask")).to_have_text("010-****-0001")
+    expect(card.locator("dt:text-is('text') + dd")).to_have_text("서류가 <b>접수</b>되었습니다")
+    expect(card.get_by_role("timer")).to_have_text(re.compile(r"Time left 9:\d\d"))
+    assert times_sent(system, "01077770001") == 0
+    card.locator(".approve").dblclick()
+    expect(answered(page, 2).locator(".prose")).to_contain_text("발송 접수")
+    expect(page.locator(".approval footer")).to_contain_text("ran once")
+    assert times_sent(system, "01077770001") == 1
+
+
+def test_rejecting_runs_nothing(page, system):
+    ask_for_sms(page, "01077770002").locator(".reject").click()
+    expect(answered(page, 2).locator("summary .badge")).to_have_text("Rejected")
+    expect(page.locator(".approval .approve")).to_be_hidden()
+    assert times_sent(system, "01077770002") == 0
+
+
+def test_a_payout_change_waits_for_an_approver(page, system):
+    send(page, "900315-2234567 고객 지급 계좌를 신한 110-777-700003으로 변경해줘")
+    card = answered(page).locator(".approval")
+    expect(card.locator("header code")).to_have_text(PAYOUT)
+    expect(card).to_contain_text("waits for an approver")
+    expect(card.locator(".approve")).to_be_hidden()
+    assert system.request("approver", *card.locator("footer code").inner_text().split()).is_success
+    expect(answered(page, 2).locator(".prose")).to_contain_text("변경 완료")
+    assert times_sent(system, "110777700003") == 1
+
+
+def test_an_approval_outlasts_another_question(page, system):
+    ask_for_sms(page, "01077770004")
+    send(page, "900315-2234567 보험금 청구 내역 보여줘")
+    answered(page, 2)
+    page.click(".approve")
+    expect(answered(page, 3).locator(".prose")).to_contain_text("발송 접수")
+    assert times_sent(system, "01077770004") == 1
+
+
+def test_lost_answers_and_a_retry_never_repeat_the_write(page, system):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    card = ask_for_sms(page, "01077770005")
+    page.route("**/approve", lose_the_answer)
+    page.route("**/api/chat", lambda route: route.abort(), times=1)
+    card.locator(".approve").click()
+    page.click("#retry")
+    expect(answered(page, 3).locator(".prose")).to_contain_text("발송 접수")
+    expect(page.locator(".approval .badge")).to_have_text(["Approved"])
+    assert times_sent(system, "01077770005") == 1
+
+
+def test_ending_the_call_cancels_the_request(page):
+    card = ask_for_sms(page, "01077770006")
+    page.click("#end")
+    expect(card.locator(".badge")).to_have_text("Expired")
+    expect(card.locator(".approve")).to_be_hidden()
+    expect(page.locator(".turn")).to_have_count(1)
+
+
+def test_a_foreign_number_fails_with_its_reason(page):
+    ask_for_sms(page, "+1 415 555 2671").locator(".approve").click()
+    expect(page.locator(".approval .badge")).to_have_text("Failed")
+    expect(page.locator(".approval footer")).to_contain_text("Korean numbers only")
+
+
+def test_an_unknown_outcome_warns_and_offers_no_repeat(page):
+    def report_unknown(route):
+        route.fulfill(json=route.fetch().json() | {"status": "unknown"})
+
+    page.route("**/api/approvals/**", report_unknown)
+    ask_for_sms(page, "01077770007").locator(".approve").click()
+    expect(page.locator(".approval footer")).to_contain_text("may have taken effect")
+    expect(page.locator(".approve")).to_be_hidden()
+
+
+def test_a_tool_revoked_meanwhile_is_blocked(page, tmp_path):
+    with System(tmp_path) as system:
+        sign_in(page, system)
+        card = ask_for_sms(page, "01077770008")
+        assert system.request("admin", "POST", f"/api/admin/tools/{SMS}/revoke", json={}).is_success
+        card.locator(".approve").click()
+        expect(answered(page, 2).locator("summary .badge")).to_have_text("Blocked")
+        expect(page.locator(".approval footer")).to_contain_text("TOOL_REVOKED")
+        assert times_sent(system, "01077770008") == 0
+
+
+def test_an_expiry_resumes_the_conversation(visitor, tmp_path):
+    with System(tmp_path, AXHUB_APPROVAL_SECONDS="1") as system:
+        sign_in(visitor, system)
+        send(visitor, '01077770009로 "서류가 접수되었습니다" 문자 보내줘')
+        expect(answered(visitor, 2).locator("summary .badge")).to_have_text("Expired")
+        expect(visitor.locator(".approval footer")).to_contain_text("not approved in time")

@@ -1,0 +1,97 @@
+import { request } from "../api.js";
+import { pause } from "../dom.js";
+import { ApprovalCard } from "./approval-card.js";
+
+const FIRST_POLL_MS = 2000;
+const SLOWEST_POLL_MS = 10_000;
+
+/** Follows one approval to its end, wherever it is decided. */
+class Approval {
+  isOpen = true;
+  #path;
+  #onDecided;
+
+  constructor(asked, chips, onDecided) {
+    this.#path = `/api/approvals/${asked.approvalId}`;
+    this.#onDecided = onDecided;
+    this.card = new ApprovalCard(asked, chips, (verb) => this.#decide(verb));
+    this.card.show({ status: "pending", canDecide: asked.canDecide });
+    this.#poll();
+  }
+
+  async refresh() {
+    if (!this.isOpen) return;
+    try {
+      this.#take(await request("GET", this.#path));
+    } catch (error) {
+      if (!this.isOpen) return;
+      this.card.trouble = error;
+      if (!error.retryable) this.#close();
+    }
+  }
+
+  async #poll() {
+    for (let wait = FIRST_POLL_MS; this.isOpen; wait = Math.min(wait * 1.25, SLOWEST_POLL_MS)) {
+      await pause(wait);
+      await this.refresh();
+    }
+  }
+
+  async #decide(verb) {
+    this.card.busy = true;
+    try {
+      this.#take(await request("POST", `${this.#path}/${verb}`, {}));
+    } catch (error) {
+      // The decision may have arrived all the same, so ask instead of sending it again.
+      await this.refresh();
+      if (this.isOpen) this.card.trouble = error;
+    }
+    this.card.busy = false;
+  }
+
+  #take(view) {
+    if (!this.isOpen) return;
+    this.card.trouble = null;
+    this.card.show(view);
+    if (["pending", "running"].includes(view.status)) return;
+    this.#close();
+    this.#onDecided();
+  }
+
+  #close() {
+    this.isOpen = false;
+    this.card.close();
+  }
+}
+
+/** The approvals whose outcome the conversation has not heard yet, by call id. */
+export class Approvals {
+  #unheard = new Map();
+  #chips;
+  #onDecided;
+
+  /** `onDecided` gets a function that says whether the conversation still has to hear of it. */
+  constructor(chips, onDecided) {
+    this.#chips = chips;
+    this.#onDecided = onDecided;
+  }
+
+  /** A new card, or null: a resumed turn repeats the requests that still wait. */
+  follow(asked) {
+    if (this.#unheard.has(asked.id)) return null;
+    const onDecided = () => this.#onDecided(() => this.#unheard.has(asked.id));
+    const approval = new Approval(asked, this.#chips, onDecided);
+    this.#unheard.set(asked.id, approval);
+    return approval.card;
+  }
+
+  heard(callId) {
+    this.#unheard.get(callId)?.refresh();
+    this.#unheard.delete(callId);
+  }
+
+  /** The conversation has ended, which cancels what was pending. */
+  forget() {
+    for (const callId of this.#unheard.keys()) this.heard(callId);
+  }
+}
