@@ -25,6 +25,7 @@ class Coinage:
     ) -> None:
         self._make, self._kiwi, self._random = grammar.make, kiwi, random
         self._nouns = frozenset(rules["common_noun"] + rules["adverb"])
+        self._givens = frozenset(rules["listed_given"] + rules["modern_given"])
 
     def makers(self) -> dict[str, Callable[[], str]]:
         make = self._make
@@ -37,6 +38,7 @@ class Coinage:
             "mixed_given": lambda: make("listed_given")[0] + make("listed_given")[1],
             "coined_given": lambda: self._no_noun("any_two_syllables"),
             "coined_short_name": lambda: self._no_noun("two_syllable_name"),
+            "compound": self._compound,
             "clipped": lambda: make("term")[0] + make("term")[-1] + make("term")[0],
             "spaced_noun": lambda: " ".join(make("heading_word")),
             "verb_final": lambda: self._conjugated("final_ending", "EF"),
@@ -57,6 +59,12 @@ class Coinage:
         while (name := self._make(rule)) in self._nouns:
             pass
         return name
+
+    def _compound(self) -> str:
+        """A word that chance has not made a name."""
+        while (word := self._make("any_compound"))[1:] in self._givens:
+            pass
+        return word
 
     def _conjugated(self, endings: str, tag: str) -> str:
         stem = self._random.choice(

@@ -17,7 +17,7 @@ from pii_gateway.training.kiwi_words import dictionary_words
 # Each top rule, the cue that comes with it, and its share of the examples.
 _TOPICS = (
     ("desk", Cue.NONE, 22),
-    ("talk", Cue.NONE, 20),
+    ("talk", Cue.NONE, 22),
     ("question", Cue.NONE, 13),
     ("document", Cue.NONE, 5),
     ("jumble", Cue.NONE, 14),
@@ -54,7 +54,7 @@ class Generator:
         weights = [weight for _, _, weight in _TOPICS]
         for rule, cue, _ in self._random.choices(_TOPICS, weights, k=count):
             # A user need not answer the question that was asked.
-            if cue == Cue.NONE and self._random.random() < 0.1:
+            if cue == Cue.NONE and rule != "leaf" and self._random.random() < 0.1:
                 cue = self._random.choice(list(Cue)[1:])
             yield Example(self._roughen(self.grammar.make(rule)), cue)
 

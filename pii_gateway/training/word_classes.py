@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from kiwipiepy import Kiwi
 
 from pii_gateway.detection.names.features import SPELLED_WORD
-from pii_gateway.detection.names.lexicon import Lexicon, Shelf, digest, plain
+from pii_gateway.detection.names.lexicon import Latin, Lexicon, Shelf, digest, plain
 from pii_gateway.training.kiwi_words import meanings
 
 Rules = Mapping[str, list[str]]
@@ -19,13 +19,12 @@ _FIELDS = (
 _GIVEN_NAMES = ("usual_given", "modern_given", "old_given", "native_given")
 _PLACES = ("listed_dong", "listed_town", "dong", "city", "borough")
 _LATIN_BITS = {
-    1: ("any_given", "eastern_given", "short_given"),
-    2: ("any_surname", "eastern_surname", "roman_surname"),
-    4: ("en_frequent", "en_noun", "en_verb", "en_adjective", "en_adverb", "en_job", "en_plain",
-        "en_term", "en_tech", "en_calendar", "en_brand", "en_colour"),
-    8: ("en_country", "en_state", "en_city"),
+    Latin.GIVEN: ("any_given", "eastern_given", "short_given"),
+    Latin.SURNAME: ("any_surname", "eastern_surname", "roman_surname"),
+    Latin.ENGLISH: ("en_frequent", "en_noun", "en_verb", "en_adjective", "en_adverb", "en_job",
+                    "en_plain", "en_term", "en_tech", "en_calendar", "en_brand", "en_colour"),
+    Latin.PLACE: ("en_country", "en_state", "en_city"),
 }  # fmt: skip
-_ENGLISH = 4
 
 
 def build_lexicon(kiwi: Kiwi, rules: Rules) -> Lexicon:
@@ -72,7 +71,7 @@ def _latin_words(rules: Rules) -> dict[str, int]:
     for bit, names in _LATIN_BITS.items():
         for entry in _words(rules, names):
             for word in map(plain, SPELLED_WORD.findall(entry)):
-                for form in _inflections(word) if bit == _ENGLISH else [word]:
+                for form in _inflections(word) if bit == Latin.ENGLISH else [word]:
                     bits[form] = bits.get(form, 0) | bit
     return bits
 

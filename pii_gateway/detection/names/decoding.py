@@ -9,13 +9,18 @@ import numpy as np
 from hub_core.tokens import Kind
 from pii_gateway.detection.names.features import SPELLED_WORD
 from pii_gateway.detection.names.network import Floats, Label
+from pii_gateway.detection.scanning import scan
 
 # Half a value is still a leak, so a span reaches further than it is sure of.
 _POSSIBLE = 0.3
 _SURE = 0.55
 _CERTAIN = 0.95
 _LONGEST_WORD = 30
-_TITLE = re.compile(r"(?<=[가-힣]{2}) ?(?:고객님|선생님|님|씨)$")
+# 님 may end a name of three syllables, as in 김꽃님.
+_TITLE = re.compile(r"(?<=[가-힣]{2})(?: ?(?:고객님|선생님|씨)| 님)$|(?<=[가-힣]{3})님$")
+_WORD_OPENING = re.compile("(?<![가-힣])[가-힣]{2,4}")
+_LETTERS = re.compile(r"[가-힣]|[^\W\d_]{2}")
+_HINTED = 0.05
 
 
 class Finding(NamedTuple):
@@ -25,8 +30,13 @@ class Finding(NamedTuple):
     score: float
 
 
-def decode(text: str, odds: Floats) -> Iterator[Finding]:
+def decode(text: str, odds: Floats) -> list[Finding]:
     personal = 1 - odds[:, Label.OUTSIDE]
+    findings = list(_read(text, odds, personal))
+    return findings + list(_repeats(text, findings, personal))
+
+
+def _read(text: str, odds: Floats, personal: Floats) -> Iterator[Finding]:
     edges = np.flatnonzero(np.diff(personal > _POSSIBLE, prepend=False, append=False)).tolist()
     for run_start, run_end in zip(edges[::2], edges[1::2], strict=True):
         for start, end in _split(text, odds, run_start, run_end):
@@ -35,18 +45,39 @@ def decode(text: str, odds: Floats) -> Iterator[Finding]:
             address = totals[Label.ADDRESS_START] + totals[Label.ADDRESS]
             kind = Kind.PERSON if person > address else Kind.ADDRESS
             start, end = _tidy(text, kind, start, end)
-            if start == end or (end - start == 1 and text[start].isascii()):
+            if not _LETTERS.search(text, start, end):
                 continue
             score = float(personal[start:end].mean())
             if score > (_CERTAIN if _is_odd(text, start, end) else _SURE):
                 yield Finding(kind, start, end, score)
 
 
+def _repeats(text: str, findings: list[Finding], personal: Floats) -> Iterator[Finding]:
+    """Other mentions of a Korean name, or of its given name, that was clear in one place."""
+    names = {
+        text[start:end]
+        for kind, start, end, score in findings
+        if kind == Kind.PERSON and score > _CERTAIN
+    }
+    if not names:
+        return
+    names |= {name[1:] for name in names if len(name) == 3}
+    taken = {index for _, start, end, _ in findings for index in range(start, end)}
+    for word in scan(_WORD_OPENING, text):
+        start = word.start()
+        for end in range(word.end(), start + 1, -1):
+            if text[start:end] in names and taken.isdisjoint(range(start, end)):
+                # Two syllables are too often an ordinary word to be taken on trust.
+                if end - start > 2 or personal[start:end].mean() > _HINTED:
+                    yield Finding(Kind.PERSON, start, end, _SURE)
+                break
+
+
 def _is_odd(text: str, start: int, end: int) -> bool:
-    """Whether the span is one syllable, opens inside a word, or is spelled with no capital."""
+    """Whether the span is one syllable, opens inside a word, or opens with a small letter."""
     value = text[start:end]
     inside = text[start - 1 : start].isalpha()
-    return len(value) == 1 or inside or (value.isascii() and value.islower())
+    return len(value) == 1 or inside or value[0].islower()
 
 
 def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from zlib import crc32
 
 
@@ -16,7 +16,14 @@ class Shelf(StrEnum):
     FOREIGN = "f"
     """How common a Hangul word is in foreign names."""
     LATIN = "l"
-    """Bits for a spelled word: given name, surname, English word, place."""
+    """The `Latin` bits of a spelled word."""
+
+
+class Latin(IntEnum):
+    GIVEN = 1
+    SURNAME = 2
+    ENGLISH = 4
+    PLACE = 8
 
 
 def digest(text: str) -> int:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from kiwipiepy import Kiwi, Match
 from kiwipiepy_model import get_model_path
 
-# Kiwi reads no other script, and refuses a lone surrogate.
-_UNREAD = re.compile(r"[^\n -~가-힣]")
+# Kiwi has nothing to say about other scripts, and is slow on a stutter such as 가가가가가.
+_UNREAD = re.compile(r"[^\n -~가-힣]|([가-힣]{1,3})\1{4,}")
 _HANGUL = re.compile("[가-힣]")
 
 
@@ -45,7 +45,8 @@ class Analyser:
         """The morphemes that are written in Hangul."""
         if not _HANGUL.search(text):
             return []
-        tokens = self.kiwi.tokenize(_UNREAD.sub(" ", text), match_options=Match.SERIAL)
+        readable = _UNREAD.sub(lambda unread: " " * len(unread[0]), text)
+        tokens = self.kiwi.tokenize(readable, match_options=Match.SERIAL)
         return [
             Morpheme(
                 token.start,

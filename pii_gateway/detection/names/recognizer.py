@@ -13,7 +13,7 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.decoding import decode
 from pii_gateway.detection.names.features import Describer
-from pii_gateway.detection.names.lexicon import Shelf
+from pii_gateway.detection.names.lexicon import Latin, Shelf
 from pii_gateway.detection.names.morphemes import Analyser
 from pii_gateway.detection.names.network import MODEL_FILE, REACH, Floats, Label, load_model
 from pii_gateway.detection.rules.recognizer import LANGUAGE
@@ -22,7 +22,10 @@ from pii_gateway.detection.rules.recognizer import LANGUAGE
 _WINDOW = 400
 _LETTERS = re.compile(r"[^\W\d_][ *]{0,2}[^\W\d_]|[가-힣][*\d]")
 _CODE = re.compile(r"[A-Za-z0-9_.:/+=-]{1,64}")
-_HYPHENATED = re.compile(r"[A-Z][a-z]+(?:-?[A-Za-z][a-z]+)?")
+_SYLLABLE = "(?:ch|sh|[bdghjkmnprst])?[wy]?(?:ae|eo|eu|ee|oo|ou|ui|[aeiou])(?:ng|[klmn])?"
+_ROMANISED = re.compile(f"{_SYLLABLE}[-_.]?{_SYLLABLE}(?:[-_.]?{_SYLLABLE})?")
+_ACRONYM = re.compile("[A-Z_]+")
+_ASKED = (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS)
 
 
 class NameRecognizer(EntityRecognizer):
@@ -50,20 +53,29 @@ class NameRecognizer(EntityRecognizer):
         return [
             RecognizerResult(str(kind), start, end, score)
             for kind, start, end, score in decode(text, odds)
-            if kind in entities
+            if kind in entities and (cue in _ASKED or not self._is_acronym(text[start:end]))
         ]
 
     def _is_code(self, text: str, cue: Cue) -> bool:
-        """Whether the whole text is one code, such as `CLM2026`, `IN_REVIEW` or `OK`."""
+        """Whether the whole text is one code or label, such as `CLM2026`, `OK` or `Reinstated`."""
         if not _CODE.fullmatch(text):
             return False
         if any(map(str.isdigit, text)):
             return True
-        if cue in (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS) or ":" in text or "=" in text:
+        if cue in _ASKED or ":" in text or "=" in text:
             return False
-        return not _HYPHENATED.fullmatch(text.rstrip(".")) and (
-            self._lexicon.get(Shelf.LATIN, text.lower()) not in (1, 2, 3)
-        )
+        word = text.rstrip(".").lower()
+        return not self._may_be_name(word)
+
+    def _is_acronym(self, value: str) -> bool:
+        """Whether a supposed name is an acronym, such as `RRN`."""
+        return bool(_ACRONYM.fullmatch(value)) and not self._may_be_name(value.lower())
+
+    def _may_be_name(self, word: str) -> bool:
+        classes = self._lexicon.get(Shelf.LATIN, word)
+        if classes & Latin.ENGLISH:
+            return False
+        return bool(classes & (Latin.GIVEN | Latin.SURNAME) or _ROMANISED.fullmatch(word))
 
     def _odds(self, text: str, start: int, cue: Cue) -> Floats:
         """The probabilities for one window, which is read with a margin on each side."""
