@@ -135,7 +135,7 @@ class Reviews:
                     await self.desk.approve(visit.caller, approval.id)
                 elif choice is False or action == "decline":
                     await self.desk.reject(visit.caller, approval.id)
-        return results.of_approval(await self.desk.outcome_of(approval.id))
+        return results.of_approval(await self.desk.outcome_of(approval.id, wait=True))
 
 
 def _state(approval_id: str, visit: Visit, call: CallToolRequestParams) -> str:

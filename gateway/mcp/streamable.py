@@ -9,7 +9,11 @@ from typing import Any
 
 from fastapi.responses import JSONResponse, Response
 from mcp.server import Server
-from mcp.server.streamable_http import MCP_SESSION_ID_HEADER, StreamableHTTPServerTransport
+from mcp.server.streamable_http import (
+    MCP_SESSION_ID_HEADER,
+    StreamableHTTPServerTransport,
+    check_accept_headers,
+)
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from mcp.types import (
@@ -96,8 +100,10 @@ class StreamableTransport:
             return JSONResponse(reply)
         key = visit.join(self.vault.scope(principal.id).conversation)
         await self.sessions.open(key)
-        may_be_asked = principal.is_person and _shows_forms(
-            message, reply["result"]["protocolVersion"]
+        may_be_asked = (
+            principal.is_person
+            and all(check_accept_headers(request))
+            and _shows_forms(message, reply["result"]["protocolVersion"])
         )
         if not may_be_asked or self.held.refusal(principal.id):
             return JSONResponse(reply, headers={MCP_SESSION_ID_HEADER: key.id})
