@@ -3,6 +3,7 @@
 from hub_core.tokens import Kind
 from tool_pods.sdk.call import Call
 from tool_pods.sdk.declare import tool, tool_group
+from tool_pods.sdk.discovery import groups_in
 from tool_pods.sdk.dto import Dto, LegacyDto
 from tool_pods.sdk.envelope import Envelope, LegacyAnswer, LegacyRequest, StandardEnvelope
 from tool_pods.sdk.errors import DeclarationError, LegacyCode, ToolError
@@ -39,6 +40,7 @@ __all__ = [
     "StandardEnvelope",
     "Subject",
     "ToolError",
+    "groups_in",
     "load_pod",
     "tool",
     "tool_group",

@@ -39,6 +39,7 @@ def tool(
     register: bool = True,
     visible: bool = True,
     requires_approval: bool = False,
+    customer_records: bool = True,
     read_only: bool = False,
     destructive: bool = False,
     idempotent: bool = False,
@@ -58,8 +59,13 @@ def tool(
         register=register,
         visible=visible,
         requires_approval=requires_approval,
+        customer_records=customer_records,
         hints=Hints(read_only=read_only, destructive=destructive, idempotent=idempotent),
     )
+
+
+def is_tool_group(candidate: object) -> bool:
+    return isinstance(candidate, type) and hasattr(candidate, _DECLARED)
 
 
 def _declaring(**manifest_fields: Any) -> Callable[[T], T]:
@@ -81,7 +87,7 @@ class Tool:
 
 
 def tools_of(group: type, publisher: str) -> Iterator[Tool]:
-    if not hasattr(group, _DECLARED):
+    if not is_tool_group(group):
         raise DeclarationError(f"{group.__qualname__} needs the @tool_group decorator.")
     shared = getattr(group, _DECLARED) | {"publisher": publisher}
     for _, method in inspect.getmembers(group(), inspect.ismethod):
