@@ -78,6 +78,10 @@ class Claim(_Record):
     memo: _Text | None = None
 
 
+class Contract(_Record):
+    contract_no: str = Field(pattern="^[0-9]{12}$")
+
+
 class Customer(_Record):
     number: str = Field(min_length=1)
     """The legacy customer number."""
@@ -85,6 +89,7 @@ class Customer(_Record):
     rrn: Annotated[str, AfterValidator(_rrn)]
     phone: Annotated[str, AfterValidator(_phone)] | None = None
     claims: tuple[Claim, ...] = ()
+    contracts: tuple[Contract, ...] = ()
 
     @property
     def birth_date(self) -> date:

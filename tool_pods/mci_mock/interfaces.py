@@ -67,6 +67,7 @@ class LegacySystems:
         self._payout_accounts: dict[str, str] = {}
         self._sms_senders: dict[str, str] = {}
         self._interfaces: Mapping[str, Callable[[JsonObject, Actor], JsonObject]] = {
+            "SMP00000001": self._sample,
             "CUS00000001": self._profile,
             "CLM00000001": self._claims,
             "PAY00000001": self._payout_account,
@@ -93,6 +94,11 @@ class LegacySystems:
         if customer is None:
             raise RefusedError("E404", "해당 고객이 없습니다.")
         return customer
+
+    def _sample(self, body: JsonObject, actor: Actor) -> JsonObject:
+        customer = self._customer(_ByRrn.model_validate(body).rrno, actor)
+        count = len(customer.contracts)
+        return {"rrno": customer.rrn, "custNm": customer.name, "contractCnt": count}
 
     def _profile(self, body: JsonObject, actor: Actor) -> JsonObject:
         customer = self._customer(_ByRrn.model_validate(body).rrno, actor)
