@@ -9,6 +9,10 @@ from tool_pods.sdk.envelope import Envelope, LegacyAnswer, LegacyRequest, Standa
 from tool_pods.sdk.errors import DeclarationError, LegacyCode, ToolError
 from tool_pods.sdk.personal import (
     Account,
+    Address,
+    BirthDate,
+    Card,
+    Email,
     Embeds,
     Personal,
     PersonName,
@@ -21,9 +25,13 @@ from tool_pods.sdk.pod import Pod, load_pod
 
 __all__ = [
     "Account",
+    "Address",
+    "BirthDate",
     "Call",
+    "Card",
     "DeclarationError",
     "Dto",
+    "Email",
     "Embeds",
     "Envelope",
     "Kind",

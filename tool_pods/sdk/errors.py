@@ -32,3 +32,7 @@ class LegacyCode:
 
     def error(self) -> ToolError:
         return ToolError(self.code, self.message, retryable=self.retryable)
+
+
+def tool_failed() -> ToolError:
+    return ToolError("TOOL_FAILED", "The tool failed because of a fault of its own. Tell the user.")

@@ -1,20 +1,19 @@
 """Runs one call of a tool, whichever transport brought it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
 from hub_core.logs import get_logger
-from hub_core.manifest import RoutingType
 from hub_core.pod_protocol import PodCall, PodFailure, PodReply, Redemption
 from hub_core.trace import Trace
 from hub_core.wire import JsonObject
-from tool_pods.sdk.call import Call
+from tool_pods.sdk.call import Call, Targets
 from tool_pods.sdk.declare import Tool
-from tool_pods.sdk.errors import DeclarationError, ToolError
+from tool_pods.sdk.errors import DeclarationError, ToolError, tool_failed
 from tool_pods.sdk.hub_client import HubClient
-from tool_pods.sdk.legacy_client import Bus, Footprint, LegacyClient
+from tool_pods.sdk.outbound import Footprint, Outbound
 from tool_pods.sdk.personal import Stage, unseal
 from tool_pods.sdk.pod import Pod
 from tool_pods.sdk.release import Release
@@ -24,9 +23,6 @@ log = get_logger("pod")
 _ALTERED = PodFailure(
     code="MANIFEST_ALTERED",
     message="The pod does not serve the version of this tool that was checked, so nothing ran.",
-)
-_CRASHED = PodFailure(
-    code="TOOL_FAILED", message="The tool failed because of a fault of its own. Tell the user."
 )
 _UNKNOWN_OUTCOME = (
     "The change was sent, but whether it took effect is unknown. Do not send it again. "
@@ -38,7 +34,7 @@ _UNKNOWN_OUTCOME = (
 class Executor:
     pod: Pod
     hub: HubClient
-    buses: Mapping[RoutingType, Bus]
+    targets: Targets
     clock: Callable[[], datetime]
 
     async def execute(self, name: str, call: PodCall, trace: Trace) -> PodReply:
@@ -53,10 +49,10 @@ class Executor:
             failure = error.failure
             log.info("tool call failed", tool=name, code=failure.code)
         except DeclarationError as error:
-            failure = _CRASHED
+            failure = tool_failed().failure
             log.error("tool is declared wrongly", tool=name, cause=str(error))
         except Exception:
-            failure = _CRASHED
+            failure = tool_failed().failure
             log.exception("tool crashed", tool=name)
         if footprint.possible_writes and not tool.manifest.hints.read_only:
             failure = PodFailure(code=failure.code, message=_UNKNOWN_OUTCOME, outcome_unknown=True)
@@ -69,12 +65,9 @@ class Executor:
         release = self._release(tool, call, trace)
         if not release.has_tokens:
             tool.input.check_restored(call.arguments)
-        clients = {
-            routing: LegacyClient(bus, call.actor, trace, release, footprint)
-            for routing, bus in self.buses.items()
-            if routing == tool.manifest.routing_type
-        }
-        output = await tool.use_case(query, Call(call.actor, self.clock(), clients))
+        routing, outbound = tool.manifest.routing_type, Outbound(trace, release, footprint)
+        context = Call(call.actor, self.clock(), routing, self.targets, outbound)
+        output = await tool.use_case(query, context)
         result = release.restore_echoes(unseal(output).document)
         if faults := tool.output.faults(result):
             log.error("result does not fit its schema", tool=tool.manifest.name, fields=faults)

@@ -17,7 +17,7 @@ from hub_core.pod_protocol import (
 from hub_core.trace import Trace
 from hub_core.wire import WireModel
 from tool_pods.sdk.errors import ToolError
-from tool_pods.sdk.transport import NoReplyError, Reply, post
+from tool_pods.sdk.transport import NoReplyError, Reply, send
 
 
 class HubClient:
@@ -46,7 +46,8 @@ class HubClient:
 
     async def _post(self, path: str, message: WireModel, trace: Trace, seconds: float) -> Reply:
         headers = trace.next_hop() | {"Authorization": f"Bearer {self._pod_key.get_secret_value()}"}
-        return await post(self._session, self._url + path, message.to_json(), headers, seconds)
+        url = self._url + path
+        return await send(self._session, "POST", url, message.to_json(), headers, seconds)
 
 
 def grant_refused() -> ToolError:

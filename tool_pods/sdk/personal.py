@@ -146,6 +146,11 @@ Rrn = Annotated[Personal, Pii(Kind.RRN, pattern="^[0-9]{13}$")]
 PersonName = Annotated[Personal, Pii(Kind.PERSON)]
 Phone = Annotated[Personal, Pii(Kind.PHONE, pattern="^[0-9]{8,15}$")]
 Account = Annotated[Personal, Pii(Kind.ACCOUNT, pattern="^[0-9]{7,20}$")]
+Email = Annotated[Personal, Pii(Kind.EMAIL)]
+Address = Annotated[Personal, Pii(Kind.ADDRESS)]
+BirthDate = Annotated[Personal, Pii(Kind.BIRTHDATE, pattern="^[0-9]{8}$")]
+"""YYYYMMDD."""
+Card = Annotated[Personal, Pii(Kind.CARD, pattern="^[0-9]{12,19}$")]
 
 Subject = Annotated[Personal, AfterValidator(lambda rrn: _SubjectRrn(rrn.reveal()))]
-"""In a legacy DTO: the RRN of the customer whose records these are. The SDK reports it."""
+"""In a legacy DTO, or in each of its rows: the RRN of the customer whose records these are."""

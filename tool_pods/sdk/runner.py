@@ -14,6 +14,7 @@ from hub_core.web.serving import serving, until_signalled
 from tool_pods.sdk.app import pod_app
 from tool_pods.sdk.executor import Executor
 from tool_pods.sdk.heartbeat import registered
+from tool_pods.sdk.http_client import Service
 from tool_pods.sdk.hub_client import HubClient
 from tool_pods.sdk.legacy_client import Bus
 from tool_pods.sdk.pod import Pod, load_pod
@@ -40,11 +41,15 @@ async def serve_pod(
         # Two pools, so that a slow legacy system cannot hold up heartbeats and grants.
         async with pooled_session() as hub_pool, pooled_session() as legacy_pool:
             hub = HubClient(hub_pool, settings.gateway_url, settings.pod_key)
-            buses = {
+            targets: dict[RoutingType, Bus | Service] = {
                 routing: Bus(legacy_pool, address, pod.envelopes[routing], timeout)
                 for routing, address, timeout in addresses
             }
-            app = pod_app(Executor(pod, hub, buses, clock), settings.gateway_key)
+            if settings.http_url:
+                targets["DIRECT"] = Service(
+                    legacy_pool, settings.http_url, settings.http_key, settings.http_timeout_seconds
+                )
+            app = pod_app(Executor(pod, hub, targets, clock), settings.gateway_key)
             async with serving(app, listener), registered(hub, pod.name, url):
                 yield url
 

@@ -56,6 +56,10 @@ class PodSettings(BaseModel):
     mci_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
     eai_url: BaseUrl | None = None
     eai_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
+    http_url: BaseUrl | None = None
+    """The service that DIRECT tools reach through `call.http`."""
+    http_key: Key | None = None
+    http_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
     tool_url: BaseUrl | None = None
     pod_host: str = "127.0.0.1"
     pod_port: Annotated[int, Field(ge=0, le=65535)] | None = None

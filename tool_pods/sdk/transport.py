@@ -28,18 +28,19 @@ def pooled_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar())
 
 
-async def post(
+async def send(
     session: aiohttp.ClientSession,
+    method: str,
     url: str,
-    document: JsonObject,
+    document: JsonObject | None,
     headers: Mapping[str, str],
     seconds: float,
 ) -> Reply:
     # Connecting gives up first, so that "never sent" can be told from "no answer".
     limit = aiohttp.ClientTimeout(total=seconds, connect=seconds / 2)
     try:
-        async with session.post(
-            url, json=document, headers=headers, timeout=limit, allow_redirects=False
+        async with session.request(
+            method, url, json=document, headers=headers, timeout=limit, allow_redirects=False
         ) as response:
             body = bytearray()
             async for chunk in response.content.iter_any():

@@ -1,0 +1,84 @@
+"""What every client shares. This is where tokens become real values."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from hub_core.logs import get_logger
+from hub_core.trace import Trace
+from hub_core.wire import JsonObject
+from tool_pods.sdk.dto import LegacyDto, is_text_check
+from tool_pods.sdk.errors import ToolError
+from tool_pods.sdk.personal import Stage, unseal
+from tool_pods.sdk.release import Release
+from tool_pods.sdk.schemas import invalid_arguments
+
+log = get_logger("pod")
+
+ReplyT = TypeVar("ReplyT", bound=LegacyDto)
+
+
+@dataclass(repr=False)
+class Footprint:
+    """What a call has done so far, which is reported however it ends."""
+
+    subjects: set[str] = field(default_factory=set)
+    possible_writes: int = 0
+    """Requests that were sent and not refused, so each may have taken effect."""
+
+    def touch(self, rrns: list[str]) -> None:
+        self.subjects.update(re.sub("[^0-9]", "", rrn) for rrn in rrns if rrn)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Outbound:
+    """One call's way out of the pod."""
+
+    trace: Trace
+    release: Release
+    footprint: Footprint
+
+    async def real_body(self, request: LegacyDto) -> JsonObject:
+        outgoing = unseal(request)
+        body: JsonObject = await self.release.restore(outgoing.document)
+        _check_restored(type(request), body)
+        self.footprint.touch(await self.release.restore(outgoing.subjects))
+        return body
+
+    def read(self, body: Any, reply_type: type[ReplyT]) -> ReplyT:
+        with suppress(ValueError):
+            reply = reply_type.model_validate(body, context=Stage.REAL_VALUES)
+            self.footprint.touch(unseal(reply).subjects)
+            return reply
+        log.error("a legacy reply does not fit its DTO", dto=reply_type.__name__)
+        raise unreadable()
+
+
+def _check_restored(request_type: type[LegacyDto], body: JsonObject) -> None:
+    """Makes the checks that were put off while the request held tokens."""
+    try:
+        request_type.model_validate(body, context=Stage.REAL_VALUES)
+        return
+    except ValidationError as error:
+        faults = [f"{d['loc'][0]} ({d['type']})" for d in error.errors() if is_text_check(d)]
+    if faults:
+        raise invalid_arguments(", ".join(faults[:5]))
+
+
+def unavailable(*, timed_out: bool) -> ToolError:
+    code = "LEGACY_TIMEOUT" if timed_out else "LEGACY_UNAVAILABLE"
+    return ToolError(code, "The legacy system did not answer. Try again later.", retryable=True)
+
+
+def unreadable() -> ToolError:
+    message = "The legacy system's answer could not be read. Tell the user; do not retry."
+    return ToolError("LEGACY_BAD_REPLY", message)
+
+
+def refused(code: str) -> ToolError:
+    shown = f" with code {code}" if re.fullmatch("[A-Z]{0,5}[0-9]{1,5}", code) else ""
+    message = f"The legacy system refused the request{shown}. Tell the user; do not retry."
+    return ToolError("LEGACY_ERROR", message)
