@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from scripts import apt
+from scripts import apt, conformance_suite
 
 # Debian package: what shows that it is there, as a program on PATH or a pattern from the root.
 NEEDED: Mapping[str, Sequence[str]] = {
@@ -13,6 +13,7 @@ NEEDED: Mapping[str, Sequence[str]] = {
     "postgresql": ["initdb", "/usr/lib/postgresql/*/bin/initdb"],
     "chromium": ["chromium"],
     "fonts-noto-cjk": ["/usr/share/fonts/**/NotoSansCJK*"],
+    "npm": ["npm"],
     "docker-compose": ["docker-compose", "/usr/lib*/docker/cli-plugins/docker-compose"],
 }
 
@@ -38,3 +39,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    conformance_suite.main()

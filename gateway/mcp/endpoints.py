@@ -27,9 +27,12 @@ if TYPE_CHECKING:
 class _AsgiRoute:
     """Starlette hands the raw connection to an endpoint that is not a function."""
 
+    path: str
     serve: Callable[[Request, Send], Awaitable[None]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The access log names the path of the route that it finds here.
+        scope["route"] = self
         await self.serve(Request(scope, receive), send)
 
 
@@ -51,7 +54,7 @@ class McpEndpoints:
             ("/mcp/sse/{category}", self._sse_stream, ["GET"]),
             ("/mcp/sse/{category}/{session}", self._sse_message, ["POST"]),
         ):
-            router.add_route(path, _AsgiRoute(serve), methods)  # type: ignore[arg-type]
+            router.add_route(path, _AsgiRoute(path, serve), methods)  # type: ignore[arg-type]
         return router
 
     async def drain(self) -> None:
