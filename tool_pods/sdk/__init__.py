@@ -1,5 +1,6 @@
 """All that a pod's author imports. `tool_pods.sdk.runner` serves the pod."""
 
+from hub_core.logs import get_logger
 from hub_core.tokens import Kind
 from tool_pods.sdk.call import Call
 from tool_pods.sdk.declare import tool, tool_group
@@ -48,6 +49,7 @@ __all__ = [
     "StandardEnvelope",
     "Subject",
     "ToolError",
+    "get_logger",
     "groups_in",
     "load_pod",
     "tool",

@@ -1,6 +1,8 @@
 """A pod's HTTP routes."""
 
+import asyncio
 import hmac
+import importlib
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
@@ -11,12 +13,17 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hub_core.errors import UnauthenticatedError
 from hub_core.pod_protocol import CALL_PATH, MANIFEST_PATH, PodCall
-from hub_core.web.replies import error_response
+from hub_core.web.replies import BODY_FAULT, error_response
 from hub_core.web.server import guarded_app
 from hub_core.web.tracing import trace_of
+from tool_pods.sdk import console
 from tool_pods.sdk.executor import Executor
 
-_OPEN_PATHS = frozenset({"/healthz", MANIFEST_PATH})
+_OPEN_PATHS = frozenset({"/healthz", MANIFEST_PATH, console.PAGE_PATH})
+
+
+def _is_open(path: str) -> bool:
+    return path in _OPEN_PATHS or path.startswith(console.ASSETS_PATH)
 
 
 class _GatewayOnly:
@@ -25,7 +32,7 @@ class _GatewayOnly:
         self._key = key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _OPEN_PATHS or self._is_gateway(scope):
+        if scope["type"] != "http" or _is_open(scope["path"]) or self._is_gateway(scope):
             return await self._app(scope, receive, send)
         refusal = UnauthenticatedError("UNAUTHENTICATED", "Only the gateway may call this pod.")
         return await error_response(refusal)(scope, receive, send)
@@ -34,6 +41,24 @@ class _GatewayOnly:
         scheme, _, offered = Headers(scope=scope).get("authorization", "").partition(" ")
         matches = hmac.compare_digest(offered.encode(), self._key.get_secret_value().encode())
         return matches and scheme.lower() == "bearer"
+
+
+class _McpRoute:
+    """Starlette hands the raw connection to an endpoint that is not a function."""
+
+    path = "/mcp"
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self  # For the access log.
+        if fault := scope.get(BODY_FAULT):
+            raise fault
+        await asyncio.to_thread(importlib.import_module, "tool_pods.sdk.mcp_server")
+        from tool_pods.sdk.mcp_server import serve_mcp
+
+        await serve_mcp(self._executor, Request(scope, receive), send)
 
 
 def pod_app(executor: Executor, gateway_key: SecretStr) -> FastAPI:
@@ -55,4 +80,10 @@ def pod_app(executor: Executor, gateway_key: SecretStr) -> FastAPI:
         reply = await executor.execute(tool_name, call, trace_of(request))
         return JSONResponse(reply.to_json())
 
+    @app.get(console.PAGE_PATH)
+    async def test_console() -> Response:
+        return console.page(moves_to=await executor.hub.console_of(executor.pod.name))
+
+    app.include_router(console.asset_routes())
+    app.router.add_route(_McpRoute.path, _McpRoute(executor), ["POST"])  # type: ignore[arg-type]
     return app

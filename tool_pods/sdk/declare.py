@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import ValidationError
@@ -10,10 +11,12 @@ from pydantic import ValidationError
 from hub_core.errors import describe_invalid
 from hub_core.manifest import Hints, RoutingType, ToolManifest
 from hub_core.tokens import TokenGrammar
+from hub_core.wire import JsonObject
 from tool_pods.sdk.call import Call
 from tool_pods.sdk.dto import Dto
 from tool_pods.sdk.errors import DeclarationError
-from tool_pods.sdk.schemas import Shape, schema_of
+from tool_pods.sdk.schema_sources import Side, is_schema_of, schema_files, shape_of
+from tool_pods.sdk.schemas import Shape
 
 _DECLARED = "__axhub_declared__"
 
@@ -43,10 +46,13 @@ def tool(
     read_only: bool = False,
     destructive: bool = False,
     idempotent: bool = False,
+    input_schema: JsonObject | None = None,
+    output_schema: JsonObject | None = None,
 ) -> Callable[[UseCaseT], UseCaseT]:
     """Marks `async def method(self, query: InputDto, call: Call) -> OutputDto` as a tool.
 
-    A tool counts as a write unless it says `read_only=True`.
+    A tool counts as a write unless it says `read_only=True`. A file under `tool-schemas/` comes
+    before an inline schema, and that before the DTO's.
     """
     return _declaring(
         name=name,
@@ -60,6 +66,8 @@ def tool(
         visible=visible,
         requires_approval=requires_approval,
         customer_records=customer_records,
+        input_schema=input_schema,
+        output_schema=output_schema,
         hints=Hints(read_only=read_only, destructive=destructive, idempotent=idempotent),
     )
 
@@ -90,15 +98,19 @@ def tools_of(group: type, publisher: str) -> Iterator[Tool]:
     if not is_tool_group(group):
         raise DeclarationError(f"{group.__qualname__} needs the @tool_group decorator.")
     shared = getattr(group, _DECLARED) | {"publisher": publisher}
+    files = list(schema_files(group))
     for _, method in inspect.getmembers(group(), inspect.ismethod):
         if hasattr(method, _DECLARED):
-            yield _build(method, shared | getattr(method, _DECLARED))
+            yield _build(method, shared | getattr(method, _DECLARED), files)
 
 
-def _build(method: Callable[..., Any], fields: dict[str, Any]) -> Tool:
+def _build(method: Callable[..., Any], fields: dict[str, Any], files: list[Path]) -> Tool:
+    def shape(dto: type[Dto], side: Side) -> Shape[Dto]:
+        own = (f for f in files if is_schema_of(f, fields["category_key"], fields["name"], side))
+        return shape_of(dto, side, next(own, None), fields[f"{side}_schema"], method.__qualname__)
+
     takes, gives = _dtos_of(method)
-    input_shape = Shape(takes, schema_of(takes, "validation"))
-    output_shape = Shape(gives, schema_of(gives, "serialization"))
+    input_shape, output_shape = shape(takes, "input"), shape(gives, "output")
     schemas = {"input_schema": input_shape.schema, "output_schema": output_shape.schema}
     try:
         manifest = ToolManifest.model_validate(fields | schemas)

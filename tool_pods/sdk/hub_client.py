@@ -1,7 +1,8 @@
-"""The three routes of the hub that a pod calls."""
+"""The routes of the hub that a pod calls."""
 
 from collections.abc import Mapping
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import aiohttp
 from pydantic import SecretStr, ValidationError
@@ -16,6 +17,7 @@ from hub_core.pod_protocol import (
 )
 from hub_core.trace import Trace
 from hub_core.wire import WireModel
+from tool_pods.sdk.console import HUB_PATH
 from tool_pods.sdk.errors import ToolError
 from tool_pods.sdk.transport import NoReplyError, Reply, send
 
@@ -43,6 +45,15 @@ class HubClient:
                 raise grant_refused()
         message = "The personal data could not be restored just now, so nothing was sent."
         raise ToolError("RESTORE_UNAVAILABLE", f"{message} Try again shortly.", retryable=True)
+
+    async def console_of(self, pod: str) -> str | None:
+        """Where calls can be tried. Only `axhub up` has such a page, and it is on loopback."""
+        url = f"{self._url}{HUB_PATH}/{pod}"
+        if urlsplit(url).hostname in ("127.0.0.1", "localhost"):
+            with suppress(NoReplyError):
+                if (await send(self._session, "GET", url, None, {}, 2)).status == 200:
+                    return url
+        return None
 
     async def _post(self, path: str, message: WireModel, trace: Trace, seconds: float) -> Reply:
         headers = trace.next_hop() | {"Authorization": f"Bearer {self._pod_key.get_secret_value()}"}

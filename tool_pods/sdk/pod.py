@@ -3,6 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from hub_core.errors import StartupError
 from hub_core.manifest import PodManifest, RoutingType
@@ -10,6 +11,7 @@ from tool_pods.bundled import BUNDLED
 from tool_pods.sdk.declare import Tool, tools_of
 from tool_pods.sdk.envelope import Envelope, StandardEnvelope
 from tool_pods.sdk.errors import DeclarationError
+from tool_pods.sdk.schema_sources import SIDES, is_schema_of, schema_files
 
 
 class Pod:
@@ -28,11 +30,15 @@ class Pod:
             "EAI": eai_envelope or StandardEnvelope(),
         }
         self.tools: dict[str, Tool] = {}
+        files: set[Path] = set()
         for group in groups:
+            files.update(schema_files(group))
             for tool in tools_of(group, publisher):
                 self._add(tool)
         if not self.tools:
             raise DeclarationError(f"The pod {name} has no method with the @tool decorator.")
+        for file in sorted(files):
+            self._refuse_if_stray(file)
 
     def uses(self, routing: RoutingType) -> bool:
         return any(tool.manifest.routing_type == routing for tool in self.tools.values())
@@ -40,6 +46,17 @@ class Pod:
     def manifest(self) -> PodManifest:
         tools = tuple(self.tools[name].manifest for name in sorted(self.tools))
         return PodManifest(pod=self.name, tools=tools)
+
+    def _refuse_if_stray(self, file: Path) -> None:
+        """A misspelt name would otherwise leave the file's rules unenforced."""
+        is_used = any(
+            is_schema_of(file, tool.manifest.category_key, name, side)
+            for name, tool in self.tools.items()
+            for side in SIDES
+        )
+        if file.name.lower().startswith(f"{self.name}.") and not is_used:
+            form = "tool-schemas/{categoryKey}/{tool name}.input.json or .output.json"
+            raise DeclarationError(f"No tool has the schema {file}. Name it {form}.")
 
     def _add(self, tool: Tool) -> None:
         name = tool.manifest.name

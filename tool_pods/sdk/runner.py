@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 from hub_core.errors import StartupError
-from hub_core.logs import masked_logging
 from hub_core.manifest import RoutingType
 from hub_core.web.server import listen
 from hub_core.web.serving import serving, until_signalled
@@ -18,6 +17,7 @@ from tool_pods.sdk.http_client import Service
 from tool_pods.sdk.hub_client import HubClient
 from tool_pods.sdk.legacy_client import Bus
 from tool_pods.sdk.pod import Pod, load_pod
+from tool_pods.sdk.pod_logging import pod_logging
 from tool_pods.sdk.settings import PodSettings
 from tool_pods.sdk.transport import pooled_session
 
@@ -26,7 +26,7 @@ def run_pod(target: str) -> None:
     """Serves a pod with settings from the environment, until SIGINT or SIGTERM."""
     pod = load_pod(target)
     settings = PodSettings.from_environment(os.environ)
-    with masked_logging(settings.log_level):
+    with pod_logging(settings.log_level):
         asyncio.run(until_signalled(serve_pod(pod, settings)))
 
 

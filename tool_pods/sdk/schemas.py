@@ -5,7 +5,6 @@ from typing import Any, Generic, TypeVar
 
 import jsonschema_rs
 from pydantic import ValidationError
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from hub_core.manifest import EMBEDS_MARK, PII_MARK
 from hub_core.wire import JsonObject
@@ -16,22 +15,15 @@ from tool_pods.sdk.personal import Stage
 DtoT = TypeVar("DtoT", bound=Dto)
 
 
-class _WithoutFieldTitles(GenerateJsonSchema):
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def schema_of(dto: type[Dto], mode: JsonSchemaMode) -> JsonObject:
-    return dto.model_json_schema(mode=mode, schema_generator=_WithoutFieldTitles)
-
-
 class Shape(Generic[DtoT]):
     """A DTO with the schema that the manifest publishes for it, which describes real values."""
 
     def __init__(self, dto: type[DtoT], schema: JsonObject) -> None:
         self.dto = dto
         self.schema = schema
-        self._validator = jsonschema_rs.validator_for(schema, offline=True)
+        self._validator = jsonschema_rs.Draft202012Validator(
+            schema, validate_formats=True, offline=True
+        )
         self._field_names = {name for names in _keyword(schema, "properties") for name in names}
 
     def kinds(self) -> set[str]:
@@ -52,10 +44,7 @@ class Shape(Generic[DtoT]):
 
     def faults(self, document: JsonObject) -> str:
         """Empty if the document fits the schema."""
-        return self._describe(
-            (error.instance_path, str(error.schema_path[-1]) if error.schema_path else "schema")
-            for error in self._validator.iter_errors(document)
-        )
+        return self._describe(map(_fault, self._validator.iter_errors(document)))
 
     def _describe(self, faults: Iterable[tuple[Sequence[str | int], str]]) -> str:
         lines = dict.fromkeys(f"{self._place(path)} ({rule})" for path, rule in faults)
@@ -65,6 +54,12 @@ class Shape(Generic[DtoT]):
         # A key that the schema does not name could be anything.
         parts = (str(p) if isinstance(p, int) or p in self._field_names else "*" for p in path)
         return ".".join(parts) or "the whole object"
+
+
+def _fault(error: jsonschema_rs.ValidationError) -> tuple[list[str | int], str]:
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Required):
+        return [*error.instance_path, error.kind.property], "required"
+    return error.instance_path, str(error.schema_path[-1]) if error.schema_path else "schema"
 
 
 def invalid_arguments(faults: str) -> ToolError:
