@@ -13,7 +13,8 @@ from pii_gateway.detection.scanning import scan
 
 # Half a value is still a leak, so a span reaches further than it is sure of.
 _POSSIBLE = 0.3
-_SURE = 0.55
+_SURE = 0.65
+_SURE_OF_TWO = 0.75
 _CERTAIN = 0.95
 _LONGEST_WORD = 30
 # 님 may end a name of three syllables, as in 김꽃님.
@@ -48,7 +49,7 @@ def _read(text: str, odds: Floats, personal: Floats) -> Iterator[Finding]:
             if not _LETTERS.search(text, start, end):
                 continue
             score = float(personal[start:end].mean())
-            if score > (_CERTAIN if _is_odd(text, start, end) else _SURE):
+            if score > _least_score(text, start, end):
                 yield Finding(kind, start, end, score)
 
 
@@ -73,11 +74,11 @@ def _repeats(text: str, findings: list[Finding], personal: Floats) -> Iterator[F
                 break
 
 
-def _is_odd(text: str, start: int, end: int) -> bool:
-    """Whether the span is one syllable, opens inside a word, or opens with a small letter."""
-    value = text[start:end]
-    inside = text[start - 1 : start].isalpha()
-    return len(value) == 1 or inside or value[0].islower()
+def _least_score(text: str, start: int, end: int) -> float:
+    """More is asked of a span that is short, opens inside a word, or opens with a small letter."""
+    if end - start == 1 or text[start - 1 : start].isalpha() or text[start].islower():
+        return _CERTAIN
+    return _SURE_OF_TWO if end - start == 2 else _SURE
 
 
 def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:

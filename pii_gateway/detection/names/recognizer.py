@@ -25,6 +25,7 @@ _CODE = re.compile(r"[A-Za-z0-9_.:/+=-]{1,64}")
 _SYLLABLE = "(?:ch|sh|[bdghjkmnprst])?[wy]?(?:ae|eo|eu|ee|oo|ou|ui|[aeiou])(?:ng|[klmn])?"
 _ROMANISED = re.compile(f"{_SYLLABLE}[-_.]?{_SYLLABLE}(?:[-_.]?{_SYLLABLE})?")
 _ACRONYM = re.compile("[A-Z_]+")
+_MIXED_CODE = re.compile(r"[A-Z]{1,3}\d[A-Z\d]*[가-힣]{0,2}")
 _ASKED = (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS)
 
 
@@ -53,7 +54,7 @@ class NameRecognizer(EntityRecognizer):
         return [
             RecognizerResult(str(kind), start, end, score)
             for kind, start, end, score in decode(text, odds)
-            if kind in entities and (cue in _ASKED or not self._is_acronym(text[start:end]))
+            if kind in entities and (cue in _ASKED or not self._is_jargon(text[start:end]))
         ]
 
     def _is_code(self, text: str, cue: Cue) -> bool:
@@ -67,8 +68,10 @@ class NameRecognizer(EntityRecognizer):
         word = text.rstrip(".").lower()
         return not self._may_be_name(word)
 
-    def _is_acronym(self, value: str) -> bool:
-        """Whether a supposed name is an acronym, such as `RRN`."""
+    def _is_jargon(self, value: str) -> bool:
+        """Whether a finding is only an acronym or a code, such as `RRN` or `B7W`."""
+        if _MIXED_CODE.fullmatch(value):
+            return True
         return bool(_ACRONYM.fullmatch(value)) and not self._may_be_name(value.lower())
 
     def _may_be_name(self, word: str) -> bool:
