@@ -20,6 +20,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/mypy scripts deploy
 	$(BIN)/lint-imports
+	$(BIN)/axhub tools lint tool_pods
 
 programs: setup
 	@$(BIN)/python -m scripts.system_programs

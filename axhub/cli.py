@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import chat, keys, pii, pii_train, run, tools
+from axhub.commands import chat, keys, pii, pii_train, run, scaffold, tools
 from hub_core.errors import StartupError
 
 
@@ -23,6 +23,7 @@ def build_cli() -> typer.Typer:
     pii.app.command()(pii_train.train)
     cli.add_typer(pii.app, name="pii")
     cli.add_typer(tools.app, name="tools")
+    cli.add_typer(scaffold.app, name="scaffold")
     return cli
 
 

@@ -13,6 +13,7 @@ from axhub.health import health_routes
 from axhub.hub_keys import HubKeys
 from axhub.local.drills import DrillCall, drill_routes
 from axhub.pins import pinned_manifests
+from axhub.scaffold_routes import scaffold_routes
 from axhub.settings import Settings
 from gateway.approvals.desk import ApprovalDesk
 from gateway.approvals.store import ApprovalStore
@@ -168,6 +169,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             approval_routes(auth, desk),
             trust_routes(auth, trust_admin),
             switch_routes(auth, switches, trust_admin, [model.label], audit),
+            scaffold_routes(auth),
             pod_routes(auth, registry, grants),
             audit_routes(auth, audit),
             health_routes(database, registry, local.pods if local else (), turns),

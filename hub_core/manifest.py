@@ -15,10 +15,11 @@ EMBEDS_MARK = "x-pii-embeds"
 
 NAME_LEVEL = "[a-z][a-z0-9]*(?:-[a-z0-9]+)*"
 TOOL_NAME_PATTERN = rf"^{NAME_LEVEL}(?:\.{NAME_LEVEL}){{3}}$"
+# The most that providers accept for a function name.
+MAX_TOOL_NAME = 64
 
 Slug = Annotated[str, StringConstraints(pattern=f"^{NAME_LEVEL}$", max_length=40)]
-# 64 is the most that providers accept for a function name.
-ToolName = Annotated[str, StringConstraints(pattern=TOOL_NAME_PATTERN, max_length=64)]
+ToolName = Annotated[str, StringConstraints(pattern=TOOL_NAME_PATTERN, max_length=MAX_TOOL_NAME)]
 Permission = Annotated[str, StringConstraints(pattern=f"^{NAME_LEVEL}:{NAME_LEVEL}$")]
 Version = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z.+-]{1,32}$")]
 RoutingType = Literal["MCI", "EAI", "DIRECT"]

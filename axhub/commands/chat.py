@@ -1,20 +1,18 @@
 """`axhub chat`: a conversation from the terminal."""
 
 import io
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
 from axhub.commands.chat_view import TerminalView, printable
+from axhub.commands.hub_address import HubUrl, LocalDataDir, hub_address
 from axhub.commands.run import DEFAULT_DATA_DIR
-from axhub.local.private_files import read_json
 from hub_core.errors import StartupError
 
 
@@ -23,25 +21,24 @@ def chat(
         str | None,
         typer.Argument(help="One turn; - reads it from stdin. Without it, each line is a turn."),
     ] = None,
-    data_dir: Annotated[Path, typer.Option(help="The data folder of `axhub up`.")] = (
-        DEFAULT_DATA_DIR
-    ),
+    data_dir: LocalDataDir = DEFAULT_DATA_DIR,
     principal: Annotated[
         str | None, typer.Option("--as", help="A demo principal.", show_default="counselor")
     ] = None,
-    url: Annotated[str | None, typer.Option(help="Another hub; set AXHUB_API_KEY too.")] = None,
+    url: HubUrl = None,
 ) -> None:
     """Chat with a running hub. The conversation's values are erased when you leave.
 
     On a terminal it asks before a call that needs your approval. In a pipe it approves nothing:
     it says where to decide, and leaves the conversation open for that.
     """
-    from axhub.commands.chat_client import ChatClient, ChatError
+    from axhub.commands.chat_client import ChatClient
     from axhub.commands.chat_session import ChatSession
+    from axhub.commands.hub_client import HubRequestError
 
     if url and principal:
         raise StartupError("--as names a demo principal. With --url, the key says who you are.")
-    address = (url, _given_key()) if url else _demo_address(data_dir, principal or "counselor")
+    address = hub_address(url, data_dir, principal or "counselor")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     view = TerminalView(Console(soft_wrap=True))
@@ -52,7 +49,7 @@ def chat(
         for text in _prompted(view) if interactive else _given(message):
             try:
                 session.say(text)
-            except ChatError as error:
+            except HubRequestError as error:
                 if not interactive:
                     raise StartupError(printable(str(error))) from None
                 view.note(str(error), "red")
@@ -62,29 +59,8 @@ def chat(
                 view.note("Stopped.")
     finally:
         # If the hub is gone, the values expire by themselves.
-        with suppress(ChatError):
+        with suppress(HubRequestError):
             session.end()
-
-
-def _given_key() -> str:
-    key = os.environ.get("AXHUB_API_KEY", "").strip()
-    if not key or not (key.isascii() and key.isprintable()):
-        raise StartupError("With --url, set AXHUB_API_KEY to your key for that hub.")
-    return key
-
-
-def _demo_address(data_dir: Path, principal: str) -> tuple[str, str]:
-    path = data_dir / "demo.json"
-    try:
-        demo = read_json(path)
-    except OSError as error:
-        raise StartupError(f"Cannot read {path}: {error.strerror}.") from None
-    url, keys = demo.get("url"), demo.get("keys")
-    if not (isinstance(url, str) and isinstance(keys, dict)):
-        raise StartupError(f"{path} names no hub. Run `axhub up`, or give --data-dir or --url.")
-    if principal not in keys:
-        raise StartupError(f"--as takes one of: {', '.join(keys)}.")
-    return url, keys[principal]
 
 
 def _given(message: str | None) -> list[str]:

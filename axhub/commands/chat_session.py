@@ -7,8 +7,9 @@ from datetime import datetime
 
 import typer
 
-from axhub.commands.chat_client import ChatClient, ChatError
+from axhub.commands.chat_client import ChatClient
 from axhub.commands.chat_view import TerminalView
+from axhub.commands.hub_client import HubRequestError
 from hub_core.wire import JsonObject
 
 _POLL_SECONDS = 2
@@ -73,7 +74,7 @@ class ChatSession:
             raise KeyboardInterrupt from None
         try:
             asyncio.run(self._client.decide(approval_id, "approve" if agrees else "reject"))
-        except ChatError:
+        except HubRequestError:
             # If it has expired, was blocked or arrived after all, the resumed turn says so.
             if self._status(approval_id) == "pending":
                 raise
@@ -81,9 +82,9 @@ class ChatSession:
     def _status(self, approval_id: str) -> str:
         try:
             return str(asyncio.run(self._client.approval(approval_id))["status"])
-        except ChatError as error:
+        except HubRequestError as error:
             advice = f"Read /api/approvals/{approval_id} before you ask again: it may have run."
-            raise ChatError(f"{error} {advice}") from None
+            raise HubRequestError(f"{error} {advice}") from None
 
     def _say_where_to_decide(self, request: JsonObject) -> None:
         who = "You" if request["canDecide"] else "An approver"

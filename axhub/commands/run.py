@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from axhub.commands.stopping import exit_on_signal
+from axhub.local.child import allow_import_from_here
 from hub_core.errors import StartupError
 
 if TYPE_CHECKING:
@@ -19,13 +20,21 @@ DataDir = Annotated[Path, typer.Option(help="Holds the database and the demo key
 MciData = Annotated[Path | None, typer.Option(help="A JSON file of customers for the MCI mock.")]
 
 
-def up(port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR, mci_data: MciData = None) -> None:
+def up(
+    port: Port = 8081,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    mci_data: MciData = None,
+    pod: Annotated[
+        list[str] | None, typer.Option(help="Also run this pod: module:attribute.")
+    ] = None,
+) -> None:
     """Run the hub, the pods, the MCI mock and the stores on this machine, with demo users."""
     exit_on_signal()
     from axhub.local.system import run_system
     from axhub.settings import Settings, from_environment
 
-    run_system(from_environment(Settings), port, data_dir, mci_data)
+    allow_import_from_here(pod or [])
+    run_system(from_environment(Settings), port, data_dir, mci_data, pod or [])
 
 
 def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
@@ -60,6 +69,7 @@ def pod(name: Annotated[str, typer.Argument(help="A bundled pod, or module:attri
     exit_on_signal()
     from tool_pods.sdk.runner import run_pod
 
+    allow_import_from_here([name])
     run_pod(name)
 
 

@@ -11,6 +11,12 @@ from pathlib import Path
 REDIS_CONFIG = "AXHUB_REDIS_CONFIG"
 
 
+def allow_import_from_here(pods: list[str]) -> None:
+    """A developer's pod is in the working folder. That comes last, so that it hides nothing."""
+    if any(":" in target for target in pods):
+        sys.path.append(str(Path.cwd()))
+
+
 def _when_parent_ends(stop: Callable[[], None]) -> None:
     def watch() -> None:
         # The raw descriptor: a buffered read would hold a lock that Python needs at exit.
@@ -44,6 +50,7 @@ def _run_server(kind: str, target: str) -> None:
         os.environ["AXHUB_LOG_LEVEL"] = "WARNING"
     try:
         if kind == "pod":
+            allow_import_from_here([target])
             run_pod(target)
         else:
             run_mock("127.0.0.1", 0, Path(target) if target else None)

@@ -1,6 +1,6 @@
 """The demo principals and the keys of a local run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -27,11 +27,14 @@ PRINCIPALS: Mapping[str, Mapping[str, object]] = {
 }
 
 
-def demo_principals(keys: Mapping[str, str], customer: CustomerIdentity) -> list[PrincipalConfig]:
+def demo_principals(
+    keys: Mapping[str, str], customer: CustomerIdentity, added_categories: Iterable[str] = ()
+) -> list[PrincipalConfig]:
+    counselor = {"categoryKeys": [*_COUNSELOR["categoryKeys"], *added_categories]}
     return [
         PrincipalConfig.model_validate(
             {
-                **rights,
+                **(counselor if rights is _COUNSELOR else rights),
                 "id": name,
                 "keyHashes": [hash_key(keys[name])],
                 "customer": customer if name == "customer" else None,

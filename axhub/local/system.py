@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,18 +12,17 @@ from rich.console import Console
 from rich.table import Table
 
 from axhub.config_file import HubConfig, load_config
-from axhub.hub_keys import HubKeys
 from axhub.local import demo
 from axhub.local.children import Children
 from axhub.local.local_redis import local_redis
+from axhub.local.pods import local_pods
 from axhub.local.starters import starters
 from axhub.settings import Settings
-from gateway.config import PodConfig, PrincipalConfig, hash_key, new_key
+from gateway.config import PodConfig, PrincipalConfig
 from hub_core.errors import StartupError, describe_invalid
 from hub_core.principal import CustomerIdentity
 from hub_core.web.server import listen
 from pii_gateway.keys import CustomerReferences
-from tool_pods.bundled import BUNDLED
 from tool_pods.mci_mock.data import load_customers
 from ui.demo import Demo
 
@@ -34,7 +34,11 @@ _REGISTER_SECONDS = 60
 _DRILL_TOOL = "payment.claim.case.search"
 
 
-def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | None) -> None:
+def run_system(
+    settings: Settings, port: int, data_dir: Path, mci_data: Path | None, added_pods: Sequence[str]
+) -> None:
+    pods = local_pods(added_pods)
+    names = [pod.name for pod in pods]
     customer = load_customers(mci_data)[0]
     operator_config = load_config(settings.config)
     with listen(HOST, port) as listener, closing(Children()) as children:
@@ -56,24 +60,26 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
             "AXHUB_EAI_URL": mci_url,
             "AXHUB_LOG_LEVEL": settings.log_level,
         }
-        pods = [_start_pod(children, name, keys, pod_settings) for name in BUNDLED]
+        accounts = [pod.start(children, keys, pod_settings) for pod in pods]
         reference = CustomerReferences(keys.reference_key).of(customer.rrn)
         identity = CustomerIdentity(number=customer.number, reference=reference)
-        principals = demo.demo_principals(api_keys, identity)
-        config = _with_demo(operator_config, principals, pods)
+        principals = demo.demo_principals(
+            api_keys, identity, [k for pod in pods for k in pod.category_keys]
+        )
+        config = _with_demo(operator_config, principals, accounts)
         web = Demo(principals, starters(built_in_customers=mci_data is None))
         database_url = demo.database_url(data_dir)
         if settings.database_url:
             database_url = settings.database_url.get_secret_value()
 
         async def announce(hub: "Hub") -> None:
-            await _wait_for_pods(hub, children)
+            await _wait_for_pods(hub, children, names)
             rows = {
                 "Sign in": web.link(url),
                 "Hub": url,
                 "Model": hub.model_label,
                 "Vault": vault_label,
-                "Pods": ", ".join(BUNDLED),
+                "Pods": ", ".join(names),
                 "MCI mock": f"{mci_url} (made-up customers)",
                 "API keys": str(data_dir / "demo.json"),
             }
@@ -84,18 +90,8 @@ def run_system(settings: Settings, port: int, data_dir: Path, mci_data: Path | N
         from axhub.local.drills import DrillCall
         from axhub.wiring import LocalRun
 
-        local = LocalRun(list(BUNDLED), web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
+        local = LocalRun(names, web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
         run_hub(listener, settings, keys, config, redis, database_url, announce, local)
-
-
-def _start_pod(children: Children, name: str, keys: HubKeys, settings: dict[str, str]) -> PodConfig:
-    key = new_key()
-    pod = PodConfig(
-        name=name, publisher="axhub", key_hash=hash_key(key), urls=(f"http://{HOST}:*",)
-    )
-    credentials = {"AXHUB_POD_KEY": key, "AXHUB_GATEWAY_KEY": pod.gateway_key(keys.gateway_secret)}
-    children.start(f"{name} pod", ["pod", name], settings | credentials)
-    return pod
 
 
 def _with_demo(
@@ -110,9 +106,9 @@ def _with_demo(
         ) from None
 
 
-async def _wait_for_pods(hub: "Hub", children: Children) -> None:
+async def _wait_for_pods(hub: "Hub", children: Children, names: Sequence[str]) -> None:
     deadline = time.monotonic() + _REGISTER_SECONDS
-    while missing := BUNDLED.keys() - (await hub.registry.catalogue()).live_pods:
+    while missing := set(names) - (await hub.registry.catalogue()).live_pods:
         children.require_running()
         if time.monotonic() > deadline:
             raise StartupError(f"These pods did not register: {', '.join(sorted(missing))}.")

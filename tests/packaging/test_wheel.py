@@ -1,5 +1,6 @@
 """The built wheel, installed outside the checkout."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -25,11 +26,11 @@ def install(uv, wheel, tmp_path_factory):
     locked = wheel.with_name("constraints.txt")
     locked.write_text(uv("export", "--frozen", "--no-emit-project", "--no-hashes"))
 
-    def into_new_environment(extras):
+    def into_new_environment(extras, *others):
         folder = tmp_path_factory.mktemp("installed")
         uv("venv", "--python", sys.executable, folder)
         options = ["--python", folder, "--constraint", locked, "--no-compile-bytecode"]
-        uv("pip", "install", *options, f"{wheel}{extras}")
+        uv("pip", "install", *options, f"{wheel}{extras}", *others)
         return folder / "bin"
 
     return into_new_environment
@@ -52,15 +53,40 @@ def test_the_wheel_holds_every_file_of_every_package(root, wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == sources
 
 
-def test_the_hub_install_answers_a_turn_with_no_redis_on_path(install, tmp_path):
-    programs = install("[hub]")
-    with System(tmp_path, command=[programs / "axhub"], PATH=str(programs)) as system:
+def test_the_tutorial_goes_from_a_scaffold_to_an_answer_with_no_redis_on_path(
+    root, install, tmp_path
+):
+    tutorial = (root / "docs" / "tutorial.md").read_text("utf-8")
+    scaffold, check, try_it = re.findall("```sh\n(.*?)```", tutorial, re.DOTALL)
+    sdk, hub, project = (
+        install("", "mypy", "pytest", "ruff"),
+        install("[hub]"),
+        tmp_path / "loyalty-pod",
+    )
+
+    def run(script, programs, folder):
+        settings = clean_environment(PATH=str(programs), PYTHONPATH="")
+        done = subprocess.run(
+            ["/bin/sh", "-ec", script], env=settings, cwd=folder, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run(scaffold, sdk, tmp_path)
+    use_cases = project / "loyalty_pod/member/grade_search/use_cases.py"
+    for old, new in re.findall(r"^-( .*)\n\+(.*)$", tutorial, re.MULTILINE):
+        use_cases.write_text(use_cases.read_text("utf-8").replace(old, new), "utf-8")
+    assert "4 passed" in run(check, sdk, project)
+    options = re.search("^axhub up (.*)$", tutorial, re.MULTILINE)[1].split()
+    with System(project, *options, command=[hub / "axhub"], PATH=str(hub), PYTHONPATH="") as system:
+        (project / ".axhub").symlink_to(system.data_dir)
         events = system.chat("counselor", "900315-2234567 고객 보험금 청구 내역 조회해줘")
         assert "fakeredis" in system.output
-        assert events.one("done")["status"] == "completed"
         assert "CLM2026010100001" in events.text
-        assert leaks(system.mci_requests(), "9003152234567")
+        assert "loyalty.member.grade.search" not in events.one("start")["tools"]
         assert not leaks(events, "9003152234567")
+        assert "김*연" in run(try_it, hub, project)
+        assert system.mci_requests()[-1]["interfaceId"] == "SMP00000001"
     assert system.process.returncode == 0
 
 

@@ -1,0 +1,1 @@
+"""For those who write tools: the linter and the scaffolds."""
