@@ -114,6 +114,33 @@ services:
       AXHUB_POD_KEY: ${PAYMENT_POD_KEY:?run axhub keys compose}
       AXHUB_GATEWAY_KEY: ${PAYMENT_GATEWAY_KEY:?run axhub keys compose}
 
+  pod-sales:
+    <<: *pod
+    command: [pod, sales]
+    environment:
+      <<: *pod-settings
+      AXHUB_TOOL_URL: http://pod-sales:8090
+      AXHUB_POD_KEY: ${SALES_POD_KEY:?run axhub keys compose}
+      AXHUB_GATEWAY_KEY: ${SALES_GATEWAY_KEY:?run axhub keys compose}
+
+  pod-hr:
+    <<: *pod
+    command: [pod, hr]
+    environment:
+      <<: *pod-settings
+      AXHUB_TOOL_URL: http://pod-hr:8090
+      AXHUB_POD_KEY: ${HR_POD_KEY:?run axhub keys compose}
+      AXHUB_GATEWAY_KEY: ${HR_GATEWAY_KEY:?run axhub keys compose}
+
+  pod-common:
+    <<: *pod
+    command: [pod, common]
+    environment:
+      <<: *pod-settings
+      AXHUB_TOOL_URL: http://pod-common:8090
+      AXHUB_POD_KEY: ${COMMON_POD_KEY:?run axhub keys compose}
+      AXHUB_GATEWAY_KEY: ${COMMON_GATEWAY_KEY:?run axhub keys compose}
+
   mci-mock:
     <<: *locked-down
     build: {context: ., target: pod}

@@ -32,6 +32,9 @@ class Rule(StrEnum):
 _DEFAULT_RULES = {
     "*:read": Rule.ALLOW,
     "sms:send": Rule.REQUESTER,
+    "consultation:write": Rule.REQUESTER,
+    # Whoever changes a contact receives the customer's notices and identity checks.
+    "contact:write": Rule.APPROVER,
     "payout:write": Rule.APPROVER,
 }
 

@@ -3,6 +3,13 @@
 from datetime import date
 
 
+def birth_date(yyyymmdd: str, today: date) -> date:
+    born = date.fromisoformat(yyyymmdd)
+    if born > today:
+        raise ValueError("a date of birth cannot be in the future")
+    return born
+
+
 def age(born: date, today: date) -> int:
     """만 나이: whole years."""
     return _whole_months(born, today) // 12

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 PUBLISHER = "axhub"
 
 BUNDLED: Mapping[str, str] = {
+    "common": "tool_pods.common.pod:pod",
     "customer": "tool_pods.customer.pod:pod",
+    "hr": "tool_pods.hr.pod:pod",
     "notification": "tool_pods.notification.pod:pod",
     "payment": "tool_pods.payment.pod:pod",
+    "sales": "tool_pods.sales.pod:pod",
 }

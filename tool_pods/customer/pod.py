@@ -1,5 +1,4 @@
 from tool_pods.bundled import PUBLISHER
-from tool_pods.customer.info.use_cases import CustomerInfo
-from tool_pods.sdk import Pod
+from tool_pods.sdk import Pod, groups_in
 
-pod = Pod("customer", publisher=PUBLISHER, groups=[CustomerInfo])
+pod = Pod("customer", publisher=PUBLISHER, groups=groups_in("tool_pods.customer"))

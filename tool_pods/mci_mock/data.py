@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,6 +19,7 @@ from pydantic import (
 
 from hub_core.errors import StartupError, describe_invalid
 from hub_core.wire import StrictModel
+from tool_pods.mci_mock.catalogue import CODES, PRODUCTS
 
 _BUILT_IN = Path(__file__).with_name("customers.json")
 _CENTURIES = {"90": 1800, "1256": 1900, "3478": 2000}
@@ -53,7 +54,28 @@ def _phone(text: str) -> str | None:
     return phone or None
 
 
+def _digits(least: int, most: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(f"[0-9]{{{least},{most}}}", digits := _unseparated(text)):
+            raise ValueError(f"must be {least}{f' to {most}' if most > least else ''} digits")
+        return digits
+
+    return AfterValidator(check)
+
+
+def _one_of(codes: Collection[str]) -> AfterValidator:
+    def check(code: str) -> str:
+        if code not in codes:
+            raise ValueError(f"must be one of {', '.join(codes)}")
+        return code
+
+    return AfterValidator(check)
+
+
 _Text = Annotated[str, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
+_OptionalText = Annotated[_Text | None, AfterValidator(lambda text: text or None)]
+_ContractNo = Annotated[str, _digits(12, 12)]
+_Won = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class _Record(StrictModel):
@@ -76,10 +98,26 @@ class Claim(_Record):
     claim_no: str = Field(pattern="^CLM[0-9]{13}$")
     status: ClaimStatus = "RECEIVED"
     memo: _Text | None = None
+    contract_no: _ContractNo | None = None
+    received_on: date | None = None
+    claimed_amount: _Won | None = None
+    paid_on: date | None = None
+    paid_amount: _Won | None = None
+    denial_reason: Annotated[str, _one_of(CODES["DENY_RSN"])] | None = None
+    missing_documents: tuple[Annotated[str, _one_of(CODES["DOC"])], ...] = ()
 
 
 class Contract(_Record):
-    contract_no: str = Field(pattern="^[0-9]{12}$")
+    contract_no: _ContractNo
+    product_code: Annotated[str, _one_of(PRODUCTS)] = "P101"
+    started_on: date = date(2024, 1, 15)
+    lapsed_on: date | None = None
+    sum_insured: _Won = 50_000_000
+    monthly_premium: _Won = 100_000
+    unpaid_months: Annotated[int, Field(ge=0)] = 0
+    """How many of the latest premiums are unpaid."""
+    surrender_value: _Won = 1_000_000
+    loan_balance: _Won = 0
 
 
 class Customer(_Record):
@@ -88,6 +126,9 @@ class Customer(_Record):
     name: _Text = Field(min_length=1)
     rrn: Annotated[str, AfterValidator(_rrn)]
     phone: Annotated[str, AfterValidator(_phone)] | None = None
+    email: _OptionalText = None
+    address: _OptionalText = None
+    payout_account: Annotated[str, _digits(7, 20)] | None = None
     claims: tuple[Claim, ...] = ()
     contracts: tuple[Contract, ...] = ()
 
@@ -96,17 +137,22 @@ class Customer(_Record):
         return _birth_date(self.rrn)
 
 
+def _completed(row: dict[str, Any], position: int) -> dict[str, Any]:
+    """A customer with no `contracts` gets a made-up one, so that every tool works for them."""
+    contracts = {"contracts": [{"contractNo": f"7900{position:08}"}]}
+    return contracts | row | {"number": row.get("number") or f"C{position:07}"}
+
+
 class _File(_Record):
     customers: list[Customer] = Field(min_length=1)
 
     @field_validator("customers", mode="before")
     @classmethod
-    def _number_by_position(cls, rows: Any) -> Any:
+    def _complete_by_position(cls, rows: Any) -> Any:
         if not isinstance(rows, list):
             return rows
         return [
-            row | {"number": row.get("number") or f"C{n:07}"} if isinstance(row, dict) else row
-            for n, row in enumerate(rows, 1)
+            _completed(row, n) if isinstance(row, dict) else row for n, row in enumerate(rows, 1)
         ]
 
     @field_validator("customers")

@@ -15,7 +15,8 @@ from hub_core.web.server import guarded_app, listen
 from hub_core.web.serving import serving, until_signalled
 from hub_core.wire import JsonObject
 from tool_pods.mci_mock.data import Customer, load_customers
-from tool_pods.mci_mock.interfaces import LegacySystems, RefusedError
+from tool_pods.mci_mock.faults import Fault, Faults
+from tool_pods.mci_mock.interfaces import LegacySystems
 
 JOURNAL_BYTES = 16_000_000
 
@@ -39,7 +40,7 @@ class Journal:
 
 def mock_app(customers: Iterable[Customer]) -> FastAPI:
     app = guarded_app("MCI mock", openapi_url=None)
-    systems, journal = LegacySystems(customers), Journal(JOURNAL_BYTES)
+    systems, journal, faults = LegacySystems(customers), Journal(JOURNAL_BYTES), Faults()
 
     @app.get("/healthz")
     async def health() -> Response:
@@ -49,16 +50,29 @@ def mock_app(customers: Iterable[Customer]) -> FastAPI:
     async def received() -> Response:
         return Response(journal.as_json(), media_type="application/json")
 
+    @app.get("/__admin/faults")
+    async def pending_faults() -> Response:
+        return JSONResponse([fault.to_json() for fault in faults.pending.values()])
+
+    @app.post("/__admin/faults")
+    async def add_fault(fault: Fault) -> Response:
+        if fault.interface_id not in systems.interfaces:
+            known = ", ".join(sorted(systems.interfaces))
+            error = {"code": "UNKNOWN_INTERFACE", "message": f"interfaceId is one of {known}."}
+            return JSONResponse({"error": error}, status_code=404)
+        faults.pending[fault.interface_id] = fault
+        return JSONResponse(fault.to_json())
+
+    @app.delete("/__admin/faults")
+    async def clear_faults() -> Response:
+        faults.pending.clear()
+        return Response(status_code=204)
+
     @app.post("/interfaces/{interface_id}")
     async def exchange(interface_id: str, envelope: JsonObject, request: Request) -> Response:
         headers = dict(request.headers)
         journal.add({"interfaceId": interface_id, "headers": headers, "body": envelope})
-        try:
-            body = systems.answer(interface_id, envelope)
-        except RefusedError as refusal:
-            header = {"resultCode": refusal.code, "resultMessage": refusal.message}
-            return JSONResponse({"header": header})
-        return JSONResponse({"header": {"resultCode": "0000"}, "body": body})
+        return await faults.respond(interface_id, lambda: systems.answer(interface_id, envelope))
 
     return app
 

@@ -1,5 +1,4 @@
 from tool_pods.bundled import PUBLISHER
-from tool_pods.notification.message.use_cases import Messages
-from tool_pods.sdk import Pod
+from tool_pods.sdk import Pod, groups_in
 
-pod = Pod("notification", publisher=PUBLISHER, groups=[Messages])
+pod = Pod("notification", publisher=PUBLISHER, groups=groups_in("tool_pods.notification"))

@@ -1,6 +1,4 @@
 from tool_pods.bundled import PUBLISHER
-from tool_pods.payment.claim.use_cases import Claims
-from tool_pods.payment.payout.use_cases import Payouts
-from tool_pods.sdk import Pod
+from tool_pods.sdk import Pod, groups_in
 
-pod = Pod("payment", publisher=PUBLISHER, groups=[Claims, Payouts])
+pod = Pod("payment", publisher=PUBLISHER, groups=groups_in("tool_pods.payment"))

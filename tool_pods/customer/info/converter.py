@@ -1,11 +1,17 @@
 from datetime import date
 
 from tool_pods.ages import age, insurance_age
-from tool_pods.customer.info.dto import Profile, ProfileQuery
-from tool_pods.customer.info.legacy import CUS00000001_I, CUS00000001_O
+from tool_pods.customer.info.dto import IdentifiedProfile, Identity, IdentityQuery, Profile
+from tool_pods.customer.info.legacy import (
+    CUS00000001_I,
+    CUS00000001_O,
+    CUS00000002_I,
+    CUS00000002_O,
+)
+from tool_pods.fields import ByRrn
 
 
-def to_profile_request(query: ProfileQuery) -> CUS00000001_I:
+def to_profile_request(query: ByRrn) -> CUS00000001_I:
     return CUS00000001_I(rrno=query.rrn)
 
 
@@ -17,3 +23,18 @@ def to_profile(reply: CUS00000001_O, today: date) -> Profile:
         age=age(born, today),
         insurance_age=insurance_age(born, today),
     )
+
+
+def to_identity_request(query: IdentityQuery) -> CUS00000002_I:
+    return CUS00000002_I(cust_nm=query.name, brth_dt=query.birth_date, tel_no=query.phone)
+
+
+def to_identity(reply: CUS00000002_O, today: date) -> Identity:
+    if reply.cust is None:
+        return Identity(
+            status="AMBIGUOUS",
+            status_label="여러 명 일치 (전화번호나 주민등록번호 필요)",
+            customer=None,
+        )
+    customer = IdentifiedProfile(rrn=reply.cust.rrno, **dict(to_profile(reply.cust, today)))
+    return Identity(status="FOUND", status_label="한 명 일치", customer=customer)

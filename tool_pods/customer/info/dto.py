@@ -1,10 +1,8 @@
+from typing import Literal
+
 from pydantic import Field
 
-from tool_pods.sdk import Dto, PersonName, Phone, Rrn
-
-
-class ProfileQuery(Dto):
-    rrn: Rrn = Field(description="The customer's resident registration number (주민등록번호).")
+from tool_pods.sdk import BirthDate, Dto, PersonName, Phone, Rrn
 
 
 class Profile(Dto):
@@ -14,3 +12,26 @@ class Profile(Dto):
     insurance_age: int = Field(
         title="보험나이", description="Age rounded up from six months past the last birthday."
     )
+
+
+class IdentityQuery(Dto):
+    name: PersonName = Field(description="The customer's full name.")
+    birth_date: BirthDate = Field(description="The customer's date of birth (생년월일).")
+    phone: Phone | None = Field(
+        default=None, description="Tells apart customers with the same name and birth date."
+    )
+
+
+class IdentifiedProfile(Profile):
+    rrn: Rrn = Field(title="주민등록번호", description="What the other tools take.")
+
+
+class Identity(Dto):
+    status: Literal["FOUND", "AMBIGUOUS"] = Field(
+        title="상태 코드",
+        description="AMBIGUOUS if several match: ask for a phone number or registration number.",
+    )
+    status_label: Literal["한 명 일치", "여러 명 일치 (전화번호나 주민등록번호 필요)"] = Field(
+        title="검색 결과", description="The status, in Korean."
+    )
+    customer: IdentifiedProfile | None = Field(title="고객", description="Null if AMBIGUOUS.")

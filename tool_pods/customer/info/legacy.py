@@ -14,3 +14,16 @@ class CUS00000001_O(LegacyDto):
     tel_no: Personal | None = None
     brth_dt: Personal
     """YYYYMMDD."""
+
+
+class CUS00000002_I(LegacyDto):
+    read_only = True
+
+    cust_nm: Personal
+    brth_dt: Personal
+    tel_no: Personal | None
+
+
+class CUS00000002_O(LegacyDto):
+    cust: CUS00000001_O | None = None
+    """None if several customers match."""

@@ -1,6 +1,12 @@
-from tool_pods.customer.info.converter import to_profile, to_profile_request
-from tool_pods.customer.info.dto import Profile, ProfileQuery
-from tool_pods.customer.info.legacy import CUS00000001_O
+from tool_pods.customer.info.converter import (
+    to_identity,
+    to_identity_request,
+    to_profile,
+    to_profile_request,
+)
+from tool_pods.customer.info.dto import Identity, IdentityQuery, Profile
+from tool_pods.customer.info.legacy import CUS00000001_O, CUS00000002_O
+from tool_pods.fields import ByRrn
 from tool_pods.sdk import Call, tool, tool_group
 
 
@@ -27,6 +33,28 @@ class CustomerInfo:
         read_only=True,
         idempotent=True,
     )
-    async def search_profile(self, query: ProfileQuery, call: Call) -> Profile:
+    async def search_profile(self, query: ByRrn, call: Call) -> Profile:
         reply = await call.mci.send(to_profile_request(query), CUS00000001_O)
         return to_profile(reply, call.today)
+
+    @tool(
+        "customer.info.identity.search",
+        title="이름과 생년월일로 고객 찾기",
+        description=(
+            "Finds a customer by name and date of birth, and gives their profile and the "
+            "registration number that other tools take. If several match, it gives none of them."
+        ),
+        interface_id="CUS00000002",
+        examples=[
+            "이름과 생년월일로 고객 찾아줘",
+            "생년월일로 고객 정보 조회해줘",
+            "동명이인 고객 구분해줘",
+            "Find the customer by name and date of birth",
+        ],
+        permissions=["customer:read"],
+        read_only=True,
+        idempotent=True,
+    )
+    async def search_identity(self, query: IdentityQuery, call: Call) -> Identity:
+        reply = await call.mci.send(to_identity_request(query), CUS00000002_O)
+        return to_identity(reply, call.today)

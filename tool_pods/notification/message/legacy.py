@@ -2,7 +2,7 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from tool_pods.sdk import LegacyCode, LegacyDto, Personal
+from tool_pods.sdk import LegacyCode, LegacyDto, Personal, Subject
 
 StatusCode = Literal["10", "20"]
 
@@ -15,6 +15,8 @@ class SMS00000001_I(LegacyDto):
 class SMS00000001_O(LegacyDto):
     msg_id: str
     snd_stat_cd: StatusCode
+    rrno: Subject | None = None
+    """The recipient, if the number is one customer's."""
 
 
 class SMS00000002_I(LegacyDto):

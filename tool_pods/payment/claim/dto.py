@@ -1,24 +1,17 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tool_pods.sdk import Dto, Rrn
-
-PAGE_SIZE = 20
+from tool_pods.fields import ContractNo, Day, HasMore, Won
+from tool_pods.sdk import Dto
 
 Status = Literal["RECEIVED", "IN_REVIEW", "PAID", "DENIED"]
 StatusLabel = Literal["접수", "심사 중", "지급 완료", "부지급"]
-
-
-class CaseQuery(Dto):
-    rrn: Rrn = Field(description="The customer's resident registration number (주민등록번호).")
-    page: int = Field(
-        default=1, ge=1, le=9999, description=f"Starts at 1. A page holds {PAGE_SIZE} claims."
-    )
+ClaimNo = Annotated[str, Field(title="청구 번호", pattern="^CLM[0-9]{13}$")]
 
 
 class Case(Dto):
-    claim_no: str = Field(title="청구 번호", pattern="^CLM[0-9]{13}$")
+    claim_no: ClaimNo
     status: Status = Field(title="상태 코드")
     status_label: StatusLabel = Field(title="상태", description="The status, in Korean.")
     memo: str | None = Field(title="메모", description="The handler's note; null if there is none.")
@@ -28,4 +21,33 @@ class CasePage(Dto):
     claims: list[Case] = Field(
         title="보험금 청구", description="Newest first, by claim number. Empty if there are none."
     )
-    has_more: bool = Field(title="다음 페이지", description="Whether the next page has claims.")
+    has_more: HasMore
+
+
+class DetailQuery(Dto):
+    claim_no: ClaimNo = Field(description="CLM and 13 digits.")
+
+
+class Coded(Dto):
+    code: str = Field(title="코드", pattern="^[A-Z][0-9]{2}$")
+    label: str = Field(title="내용")
+
+
+class CaseDetail(Case):
+    contract_no: ContractNo | None = Field(
+        title="계약 번호", description="Null if no contract is linked yet."
+    )
+    received_on: Day | None = Field(title="접수일", description="Null if it is not on record.")
+    claimed_amount: Won | None = Field(
+        title="청구 금액(원)", description="Null if not assessed yet."
+    )
+    paid_on: Day | None = Field(title="지급일", description="Null if no payment is on record.")
+    paid_amount: Won | None = Field(
+        title="지급 금액(원)", description="Null if no payment is on record."
+    )
+    denial_reason: Coded | None = Field(
+        title="부지급 사유", description="Null unless it was denied with a reason on record."
+    )
+    missing_documents: list[Coded] = Field(
+        title="보완 서류", description="By code. Empty if none is awaited."
+    )

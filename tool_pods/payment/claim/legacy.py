@@ -1,17 +1,15 @@
 # ruff: noqa: N801
-from typing import Literal
+from collections.abc import Mapping
+from typing import ClassVar, Literal
 
-from tool_pods.sdk import LegacyDto, Subject
+from tool_pods.fields import PagedReply, PagedRequest, record_errors
+from tool_pods.sdk import LegacyCode, LegacyDto, Subject
 
 StatusCode = Literal["10", "20", "30", "90"]
 
 
-class CLM00000001_I(LegacyDto):
-    read_only = True
-
+class CLM00000001_I(PagedRequest):
     rrno: Subject
-    page_no: int
-    page_size: int
 
 
 class ClaimRow(LegacyDto):
@@ -20,7 +18,29 @@ class ClaimRow(LegacyDto):
     memo_cn: str | None = None
 
 
-class CLM00000001_O(LegacyDto):
+class CLM00000001_O(PagedReply):
     rrno: Subject
     clm_list: list[ClaimRow]
-    next_yn: Literal["Y", "N"]
+
+
+class CLM00000002_I(LegacyDto):
+    read_only = True
+    errors: ClassVar[Mapping[str, LegacyCode]] = record_errors("claim")
+
+    clm_no: str
+
+
+class CodeRow(LegacyDto):
+    cd: str
+    cd_nm: str
+
+
+class CLM00000002_O(ClaimRow):
+    rrno: Subject
+    cntr_no: str | None = None
+    rcpt_dt: str | None = None
+    clm_amt: int | None = None
+    pay_dt: str | None = None
+    pay_amt: int | None = None
+    deny_rsn: CodeRow | None = None
+    doc_list: list[CodeRow]

@@ -1,4 +1,5 @@
-from tool_pods.payment.payout.dto import AccountChange, AccountQuery, ChangeReceipt, PayoutAccount
+from tool_pods.fields import ByRrn
+from tool_pods.payment.payout.dto import AccountChange, ChangeReceipt, PayoutAccount
 from tool_pods.payment.payout.legacy import (
     PAY00000001_I,
     PAY00000001_O,
@@ -7,7 +8,7 @@ from tool_pods.payment.payout.legacy import (
 )
 
 
-def to_account_request(query: AccountQuery) -> PAY00000001_I:
+def to_account_request(query: ByRrn) -> PAY00000001_I:
     return PAY00000001_I(rrno=query.rrn)
 
 

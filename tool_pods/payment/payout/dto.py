@@ -2,18 +2,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from tool_pods.sdk import Account, Dto, Rrn
-
-
-class AccountQuery(Dto):
-    rrn: Rrn = Field(description="The customer's resident registration number (주민등록번호).")
+from tool_pods.fields import ByRrn
+from tool_pods.sdk import Account, Dto
 
 
 class PayoutAccount(Dto):
     account: Account | None = Field(title="지급 계좌", description="Null if none is on record.")
 
 
-class AccountChange(AccountQuery):
+class AccountChange(ByRrn):
     account: Account = Field(title="새 지급 계좌", description="The new bank account's number.")
 
 

@@ -1,10 +1,11 @@
+from tool_pods.fields import ByRrn
 from tool_pods.payment.payout.converter import (
     to_account,
     to_account_request,
     to_change_request,
     to_receipt,
 )
-from tool_pods.payment.payout.dto import AccountChange, AccountQuery, ChangeReceipt, PayoutAccount
+from tool_pods.payment.payout.dto import AccountChange, ChangeReceipt, PayoutAccount
 from tool_pods.payment.payout.legacy import PAY00000001_O, PAY00000002_O
 from tool_pods.sdk import Call, tool, tool_group
 
@@ -27,7 +28,7 @@ class Payouts:
         read_only=True,
         idempotent=True,
     )
-    async def search_account(self, query: AccountQuery, call: Call) -> PayoutAccount:
+    async def search_account(self, query: ByRrn, call: Call) -> PayoutAccount:
         return to_account(await call.mci.send(to_account_request(query), PAY00000001_O))
 
     @tool(

@@ -1,0 +1,1 @@
+"""The pod of tools that every department uses."""

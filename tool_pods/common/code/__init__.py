@@ -1,0 +1,1 @@
+"""The company's code tables."""

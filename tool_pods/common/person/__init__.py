@@ -1,0 +1,1 @@
+"""Facts worked out from a personal value, which never leaves the pod."""

@@ -1,0 +1,4 @@
+from tool_pods.bundled import PUBLISHER
+from tool_pods.sdk import Pod, groups_in
+
+pod = Pod("common", publisher=PUBLISHER, groups=groups_in("tool_pods.common"))

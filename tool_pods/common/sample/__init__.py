@@ -1,0 +1,1 @@
+"""DIRECT tools that answer from made-up tables. A real one would use `call.http`."""

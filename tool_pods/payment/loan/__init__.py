@@ -1,0 +1,1 @@
+"""Loans against a contract's surrender value."""

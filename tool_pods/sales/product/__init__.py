@@ -1,0 +1,1 @@
+"""Products on sale, and what they would cost."""
