@@ -60,11 +60,15 @@ def _keep_only_source_text(_logger: Any, _method: str, event: EventDict) -> Even
     for key, value in event.items():
         if key == "exc_info":
             kept[key] = _stand_in(value[1] if isinstance(value, tuple) else value)
-        elif key in _TRACE_FIELDS if key in bound else is_trusted:
-            kept[key] = value if is_trusted else bound[key]
+        elif _is_trace_id(key, value) or (is_trusted and key not in bound):
+            kept[key] = value
         elif re.fullmatch("[a-z_]+[0-9]?", key):
             kept[key] = value if _is_harmless(value, written) else _WITHHELD
     return kept if is_trusted else {**kept, "at": f"{_module(frame)[:-1]}:{frame.f_lineno}"}
+
+
+def _is_trace_id(key: str, value: object) -> bool:
+    return key in _TRACE_FIELDS and re.fullmatch("[0-9a-f]{32}", str(value)) is not None
 
 
 def _is_harmless(value: object, written: set[str]) -> bool:
@@ -111,7 +115,11 @@ class _PrintGuard(io.TextIOBase):
         self._log = log
         self._noted: set[str] = set()
 
-    def write(self, text: str) -> int:
+    @property
+    def buffer(self) -> "_PrintGuard":
+        return self
+
+    def write(self, text: str | bytes) -> int:
         frame = _caller()
         place = f"{_module(frame)[:-1]}:{frame.f_lineno}"
         if place not in self._noted:
