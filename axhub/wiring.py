@@ -11,6 +11,7 @@ from audit_log.log import AuditLog
 from axhub.config_file import HubConfig
 from axhub.health import health_routes
 from axhub.hub_keys import HubKeys
+from axhub.local.console import console_routes
 from axhub.local.drills import DrillCall, drill_routes
 from axhub.pins import pinned_manifests
 from axhub.scaffold_routes import scaffold_routes
@@ -177,5 +178,6 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             app.include_router(router)
         if local:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
+            app.include_router(console_routes(auth, registry, judge, vault, local.pods, local.demo))
         web.install(app)
         yield Hub(app, registry, model.label, drain_all)

@@ -80,6 +80,7 @@ def run_system(
                 "Model": hub.model_label,
                 "Vault": vault_label,
                 "Pods": ", ".join(names),
+                "Pod consoles": f"{url}/console",
                 "MCI mock": f"{mci_url} (made-up customers)",
                 "API keys": str(data_dir / "demo.json"),
             }
