@@ -96,9 +96,9 @@ async def test_an_unknown_customer_is_an_error_to_act_on(start, name):
     ("number", "rrn", "code"),
     [
         ("C0000001", RRN, None),
-        ("C0000001", OTHER_RRN, "ACCESS_DENIED"),
-        ("C0000001", UNKNOWN_RRN, "ACCESS_DENIED"),
-        (None, RRN, "ACCESS_DENIED"),
+        ("C0000001", OTHER_RRN, "CUSTOMER_NOT_FOUND"),
+        ("C0000001", UNKNOWN_RRN, "CUSTOMER_NOT_FOUND"),
+        (None, RRN, "CUSTOMER_NOT_FOUND"),
     ],
 )
 async def test_a_customer_reaches_only_their_own_records(start, name, number, rrn, code):

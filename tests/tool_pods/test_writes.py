@@ -59,7 +59,8 @@ async def test_a_new_payout_account_shows_in_the_next_read(start):
 async def test_a_customer_cannot_write_for_another(start, name):
     pod = await start(name.split(".")[0])
     error = (await pod.call(name, WRITES[name], VALUES, actor=CUSTOMER))["error"]
-    assert (error["code"], error["outcomeUnknown"]) == ("ACCESS_DENIED", False)
+    code = "ACCESS_DENIED" if name == SEND else "CUSTOMER_NOT_FOUND"
+    assert (error["code"], error["outcomeUnknown"]) == (code, False)
 
 
 @pytest.mark.parametrize("name", WRITES)

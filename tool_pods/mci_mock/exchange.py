@@ -24,7 +24,7 @@ class RefusedError(Exception):
         self.message = message
 
 
-class ByRrn(StrictModel):
+class ByRrno(StrictModel):
     rrno: Annotated[str, Field(pattern="^[0-9]{13}$")]
 
 
@@ -37,7 +37,7 @@ class Paged(StrictModel):
         return {key: rows[end - self.page_size : end], "nextYn": yes_no(end < len(rows))}
 
 
-class PagedByRrn(ByRrn, Paged):
+class PagedByRrno(ByRrno, Paged):
     pass
 
 

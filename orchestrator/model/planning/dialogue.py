@@ -15,6 +15,7 @@ from orchestrator.model.interface import (
     UserMessage,
 )
 from orchestrator.model.planning.fields import input_fields
+from orchestrator.model.planning.fit import fit
 from orchestrator.model.planning.memory import Memory
 from orchestrator.model.planning.task import Task
 from orchestrator.model.planning.words import (
@@ -28,7 +29,6 @@ from orchestrator.model.relevance import CHANGES, LOOK_UP, VERBS, likeness, rele
 _TIE = 0.97
 _CLOSE_TO_AN_EXAMPLE = 0.6
 _ALMOST_AN_EXAMPLE = 0.8
-_BONUS_PER_KIND = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,19 +112,21 @@ class Dialogue:
         return task if task.answer(text) or task.tool in best else None
 
     def _repeated(self, tokens: list[str]) -> OfferedTool | None:
-        """After a look-up, a value alone means the same look-up for that value."""
+        """After a look-up, a value alone means the same look-up for, or narrowed by, that value."""
         tool = self._finished
         if tool is None or _changes(tool):
             return None
-        needed = {field.kind for field in input_fields(tool.parameters) if field.required}
-        return tool if needed and needed <= set(map(kind_of, tokens)) else None
+        fields, given = input_fields(tool.parameters), set(map(kind_of, tokens))
+        needed = {field.kind for field in fields if field.required}
+        narrows = given <= {field.kind for field in fields}
+        return tool if narrows or (needed and needed <= given) else None
 
     def _best(self, text: str, tokens: list[str]) -> list[OfferedTool]:
-        kinds, scored = set(map(kind_of, tokens)), []
-        for tool, score in zip(self._tools, relevance(text, self._tools), strict=True):
-            if score and _is_meant(text, tool):
-                used = kinds & {field.kind for field in input_fields(tool.parameters)}
-                scored.append((score * (1 + _BONUS_PER_KIND * len(used)), tool))
+        scored = [
+            (score * fit(tool, self._grammar.regex.sub(" ", text), tokens, self._memory), tool)
+            for tool, score in zip(self._tools, relevance(text, self._tools), strict=True)
+            if score and _is_meant(text, tool)
+        ]
         top = max((score for score, _ in scored), default=0)
         return [tool for score, tool in scored if score >= top * _TIE]
 

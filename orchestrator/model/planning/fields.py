@@ -81,6 +81,12 @@ _VALUE_RULES = frozenset(
 )
 
 
+def alternatives(parameters: JsonObject) -> list[str]:
+    """Fields of which one is needed. An offered schema has no `anyOf`, and says so in words."""
+    note = re.search(r"Give one of: (\w+(?:; \w+)*)\.$", parameters.get("description", ""))
+    return note[1].split("; ") if note else []
+
+
 def input_fields(parameters: JsonObject) -> list[InputField]:
     found = []
     for name in parameters.get("properties", {}):

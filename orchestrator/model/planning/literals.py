@@ -56,13 +56,13 @@ class Literals:
     def _choice(self, field: InputField, tool_title: str) -> Any:
         text, title = _squash(self.rest), _squash(tool_title)
         words = {word.lower() for word in re.findall(r"[\w-]+", self.rest, re.ASCII)}
-        found = {}
+        found, meanings = {}, terms(self.rest)
         for value, label in choices(field.schema):
             for name in (_squash(label), str(value).lower()):
                 # A word of the tool's own title asks for the tool, not for a filter.
                 if name and (field.required or name not in title):
                     is_word = name.isascii() and name == str(value).lower()
-                    if name in words if is_word else name in text:
+                    if name in words if is_word else name in text or name in meanings:
                         found[name] = value
         longest = [
             v for name, v in found.items() if not any(name in n and name != n for n in found)

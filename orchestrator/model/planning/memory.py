@@ -20,14 +20,19 @@ class Memory:
         known = {token for typed in self._typed for token in typed}
         known |= {value for result in self._results for _, marked, value in result if marked}
         kinds, new_kinds = set(map(kind_of, known)), set(map(kind_of, set(tokens) - known))
-        another_number = Kind.RRN in new_kinds and Kind.RRN in kinds
+        another_number = new_kinds & {Kind.RRN, Kind.BIRTHDATE} and Kind.RRN in kinds
         if another_number or (Kind.PERSON in new_kinds and kinds & {Kind.RRN, Kind.PERSON}):
             self.texts, self._typed, self._results = [], [], []
         self.texts.append(text)
         self._typed.append(tokens)
 
     def see(self, result: JsonObject, schema: JsonObject) -> None:
-        self._results.append(list(_strings("", result, schema)))
+        """A result that identifies someone else, such as a namesake, forgets the rest too."""
+        strings = list(_strings("", result, schema))
+        found = {value for _, marked, value in strings if marked and kind_of(value) == Kind.RRN}
+        if found and (current := set(self.tokens(Kind.RRN))) and found != current:
+            self.texts, self._typed, self._results = self.texts[-1:], self._typed[-1:], []
+        self._results.append(strings)
 
     def tokens(self, kind: str) -> list[str]:
         """From the newest message that has any, or else from the newest result's marked fields."""

@@ -6,10 +6,15 @@ from typing import Any
 from hub_core.tokens import Kind, TokenGrammar, kind_of
 from hub_core.wire import JsonObject
 from orchestrator.model.interface import OfferedTool
-from orchestrator.model.planning.fields import InputField, input_fields
+from orchestrator.model.planning.fields import InputField, alternatives, input_fields
 from orchestrator.model.planning.literals import Literals
 from orchestrator.model.planning.memory import Memory
-from orchestrator.model.planning.words import PATTERNS, meant_tokens, split_dictation
+from orchestrator.model.planning.words import (
+    PATTERNS,
+    after_addressee,
+    meant_tokens,
+    split_dictation,
+)
 from orchestrator.model.relevance import VERBS, terms
 
 _FEWEST_WORDS_IN_A_MESSAGE = 3
@@ -26,8 +31,15 @@ class Task:
 
     @property
     def missing(self) -> list[InputField]:
-        wanted = (f for f in self.fields if f.required or f.name in self.ambiguous)
+        named = {*self.ambiguous, *self.open_alternatives}
+        wanted = (f for f in self.fields if f.required or f.name in named)
         return [field for field in wanted if field.name not in self._values]
+
+    @property
+    def open_alternatives(self) -> list[str]:
+        """Fields of which any one will do, while none is given."""
+        names = alternatives(self.tool.parameters)
+        return [] if {*self._values, *self.ambiguous} & set(names) else names
 
     @property
     def arguments(self) -> JsonObject:
@@ -43,8 +55,8 @@ class Task:
     def begin(self, text: str) -> None:
         rest = self._read(text)
         field = next((field for field in self.missing if field.is_free_text), None)
-        if field and (remainder := self._remainder(rest, field)):
-            self._values[field.name] = remainder
+        if field and (said := self._message(text, field) if field.embeds else self._keywords(rest)):
+            self._values[field.name] = said
 
     def answer(self, text: str) -> bool:
         """Takes the reply to a question, and says whether it supplied anything."""
@@ -60,7 +72,7 @@ class Task:
     def recall(self, memory: Memory) -> None:
         """Fills what is still required from earlier in the conversation, or from defaults."""
         for field in self.missing:
-            if field.name in self.ambiguous:
+            if field.name in self.ambiguous or not field.required:
                 continue
             if field.kind:
                 self._assign([field], [t for t in memory.tokens(field.kind) if self._is_unused(t)])
@@ -131,15 +143,22 @@ class Task:
         shapes = ["1" * length for length in range(10, 17)] + (accounts if field.required else [])
         return accounts[0] if any(map(field.validator().is_valid, shapes)) else None
 
-    def _remainder(self, text: str, field: InputField) -> str:
+    def _keywords(self, text: str) -> str:
         """The stretch of a request that is neither the tool's name nor a way of asking."""
         own, words = terms(f"{self.tool.title} {self.tool.alias}") | VERBS, text.split()
         stems = [PATTERNS["particle"].sub("", word.strip(".,?!")) for word in words]
         telling = [at for at, stem in enumerate(stems) if terms(stem) - own]
         if not telling:
             return ""
-        kept = words[telling[0] : telling[-1] + 1]
-        if field.embeds:
-            # This goes to a person, so a stray word or two is not taken for the message.
-            return " ".join(kept) if len(telling) >= _FEWEST_WORDS_IN_A_MESSAGE else ""
-        return " ".join([*kept[:-1], stems[telling[-1]]])
+        return " ".join([*words[telling[0] : telling[-1]], stems[telling[-1]]])
+
+    def _message(self, text: str, field: InputField) -> str:
+        """Every word between the addressee and the order to send, or nothing if in doubt."""
+        start = after_addressee(text)
+        own, words = terms(f"{self.tool.title} {self.tool.alias}"), text[start:].split()
+        end = next((at for at, word in enumerate(words) if terms(word) & own), len(words))
+        message = " ".join(words[:end])
+        is_whole = not terms(" ".join(words[end:])) - own
+        fits = all(kind_of(token) in field.embeds for token in self._grammar.find(message))
+        # This goes to a person, so a stray word or two is not taken for the message.
+        return message if start and is_whole and fits and end >= _FEWEST_WORDS_IN_A_MESSAGE else ""

@@ -35,7 +35,11 @@ class Wording:
         # Free text is asked for last and alone, so that the whole next message can be taken as it.
         text = task.awaited_text
         fields = [text] if text else [field for field in task.missing if not field.is_free_text]
-        lines = [self._wanted(field, field.name in task.ambiguous) for field in fields]
+        either = [field for field in fields if field.name in task.open_alternatives]
+        lines = [self._wanted(f, f.name in task.ambiguous) for f in fields if f not in either]
+        if either:
+            labels = ", ".join(map(self._label, either))
+            lines.append(f"- {self._say['one_of'].format(fields=labels)}")
         return "\n".join([self._say["missing"].format(tool=self._name(task.tool)), "", *lines])
 
     def outcome(self, message: ToolMessage, tool: OfferedTool | None) -> str:
@@ -54,12 +58,16 @@ class Wording:
         examples = sorted(tool.examples, key=lambda example: example.isascii() != in_english)
         return f"- **{self._name(tool)}**" + (f": {_escape(examples[0])}" if examples else "")
 
-    def _wanted(self, field: InputField, is_ambiguous: bool) -> str:
+    def _label(self, field: InputField) -> str:
         label = PHRASES["kinds"].get(field.kind, {}).get(self._language)
+        return _escape(label or field.schema.get("title", field.name))
+
+    def _wanted(self, field: InputField, is_ambiguous: bool) -> str:
+        is_plain = field.kind in PHRASES["kinds"] or field.embeds
         options = ", ".join(name or str(value) for value, name in choices(field.schema))
-        hint = options or ("" if label or field.embeds else field.schema.get("description", ""))
+        hint = options or ("" if is_plain else field.schema.get("description", ""))
         hint = self._say["which_value"] if is_ambiguous else _escape(hint)
-        label = _escape(label or field.schema.get("title", field.name))
+        label = self._label(field)
         return f"- {label}: {hint}" if hint else f"- {label}"
 
     def _problem(self, problem: Problem) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Reading a user's message: its tokens, its quoted part, its language."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from hub_core.tokens import TokenGrammar
@@ -12,17 +13,45 @@ PATTERNS = {
     for name, pattern in VOCABULARY["patterns"].items()
 }
 _VALUE_NAMES = re.compile("|".join(VOCABULARY["value_names"]), re.IGNORECASE)
+_DIRECT_SPEECH = [
+    (re.compile(unicodedata.normalize("NFD", ending)), polite)
+    for ending, polite in VOCABULARY["direct_speech"].items()
+]
 # Past this, a message is a pasted document, and looking for dictated text in it is slow.
 _LONGEST_DICTATION = 4000
 
 
 def split_dictation(text: str) -> tuple[str, str | None]:
-    """The request, and the text that it dictates: in quotes, after a colon or before 라고."""
-    for name in ("quoted", "introduced", "reported"):
-        if len(text) <= _LONGEST_DICTATION and (match := PATTERNS[name].search(text)):
+    """The request, and what it dictates: in quotes, after a colon or as reported speech."""
+    if len(text) > _LONGEST_DICTATION:
+        return text, None
+    for name in ("quoted", "introduced"):
+        if match := PATTERNS[name].search(text):
             start, end = match.span(match.lastindex or 0)
             return f"{text[:start]} {text[end:]}", text[start:end].strip()
+    if endings := list(PATTERNS["reported"].finditer(text)):
+        end = endings[-1]
+        start = after_addressee(text[: end.start()])
+        said = _as_direct_speech(text[start : end.start()].strip())
+        return f"{text[:start]} {text[end.end() :]}", said or None
     return text, None
+
+
+def after_addressee(text: str) -> int:
+    """Where a message's own words start: after "to this number", "to the customer" or both."""
+    at, match = 0, PATTERNS["addressee"].search(text)
+    while match:
+        at = match.end()
+        match = PATTERNS["addressee"].match(text, at)
+    return at
+
+
+def _as_direct_speech(reported: str) -> str:
+    letters = unicodedata.normalize("NFD", reported)
+    for ending, polite in _DIRECT_SPEECH:
+        if ending.search(letters):
+            return unicodedata.normalize("NFC", ending.sub(polite, letters, count=1))
+    return reported
 
 
 def meant_tokens(text: str, grammar: TokenGrammar) -> list[str]:

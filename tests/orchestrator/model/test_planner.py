@@ -166,6 +166,39 @@ async def test_arguments_come_from_the_message(text, alias, arguments):
     assert await Chat().call_for(text) == [(alias, arguments)]
 
 
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        (f"{PHONE}로 청구가 접수되었다고", "청구가 접수되었습니다."),
+        (f"보험금이 내일 지급된다고 {PHONE}로", "보험금이 내일 지급됩니다."),
+        (f"{NAME} 고객님께 {PHONE}로 서류를 보내 달라고", "서류를 보내 주세요."),
+        (f"{PHONE}로 담당자에게 전달했다고 안내", "담당자에게 전달했습니다."),
+        (f"{PHONE}로 진단서가 필요하다는", "진단서가 필요합니다."),
+        (f"{PHONE}로 전화를 받지 않는다고", "전화를 받지 않습니다."),
+        (f"{PHONE}로 청구 내역을 확인하라고", "청구 내역을 확인하세요."),
+        (f"{PHONE}로 청구가 심사 중이라고", "청구가 심사 중입니다."),
+        (f"{PHONE}로 감사합니다라고", "감사합니다"),
+        (f"{PHONE}로 서류 받으셨냐고", "서류 받으셨나요?"),
+        (f"{PHONE}로 내일 {NAME}님 방문 예정", f"내일 {NAME}님 방문 예정"),
+        (f"{PHONE}로 안내", None),
+        (f"{PHONE}로 고객 번호 {ANN} 확인 완료", None),
+    ],
+)
+async def test_an_unquoted_message_is_drafted_whole_or_asked_for(said, text):
+    expected = [("sms", {"to": PHONE, "text": text})] if text else []
+    assert await Chat().call_for(f"{said} 문자 보내줘") == expected
+
+
+@pytest.mark.parametrize("typed_before", ["", "BIRTHDATE_ffffffff"])
+async def test_a_namesake_found_by_birth_date_replaces_the_earlier_customer(typed_before):
+    needs = {"name": marked("PERSON"), "born": marked("BIRTHDATE")}
+    chat = Chat([*TOOLS, tool("find", "동명이인 찾기", output={"rrn": RRN}, **needs)])
+    await chat.say(f"{NAME} {ANN} {typed_before}")
+    await chat.say(f"{NAME} BIRTHDATE_ffffffff 동명이인 찾아줘")
+    await chat.returns({"rrn": BOB})
+    assert await chat.call_for("청구 조회") == [("claims", {"rrn": BOB})]
+
+
 async def test_it_asks_for_what_is_missing_and_carries_on():
     chat = Chat()
     assert "전화번호" in (await chat.say("문자 보내줘")).text

@@ -27,7 +27,7 @@ class CustomerInfo:
             "보험나이가 몇 살이야",
             "Look up this customer's profile",
             "What are the customer's name and phone number?",
-            "What is their insurance age?",
+            "What is this customer's insurance age?",
         ],
         permissions=["customer:read"],
         read_only=True,

@@ -9,7 +9,16 @@ from hub_core.wire import JsonObject, StrictModel
 from tool_pods.mci_mock.book import CustomerBook
 from tool_pods.mci_mock.catalogue import PRODUCTS
 from tool_pods.mci_mock.data import Contract, Customer
-from tool_pods.mci_mock.exchange import ByRrn, Interfaces, PagedByRrn, TelNo, Ymd, only, yes_no, ymd
+from tool_pods.mci_mock.exchange import (
+    ByRrno,
+    Interfaces,
+    PagedByRrno,
+    TelNo,
+    Ymd,
+    only,
+    yes_no,
+    ymd,
+)
 
 _Text = Annotated[str, Field(min_length=1, max_length=320)]
 
@@ -20,7 +29,7 @@ class _ByName(StrictModel):
     tel_no: TelNo | None = None
 
 
-class _ContactChange(ByRrn):
+class _ContactChange(ByRrno):
     tel_no: TelNo | None = None
     eml_addr: Annotated[_Text, Field(pattern="^[^@ ]+@[^@ ]+$")] | None = None
     addr: _Text | None = None
@@ -38,12 +47,12 @@ class CustomerSystem:
         }
 
     def _sample(self, body: JsonObject, actor: Actor) -> JsonObject:
-        customer = self._book.by_rrn(ByRrn.model_validate(body).rrno, actor)
+        customer = self._book.by_rrn(ByRrno.model_validate(body).rrno, actor)
         count = len(customer.contracts)
         return {"rrno": customer.rrn, "custNm": customer.name, "contractCnt": count}
 
     def _profile(self, body: JsonObject, actor: Actor) -> JsonObject:
-        return _profile_of(self._book.by_rrn(ByRrn.model_validate(body).rrno, actor))
+        return _profile_of(self._book.by_rrn(ByRrno.model_validate(body).rrno, actor))
 
     def _identify(self, body: JsonObject, actor: Actor) -> JsonObject:
         search = _ByName.model_validate(body)
@@ -65,7 +74,7 @@ class CustomerSystem:
         return {"rrno": customer.rrn, "chgYn": yes_no(is_new)}
 
     def _contracts(self, body: JsonObject, actor: Actor) -> JsonObject:
-        search = PagedByRrn.model_validate(body)
+        search = PagedByRrno.model_validate(body)
         customer = self._book.by_rrn(search.rrno, actor)
         rows = [_contract_row(contract) for contract in newest_contracts(customer)]
         return {"rrno": customer.rrn, **search.page("cntrList", rows)}

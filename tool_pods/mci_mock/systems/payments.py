@@ -12,10 +12,10 @@ from tool_pods.mci_mock.book import CustomerBook
 from tool_pods.mci_mock.catalogue import CODES
 from tool_pods.mci_mock.data import Claim, ClaimStatus, Contract
 from tool_pods.mci_mock.exchange import (
-    ByRrn,
+    ByRrno,
     Interfaces,
     Paged,
-    PagedByRrn,
+    PagedByRrno,
     Today,
     only,
     yes_no,
@@ -40,7 +40,7 @@ class _PremiumSearch(Paged):
     cntr_no: Annotated[str, Field(pattern="^[0-9]{12}$")]
 
 
-class _AccountChange(ByRrn):
+class _AccountChange(ByRrno):
     acct_no: Annotated[str, Field(pattern="^[0-9]{7,20}$")]
 
 
@@ -58,7 +58,7 @@ class PaymentSystem:
         }
 
     def _claims(self, body: JsonObject, actor: Actor) -> JsonObject:
-        search = PagedByRrn.model_validate(body)
+        search = PagedByRrno.model_validate(body)
         customer = self._book.by_rrn(search.rrno, actor)
         claims = sorted(customer.claims, key=lambda claim: claim.claim_no, reverse=True)
         return {"rrno": customer.rrn, **search.page("clmList", list(map(_claim_row, claims)))}
@@ -97,7 +97,7 @@ class PaymentSystem:
         return summary | search.page("premList", rows)
 
     def _loan_limits(self, body: JsonObject, actor: Actor) -> JsonObject:
-        search = PagedByRrn.model_validate(body)
+        search = PagedByRrno.model_validate(body)
         customer = self._book.by_rrn(search.rrno, actor)
         contracts = newest_contracts(customer)
         rows = [
@@ -114,7 +114,7 @@ class PaymentSystem:
         return summary | search.page("loanList", rows)
 
     def _payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:
-        customer = self._book.by_rrn(ByRrn.model_validate(body).rrno, actor)
+        customer = self._book.by_rrn(ByRrno.model_validate(body).rrno, actor)
         return {"rrno": customer.rrn, "acctNo": customer.payout_account}
 
     def _change_payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:

@@ -6,7 +6,7 @@ from tool_pods.sdk import Dto
 
 
 class HistoryQuery(Dto):
-    contract_no: ContractNo = Field(description="12 digits, from the customer's contract list.")
+    contract_no: ContractNo = Field(description="보험 계약 조회에 나오는 12자리 (12 digits).")
     page: Page = 1
 
 
