@@ -63,6 +63,7 @@ class Context:
     def __init__(self, text: str, cue: str) -> None:
         self.text = text
         self._cue = cue[-_CUE_LENGTH:]
+        self._hints: dict[int, Hint] = {}
 
     @cached_property
     def cue_is_key(self) -> bool:
@@ -104,8 +105,11 @@ class Context:
 
     def hint(self, start: int) -> Hint:
         """What the value at `start` is called: by its column, the words before it, or the cue."""
-        if start == 0:
-            return self.cue_hint
+        if start not in self._hints:
+            self._hints[start] = self._read_hint(start) if start else self.cue_hint
+        return self._hints[start]
+
+    def _read_hint(self, start: int) -> Hint:
         if heading := self.columns.label_at(start):
             return Hint((heading,), direct=True)
         before = self.before(start)

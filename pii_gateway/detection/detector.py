@@ -7,6 +7,7 @@ from presidio_analyzer import EntityRecognizer, RecognizerResult
 from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
 from hub_core.tokens import TokenGrammar
+from pii_gateway.detection.clean_texts import CleanTexts
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters, fold_digits
 from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.operator_config import DetectionConfig
@@ -21,13 +22,16 @@ _BLANKS = re.compile(f"{BLANK}+")
 
 
 class Detector:
-    """Finds personal data. It keeps no state between calls, so threads may share one.
+    """Finds personal data. Threads may share one.
 
     Where findings overlap, the earlier recognizer wins, and the later one keeps what is left.
     Recognizers are called directly: `AnalyzerEngine` compares every result with every other.
     """
 
-    def __init__(self, recognizers: Sequence[EntityRecognizer], allow_list: AllowList) -> None:
+    def __init__(
+        self, recognizers: Sequence[EntityRecognizer], allow_list: AllowList, remembered: int = 0
+    ) -> None:
+        self._clean = CleanTexts(remembered)
         self._allow_list = allow_list
         self._recognizers = tuple(recognizers)
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
@@ -41,16 +45,13 @@ class Detector:
         `cue` is what came just before, and is not itself scanned: the assistant's last message,
         or the JSON key of a value.
         """
-        folded = fold_digits(fold_characters(blank_tokens(text, self.grammar)))
-        claims = Claims(len(folded.text))
-        for blank in scan(_BLANKS, folded.text):
-            claims.take(*blank.span())
-        spans = [
-            _span(text, folded, result, start, end)
-            for result in self._results(folded.text, cue)
-            for start, end in _claim(claims, folded.text, result)
-        ]
-        return self._allow_list.sift(text, sorted(spans, key=lambda span: span.start))
+        digest = self._clean.digest(text, cue)
+        if digest in self._clean:
+            return []
+        spans = self._find(text, cue)
+        if digest and not spans:
+            self._clean.add(digest)
+        return spans
 
     def redact(self, text: str) -> str:
         """The text with `[KIND]` in place of each span, for logs."""
@@ -60,6 +61,20 @@ class Detector:
             pieces += (text[position : span.start], f"[{span.kind}]")
             position = span.end
         return "".join(pieces) + text[position:]
+
+    def _find(self, text: str, cue: str) -> list[Span]:
+        folded = fold_digits(fold_characters(blank_tokens(text, self.grammar)))
+        if not (results := list(self._results(folded.text, cue))):
+            return []
+        claims = Claims(len(folded.text))
+        for blank in scan(_BLANKS, folded.text):
+            claims.take(*blank.span())
+        spans = [
+            _span(text, folded, result, start, end)
+            for result in results
+            for start, end in _claim(claims, folded.text, result)
+        ]
+        return self._allow_list.sift(text, sorted(spans, key=lambda span: span.start))
 
     def _results(self, text: str, cue: str) -> Iterator[RecognizerResult]:
         artifacts = self._nlp.process_text(text, LANGUAGE)
@@ -71,12 +86,17 @@ class Detector:
             )
 
 
-def build_detector(config: DetectionConfig | None = None) -> Detector:
-    """The rules first, then the operator's plug-ins in their order, then the name model."""
+def build_detector(config: DetectionConfig | None = None, remembered: int = 8192) -> Detector:
+    """The rules first, then the operator's plug-ins in their order, then the name model.
+
+    Up to `remembered` clean texts skip their next scan, unless a plug-in could change its mind.
+    """
     config = config or DetectionConfig()
     plugins = map(PluggedRecognizer, config.recognizers)
     return Detector(
-        [OperatorRules(config), *plugins, build_name_recognizer()], AllowList(config.allow)
+        [OperatorRules(config), *plugins, build_name_recognizer()],
+        AllowList(config.allow),
+        0 if config.recognizers else remembered,
     )
 
 

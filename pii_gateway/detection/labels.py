@@ -53,7 +53,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
         "(?:first|last) (?:6|7|six|seven)|(?:front|back|second|first) (?:half|part|digits)",
     ),
     Label.PHONE: (
-        "전화|연락처?|휴대폰|핸드폰|폰|팩스|안심 번호|집 번호|전번|직통|핸펀",
+        "전화|연락처?|휴대폰|핸드폰|(?<!쿠)폰|팩스|안심 번호|집 번호|전번|직통|핸펀",
         "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?|whatsapp|landline|dial"
         "|(?:text|reach|contact|ring) (?:me|us|him|her|them)|(?:message|text|sms)s? to"
         "|answer(?:s|ing)? (?:at|on)",
@@ -63,7 +63,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
     Label.ID_CARD: ("신분증|주민등록증|민증", "id card"),
     Label.CARD: ("카드", "card|visa|mastercard|amex|cc"),
     Label.ACCOUNT: (
-        "계좌|통장|은행|뱅크|농협|수협|신협|우체국|새마을|카뱅|케뱅|토스"
+        "계좌|통장|은행|뱅크|농협|수협|신협|우체국(?! ?(?:등기|택배))|새마을|카뱅|케뱅|토스"
         "|(?:신한|국민|우리|기업)(?![가-힣])",
         "account|acct|bank|iban",
     ),

@@ -47,8 +47,11 @@ class NameRecognizer(EntityRecognizer):
     ) -> list[RecognizerResult]:
         if not _LETTERS.search(text, 0, _WINDOW) and len(text) <= _WINDOW:
             return []
+        is_code = _CODE.fullmatch(text)
+        if is_code and any(map(str.isdigit, text)):
+            return []
         cue = read_cue(" ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
-        if self._is_code(text, cue):
+        if is_code and self._is_label(text, cue):
             return []
         odds = np.concatenate([self._odds(text, at, cue) for at in range(0, len(text), _WINDOW)])
         return [
@@ -57,12 +60,8 @@ class NameRecognizer(EntityRecognizer):
             if kind in entities and (cue in _ASKED or not self._is_jargon(text[start:end]))
         ]
 
-    def _is_code(self, text: str, cue: Cue) -> bool:
-        """Whether the whole text is one code or label, such as `CLM2026`, `OK` or `Reinstated`."""
-        if not _CODE.fullmatch(text):
-            return False
-        if any(map(str.isdigit, text)):
-            return True
+    def _is_label(self, text: str, cue: Cue) -> bool:
+        """Whether a lone spelled word is a label, such as `OK` or `Reinstated`."""
         if cue in _ASKED or ":" in text or "=" in text:
             return False
         word = text.rstrip(".").lower()

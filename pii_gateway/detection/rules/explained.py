@@ -16,14 +16,14 @@ _UNIT = re.compile(
 )
 _COUNTER = re.compile(r"(?:[건개명회주점엔]|km|kg)(?:[^가-힣a-z]|[이을은의입]|$)", re.IGNORECASE)
 _THOUSANDS = re.compile(r",\d{3}(?!\d)")
-_BANKS = frozenset({"KB", "NH", "IBK", "KEB", "KDB", "SC", "MG", "BNK", "DGB", "BC"})
+BANKS = frozenset({"KB", "NH", "IBK", "KEB", "KDB", "SC", "MG", "BNK", "DGB", "BC"})
 _DESTINATION = re.compile(r" ?(?:으?로|계좌|통장)")
 _CURRENCY = re.compile(r"(?:[$₩€£¥]|krw|usd) ?$", re.IGNORECASE)
 # Weaker than a label: these stop a guess, but no number that has a shape of its own.
 _NAMED_AS_ID = re.compile(
     r"(?:(?:등기|택배|배송|대출|전표|고지서|영수증?|납부자?|교부|조제|발급|발행|심사|품의|결재|공문"
     r"|증서|증명서|쿠폰|바우처|품목|제품|모델|특약|담보|약관|배서|보상|신청|상담|문의|티켓|오류|에러"
-    r"|추적|참조|차대|고지|배치|작업|녹취|계약 ?관리"
+    r"|추적|참조|차대|고지|배치|작업|녹취|계약 ?관리|거래 ?고유"
     r"|(?:동물|경영체|업체|사업) ?등록) ?(?:번호|코드|id)"
     # Later in a sentence, 증권 may end the name of a broker who holds an account.
     r"|(?:^|보험 ?)증권|계약|송장|등기|학번|준비금|적립금|매출액?|자산"
@@ -97,7 +97,7 @@ def is_in_code(context: Context, number: Number) -> bool:
     """Glued to letters, as in `CLM2601011234567`, unless they are a label, as in `tel0234`."""
     before = context.before(number.start, 24)
     if before[-1:].isascii() and (prefix := _CODE_BEFORE.search(before)):
-        if prefix[0] in _BANKS:
+        if prefix[0] in BANKS:
             return False
         found = find_labels(prefix[0])
         return not found or found[0][0] in NOT_PERSONAL

@@ -11,6 +11,7 @@ from pii_gateway.detection.rules.emails import find_emails
 from pii_gateway.detection.rules.fragments import find_broken_numbers, find_last_digits
 from pii_gateway.detection.rules.numbers import find_numbers
 from pii_gateway.detection.rules.phones import find_phones_with_extension
+from pii_gateway.detection.rules.plain_values import is_plain_value
 from pii_gateway.detection.rules.secret_answers import find_secret_answers, find_secret_values
 from pii_gateway.detection.rules.secrets import find_bare_passwords, find_secrets
 from pii_gateway.detection.spans import SECRET, Claims
@@ -20,7 +21,7 @@ GUESSED = "guessed"
 JOINED = "joined"
 
 # Where two rules want the same characters, the earlier one has them.
-_RULES = (
+RULES = (
     find_secret_values,
     find_secrets,
     find_emails,
@@ -50,9 +51,11 @@ class RuleRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         context = Context(text, " ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
+        if is_plain_value(context):
+            return []
         claims = Claims(len(text))
         results = []
-        for rule in _RULES:
+        for rule in RULES:
             for hit in rule(context):
                 if hit.kind not in entities:
                     continue

@@ -1,0 +1,96 @@
+from itertools import product
+from string import ascii_uppercase
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from presidio_analyzer import Pattern, PatternRecognizer
+
+from pii_gateway.detection import clean_texts
+from pii_gateway.detection.clean_texts import CleanTexts
+from pii_gateway.detection.context import Context
+from pii_gateway.detection.detector import Detector, build_detector
+from pii_gateway.detection.operator_config import DetectionConfig
+from pii_gateway.detection.operator_rules import AllowList
+from pii_gateway.detection.rules.plain_values import is_plain_value
+from pii_gateway.detection.rules.recognizer import RULES
+
+CUES = ["", "claimNo", "amount", "paidDate", "memo", "phone", "birthDate", "pin", "cardAmount"]
+CUES += [
+    "birthTime",
+    "passwordChangedDate",
+    "금액을 알려주세요",
+    "주민번호와 청구번호를 알려주세요",
+]
+NUMBERS = ["900315", "19900315", "01023456789", "9003151234567", "4111111111111111", "2001-03-15"]
+
+
+def changes_a_finding(text, cue):
+    context = Context(text, cue)
+    return is_plain_value(context) and any(hit for rule in RULES for hit in rule(context))
+
+
+def test_the_usual_values_skip_the_rules():
+    usual = {"claimNo": "CLM2601011234567", "amount": "125000", "paidDate": "2026-01-03"}
+    assert all(is_plain_value(Context(text, key)) for key, text in usual.items())
+
+
+@settings(max_examples=600)
+@given(
+    prefix=st.sampled_from(["", "", "CLM", "TEL", "RRN", "IBK", "OTP", "DOB"]),
+    number=st.sampled_from(NUMBERS) | st.text("0123456789", min_size=6, max_size=16),
+    cue=st.sampled_from(CUES),
+)
+def test_no_rule_would_find_anything_in_a_skipped_value(prefix, number, cue):
+    assert not changes_a_finding(prefix + number, cue)
+
+
+def test_no_prefix_hides_a_finding():
+    texts = ("".join(letters) + "19900315" for letters in product(ascii_uppercase, repeat=3))
+    assert [text for text in texts if changes_a_finding(text, "")] == []
+
+
+class Counting(PatternRecognizer):
+    scans = 0
+
+    def __init__(self):
+        super().__init__("BADGE", patterns=[Pattern("badge", r"E\d{4}", 0.9)])
+
+    def analyze(self, *args):
+        self.scans += 1
+        return super().analyze(*args)
+
+
+def test_only_a_short_clean_text_skips_its_next_scan():
+    for text, scans in (("지급완료", 1), ("E1234", 2), ("가" * 300, 2)):
+        counting = Counting()
+        detector = Detector([counting], AllowList([]), remembered=4)
+        assert detector.detect(text) == detector.detect(text)
+        assert counting.scans == scans
+
+
+def test_a_text_that_was_clean_is_scanned_again_under_another_cue(detector):
+    assert detector.detect("1234567", "amount") == []
+    assert [span.kind for span in detector.detect("1234567", "rrn")] == ["RRN"]
+
+
+def test_a_plug_in_is_asked_every_time(monkeypatch):
+    target = "presidio_analyzer.predefined_recognizers:IpRecognizer"
+    asked = []
+    monkeypatch.setattr(target.replace(":", ".") + ".analyze", lambda *args: asked.append(args))
+    detector = build_detector(DetectionConfig.model_validate({"recognizers": [{"class": target}]}))
+    assert detector.detect("OK") == detector.detect("OK") == []
+    assert len(asked) == 2
+
+
+def test_the_memory_is_bounded():
+    clean = CleanTexts(4)
+    for number in range(50):
+        clean.add(clean.digest(str(number), ""))
+        assert 0 < len(clean) <= 4
+
+
+def test_a_digest_depends_on_the_key_the_cue_and_the_year(monkeypatch):
+    clean = CleanTexts(4)
+    digests = [clean.digest("ab", "c"), clean.digest("b", "ca"), CleanTexts(4).digest("ab", "c")]
+    monkeypatch.setattr(clean_texts, "this_year", lambda: 2999)
+    assert len({*digests, clean.digest("ab", "c")}) == 4
