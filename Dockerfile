@@ -18,7 +18,8 @@ COPY . .
 RUN uv sync --frozen --no-default-groups --extra hub --no-editable
 
 FROM ${PYTHON_IMAGE} AS runtime
-RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin axhub
+RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin axhub \
+    && install -d -o 10001 -m 700 /var/lib/axhub
 COPY deploy/healthcheck.py /opt/healthcheck.py
 ENV PATH=/opt/axhub/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001
@@ -30,4 +31,4 @@ COPY --from=build-pod /opt/axhub /opt/axhub
 FROM runtime AS hub
 COPY --from=build-hub /opt/axhub /opt/axhub
 EXPOSE 8081
-CMD ["serve", "--host", "0.0.0.0", "--port", "8081"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8081", "--data-dir", "/var/lib/axhub"]

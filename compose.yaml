@@ -36,10 +36,10 @@ services:
   hub:
     <<: *locked-down
     build: {context: ., target: hub}
-    command: [serve, --host, 0.0.0.0, --port, "8081"]
+    command: [serve, --host, 0.0.0.0, --port, "8081", --data-dir, /var/lib/axhub]
     ports: ["127.0.0.1:${HUB_PORT:-8081}:8081"]
     networks: [edge, tools, stores]
-    volumes: ["./axhub.yaml:/etc/axhub/axhub.yaml:ro"]
+    volumes: ["./axhub.yaml:/etc/axhub/axhub.yaml:ro", "checkpoints:/var/lib/axhub"]
     stop_grace_period: 45s
     depends_on:
       redis: {condition: service_healthy}
@@ -55,6 +55,7 @@ services:
       AXHUB_TOKEN_KEY: ${AXHUB_TOKEN_KEY:?run axhub keys compose}
       AXHUB_REFERENCE_KEY: ${AXHUB_REFERENCE_KEY:?run axhub keys compose}
       AXHUB_GATEWAY_SECRET: ${AXHUB_GATEWAY_SECRET:?run axhub keys compose}
+      AXHUB_AUDIT_KEY: ${AXHUB_AUDIT_KEY:?run axhub keys compose}
       # Optional: each is passed on if .env or the shell sets it.
       OPENROUTER_API_KEY:
       AXHUB_MODEL:
@@ -64,6 +65,9 @@ services:
       AXHUB_MODEL_TIMEOUT_SECONDS:
       AXHUB_LOG_LEVEL:
       AXHUB_HEARTBEAT_SECONDS:
+      AXHUB_TRUSTED_PROXIES:
+      AXHUB_AUDIT_RETENTION_DAYS:
+      AXHUB_TRANSCRIPT_RETENTION_DAYS:
       AXHUB_MAX_MESSAGE_CHARS:
       AXHUB_MAX_BODY_BYTES:
       AXHUB_MAX_JSON_DEPTH:
@@ -197,3 +201,4 @@ networks:
 
 volumes:
   database: {}
+  checkpoints: {}

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from hub_core.caller import Attribution
 from hub_core.decision import Check, Decision
@@ -23,13 +24,37 @@ class Action(StrEnum):
     TRUST_CHANGED = "trust.changed"
     SWITCH_CHANGED = "switch.changed"
     CONVERSATION_ENDED = "conversation.ended"
+    SIGNED_IN = "session.started"
+    SIGN_IN_REFUSED = "session.refused"
+    SIGNED_OUT = "session.ended"
+    PERMISSION_CHANGED = "permission.changed"
+    VALUE_REVEALED = "value.revealed"
+    VALUES_TOKENISED = "values.tokenised"
     AUDIT_SEARCHED = "audit.searched"
+    AUDIT_EXPORTED = "audit.exported"
+    AUDIT_REDACTED = "audit.redacted"
+    AUDIT_VERIFIED = "audit.verified"
+    AUDIT_SIGNED_OFF = "audit.signed_off"
+    AUDIT_PURGED = "audit.purged"
+
+
+TRANSCRIPT_ACTIONS = frozenset(
+    {
+        Action.TURN_STARTED,
+        Action.MODEL_REQUEST,
+        Action.MODEL_REPLY,
+        Action.TOOL_DECISION,
+        Action.TOOL_RESULT,
+    }
+)
+"""Their texts go when transcripts do. Other texts are reasons, which last as long as the record."""
 
 
 class AuditEvent(WireModel):
     action: Action
     conversation_id: str | None = None
     tool: Masked | None = None
+    """Only ever the name of a real tool."""
     call_id: str | None = None
     approval_id: str | None = None
     decision: Decision | None = None
@@ -43,6 +68,14 @@ class AuditEvent(WireModel):
     model: str | None = None
     provider: str | None = None
     generation_id: str | None = None
+    through: tuple[int, str] | None = None
+    """For a purge: the number and hash of the last record that it reached."""
+    digests: tuple[tuple[int, str], ...] | None = None
+    """For a redaction: each changed record's number, and the digest of its new text."""
+    facts: MaskedJson | None = None
+    """The hub's own figures and names. Unlike the three texts below, they cannot be redacted."""
+    asked_for: Masked | None = None
+    """The name in a call, when no tool has it."""
     text: Masked | None = None
     data: MaskedJson | None = None
 
@@ -50,3 +83,4 @@ class AuditEvent(WireModel):
 class AuditRecord(AuditEvent, Attribution):
     seq: int
     at: datetime
+    text_state: Literal["redacted", "purged"] | None = None

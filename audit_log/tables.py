@@ -2,16 +2,34 @@
 
 import sqlalchemy as sa
 
-from hub_core.database import Serial, UtcTime, metadata
+from hub_core.database import Serial, metadata
 
 records = sa.Table(
     "audit_records",
     metadata,
-    sa.Column("seq", Serial, primary_key=True),
-    sa.Column("at", UtcTime, nullable=False),
+    sa.Column("seq", Serial, primary_key=True, autoincrement=False),
+    # Milliseconds since 1970. It never falls as `seq` rises, so a period is a range of `seq`.
+    sa.Column("at", sa.BigInteger, nullable=False, index=True),
     sa.Column("trace_id", sa.String(32), nullable=False, index=True),
     sa.Column("principal", sa.String(200), nullable=False),
     sa.Column("action", sa.String(40), nullable=False),
-    sa.Column("detail", sa.JSON, nullable=False),
-    sqlite_autoincrement=True,
+    sa.Column("tool", sa.String(200)),
+    sa.Column("decision", sa.String(8)),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("text_digest", sa.String(32)),
+    sa.Column("hash", sa.String(64), nullable=False),
+    sa.Column("text", sa.Text),
+    sa.Index(None, "principal", "seq"),
+    sa.Index(None, "action", "seq"),
+    sa.Index(None, "tool", "seq"),
+    sa.Index(None, "decision", "seq"),
+)
+
+subjects = sa.Table(
+    "audit_subjects",
+    metadata,
+    sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("subject", sa.String(32), primary_key=True),
+    sa.Index(None, "subject", "seq"),
+    sqlite_with_rowid=False,
 )

@@ -4,7 +4,7 @@ import re
 import secrets
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import NoDecode
 
 from axhub.settings import Environment, split_commas
@@ -30,6 +30,7 @@ class HubKeys(Environment):
     token_key: Key = Field(repr=False)
     reference_key: Key = Field(repr=False)
     gateway_secret: Key = Field(repr=False)
+    audit_key: Key = Field(repr=False)
 
     @model_validator(mode="after")
     def _are_separate(self) -> Self:
@@ -37,6 +38,13 @@ class HubKeys(Environment):
         if len(set(keys)) < len(keys):
             raise ValueError("each of the hub's keys must differ from the others")
         return self
+
+
+class AuditAccess(Environment):
+    """All that an auditor needs. They need not be given the other keys."""
+
+    database_url: SecretStr | None = None
+    audit_key: Key | None = Field(None, repr=False)
 
 
 def generate_keys() -> dict[str, str]:

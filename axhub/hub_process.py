@@ -5,6 +5,7 @@ import gc
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
+from pathlib import Path
 
 from redis.asyncio import Redis
 from redis.exceptions import AuthenticationError, RedisError
@@ -28,6 +29,7 @@ def run_hub(
     config: HubConfig,
     redis: Redis,
     database_url: str,
+    data_dir: Path,
     announce: Callable[[Hub], Awaitable[None]],
     local: LocalRun | None = None,
 ) -> None:
@@ -35,7 +37,7 @@ def run_hub(
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector(config.detection)
-        parts = Parts(settings, keys, config, redis, database, detector, local)
+        parts = Parts(settings, keys, config, redis, database, detector, data_dir, local)
         with masked_logging(settings.log_level, detector.redact):
             asyncio.run(until_signalled(_served(listener, parts, announce)))
 

@@ -7,6 +7,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     HttpUrl,
+    IPvAnyNetwork,
     PositiveFloat,
     SecretStr,
     ValidationError,
@@ -14,6 +15,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from audit_log.config import RetentionConfig
 from gateway.mcp.config import McpConfig
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
@@ -38,7 +40,7 @@ class Environment(BaseSettings):
     )
 
 
-class Settings(Environment, Limits, McpConfig):
+class Settings(Environment, Limits, McpConfig, RetentionConfig):
     log_level: Annotated[
         Literal["DEBUG", "INFO", "WARNING", "ERROR"],
         BeforeValidator(lambda level: level.strip().upper()),
@@ -47,6 +49,9 @@ class Settings(Environment, Limits, McpConfig):
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
     heartbeat_seconds: PositiveFloat = 5
+    trusted_proxies: Annotated[
+        tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(split_commas)
+    ] = ()
 
     openrouter_api_key: SecretStr | None = Field(None, validation_alias="OPENROUTER_API_KEY")
     model: str | None = None

@@ -3,11 +3,12 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from fastapi import FastAPI
 from redis.asyncio import Redis
 
-from audit_log.log import AuditLog
+from axhub.audit_wiring import open_auditing
 from axhub.config_file import HubConfig
 from axhub.health import health_routes
 from axhub.hub_keys import HubKeys
@@ -43,7 +44,7 @@ from hub_core.caller import Attribution
 from hub_core.database import Database
 from hub_core.manifest import ToolManifest
 from hub_core.tasks import Tasks
-from hub_core.web.server import guarded_app
+from hub_core.web.server import guarded_app, trust_proxies
 from orchestrator.chat import Chat
 from orchestrator.conversations import ConversationStore
 from orchestrator.model.interface import ChatModel
@@ -81,6 +82,7 @@ class Parts:
     redis: Redis
     database: Database
     detector: Detector
+    data_dir: Path
     local: LocalRun | None = None
 
 
@@ -112,8 +114,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
     settings, keys, config = parts.settings, parts.keys, parts.config
     redis, database, local = parts.redis, parts.database, parts.local
     async with AsyncExitStack() as closing:
-        audit = AuditLog(database)
-        closing.push_async_callback(audit.aclose)
+        auditing = await closing.enter_async_context(
+            open_auditing(database, keys.audit_key, parts.data_dir, settings)
+        )
+        audit = auditing.log
         model = _model(settings)
         closing.push_async_callback(model.aclose)
 
@@ -180,4 +184,5 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
             app.include_router(console_routes(auth, registry, judge, vault, local.pods, local.demo))
         web.install(app)
+        trust_proxies(app, map(str, settings.trusted_proxies))
         yield Hub(app, registry, model.label, drain_all)

@@ -16,7 +16,7 @@ from hub_core.caller import Caller
 from hub_core.errors import RateLimitedError, UnauthenticatedError
 from hub_core.principal import Principal, Role
 from hub_core.redis_store import fail_closed
-from hub_core.web.tracing import trace_of
+from hub_core.web.tracing import address_of, trace_of
 
 
 class Sessions(Protocol):
@@ -75,7 +75,7 @@ class Authenticator:
             raise _unauthenticated()
         await self._rate_limit.count(principal)
         await self._switches.require_principal(principal)
-        return Caller(principal, trace_of(request), request.client and request.client.host)
+        return Caller(principal, trace_of(request), address_of(request))
 
     async def admin(self, request: Request) -> Caller:
         caller = await self.caller(request)

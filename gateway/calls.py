@@ -65,7 +65,8 @@ class Ruling:
         return AuditEvent(
             action=action,
             conversation_id=self.call.scope.conversation,
-            tool=self.name,
+            tool=self.name if self.offer else None,
+            asked_for=None if self.offer else self.name,
             call_id=self.call.id,
             approval_id=approval.id if approval else None,
             pod=self.offer.pod.name if self.offer else None,
@@ -87,3 +88,5 @@ class Outcome:
     error: Problem | None = None
     approval: Approval | None = None
     """Set when the decision is REVIEW."""
+    subjects: tuple[str, ...] = ()
+    """References to the customers whose records the result holds."""

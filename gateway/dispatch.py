@@ -84,7 +84,10 @@ class Dispatcher:
             if tool.manifest.hints.read_only and not isinstance(failure, TooLargeError):
                 raise
             return outcome
-        return await record(Outcome(Decision.ALLOW, ruling.checks, masked.held, *masked.output))
+        result, error = masked.output
+        return await record(
+            Outcome(Decision.ALLOW, ruling.checks, masked.held, result, error, subjects=subjects)
+        )
 
 
 def _is_the_callers(

@@ -17,7 +17,6 @@ from hub_core.decision import Check, Decision
 from hub_core.errors import UnavailableError
 from hub_core.limits import Limits
 from hub_core.masked import Masked, Problem
-from hub_core.tokens import Kind, kind_of
 from pii_gateway.arguments import Arguments, from_caller, from_model
 from pii_gateway.fields import Field
 from pii_gateway.keys import CustomerReferences
@@ -72,8 +71,7 @@ class Judge:
             call = replace(call, arguments=None)
         masked = await self.tokeniser.run(call.scope, lambda m: _mask(m, call, standing))
         name, arguments = masked.output
-        rrns = (masked.held[t].value for t in arguments.tokens if kind_of(t) == Kind.RRN)
-        subjects = tuple(map(self.references.of, rrns))
+        subjects = self.references.among(masked.held[token] for token in arguments.tokens)
 
         passed: list[Check] = []
         refusal, decider = None, None

@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -71,6 +71,19 @@ class Database:
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             log.error("the database failed", exc_info=error)
             raise UnavailableError("DATABASE_UNAVAILABLE", "The database is unavailable.") from None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """For long reads, which see the database as it was at their first query."""
+        try:
+            with self.engine.connect() as connection:
+                if self._is_sqlite:
+                    connection.exec_driver_sql("BEGIN")
+                else:
+                    connection.execution_options(isolation_level="REPEATABLE READ")
+                yield connection
+        except sa.exc.DBAPIError:
+            raise UnavailableError("DATABASE_UNAVAILABLE", "The database cannot be read.") from None
 
     def close(self) -> None:
         self._readers.shutdown()

@@ -1,8 +1,8 @@
 """Work that outlives the request that began it."""
 
 import asyncio
-from collections.abc import Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -17,6 +17,26 @@ async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
         while not task.done():
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([task])
+
+
+@asynccontextmanager
+async def repeating(
+    work: Callable[[], Awaitable[None]], seconds: float, *, first_after: float | None = None
+) -> AsyncIterator[None]:
+    """Does the work again and again for the length of the block. It must catch its own errors."""
+
+    async def repeat() -> None:
+        await asyncio.sleep(seconds if first_after is None else first_after)
+        while True:
+            await work()
+            await asyncio.sleep(seconds)
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 class Tasks:

@@ -46,7 +46,13 @@ async def catch_up(
             waiting.append(request_event(call_id, approval, context))
             continue
         history.replace(
-            position, ToolMessage(call_id=call_id, result=approval.result, error=approval.error)
+            position,
+            ToolMessage(
+                call_id=call_id,
+                result=approval.result,
+                error=approval.error,
+                subjects=approval.subjects,
+            ),
         )
         answered.append(
             events.ToolAnswered(

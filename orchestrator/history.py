@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from hub_core.masked import Masked
 from orchestrator.conversations import ConversationStore
 from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
+from orchestrator.rewriting import rewritten
 from pii_gateway.entries import Scope
 from pii_gateway.masker import Masker
 from pii_gateway.own_words import own_words, problem
@@ -29,6 +30,12 @@ class History:
     def typed(self) -> list[Masked]:
         users = (said for said in self.messages if isinstance(said, UserMessage))
         return [said.content for said in users if not said.about_calls]
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The customers whose data the model is sent."""
+        named = (said.subjects for said in self.messages if not isinstance(said, AssistantMessage))
+        return tuple(dict.fromkeys(subject for some in named for subject in some))
 
     @property
     def awaits_the_model(self) -> bool:
@@ -69,7 +76,7 @@ class History:
 
     def remask(self, places: Sequence[int], masker: Masker) -> None:
         for at in places:
-            masked = _remasked(self.messages[at], masker)
+            masked = rewritten(self.messages[at], masker)
             if masked != self.messages[at]:
                 self.replace(at, masked)
 
@@ -88,21 +95,3 @@ class History:
                         self.add(ToolMessage(call_id=call.id, error=_INTERRUPTED))
                 return
             answered.add(message.call_id)
-
-
-def _remasked(message: Message, masker: Masker) -> Message:
-    if isinstance(message, ToolMessage):
-        result, error = message.result, message.error
-        return message.model_copy(
-            update={
-                "result": result and masker.known_in(result),
-                "error": error and problem(error.code, masker.known_only(error.message)),
-            }
-        )
-    changes: dict[str, object] = {"content": masker.known_only(message.content)}
-    if isinstance(message, AssistantMessage):
-        changes["calls"] = tuple(
-            call.model_copy(update={"arguments": masker.known_in(call.arguments)})
-            for call in message.calls
-        )
-    return message.model_copy(update=changes)

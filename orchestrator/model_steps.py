@@ -18,6 +18,8 @@ from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json
 from prompts import system_prompt
 
+_NOT_RECORDED = {"reasoning_details", "subjects"}
+
 
 class ModelSteps:
     def __init__(self, turn: TurnContext) -> None:
@@ -78,12 +80,17 @@ class ModelSteps:
             "tools": [tool.name for tool in tools],
             "earlierMessages": self._messages_audited,
             "newMessages": [
-                message.model_dump(mode="json", exclude={"reasoning_details"}, exclude_none=True)
+                message.model_dump(mode="json", exclude=_NOT_RECORDED, exclude_none=True)
                 for message in messages[self._messages_audited :]
             ],
         }
         await self._turn.record(
-            AuditEvent(action=Action.MODEL_REQUEST, model=self._model.label, data=own_json(sent))
+            AuditEvent(
+                action=Action.MODEL_REQUEST,
+                model=self._model.label,
+                subjects=self._turn.history.subjects or None,
+                data=own_json(sent),
+            )
         )
         self._messages_audited = len(messages)
 

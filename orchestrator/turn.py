@@ -47,13 +47,18 @@ class Turn:
 
         masked = await services.tokeniser.run(context.scope, mask)
         await context.apply_to_history(masked.held)
+        named = services.tokeniser.grammar.find(masked.output)
+        entries = (masked.held[token] for token in set(named) if token in masked.held)
+        subjects = services.gateway.judge.references.among(entries)
         if message is None:
             self._prepare_to_resume(answered, waiting)
         else:
-            history.add(UserMessage(content=masked.output))
+            history.add(UserMessage(content=masked.output, subjects=subjects))
         tools = await services.gateway.judge.tools(context.group, with_unavailable=True)
         self._tools = most_relevant(tools, history, services.limits.max_tools_offered)
-        await context.record(AuditEvent(action=Action.TURN_STARTED, text=masked.output))
+        await context.record(
+            AuditEvent(action=Action.TURN_STARTED, text=masked.output, subjects=subjects or None)
+        )
         await history.save()
         context.emit(
             events.Start(
@@ -92,7 +97,7 @@ class Turn:
 
     async def end(self, code: str) -> None:
         usage = own_json(self._steps.usage.to_json())
-        await self._context.record(AuditEvent(action=Action.TURN_ENDED, code=code, data=usage))
+        await self._context.record(AuditEvent(action=Action.TURN_ENDED, code=code, facts=usage))
 
     def _prepare_to_resume(
         self, answered: list[events.ToolAnswered], waiting: list[events.ApprovalRequired]
@@ -141,7 +146,14 @@ class Turn:
             context.emit(awaited.request_event(call_id, outcome.approval, context))
             return
         await context.apply_to_history(outcome.held)
-        self._history.add(ToolMessage(call_id=call_id, result=outcome.result, error=outcome.error))
+        self._history.add(
+            ToolMessage(
+                call_id=call_id,
+                result=outcome.result,
+                error=outcome.error,
+                subjects=outcome.subjects,
+            )
+        )
         await self._history.save()
         context.send_masks(outcome.held)
         context.emit(

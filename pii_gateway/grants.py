@@ -11,7 +11,6 @@ from hub_core.caller import Attribution
 from hub_core.errors import ForbiddenError, NotFoundError
 from hub_core.pod_protocol import Redemption
 from hub_core.redis_store import fail_closed
-from hub_core.tokens import Kind
 from hub_core.wire import WireModel
 from pii_gateway.entries import Scope
 from pii_gateway.keys import CustomerReferences, KeyRing
@@ -87,7 +86,7 @@ class Grants:
                 call_id=grant.call_id,
                 pod=pod,
                 tokens=grant.tokens,
-                subjects=tuple(self._references.of(e.value) for e in entries if e.kind == Kind.RRN),
+                subjects=self._references.among(entries),
             ),
         )
         return {

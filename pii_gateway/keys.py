@@ -5,13 +5,14 @@ import hashlib
 import hmac
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from hub_core.tokens import SUFFIX_LENGTH, Kind
+from pii_gateway.entries import Entry
 from pii_gateway.values import canonical
 
 _KEY_ID_BYTES = 4
@@ -57,3 +58,6 @@ class CustomerReferences:
 
     def of(self, rrn: str) -> str:
         return keyed_digest(self.key, "customer", canonical(Kind.RRN, rrn))[:16].hex()
+
+    def among(self, entries: Iterable[Entry]) -> tuple[str, ...]:
+        return tuple(self.of(entry.value) for entry in entries if entry.kind == Kind.RRN)

@@ -16,7 +16,9 @@ DEFAULT_DATA_DIR = Path(".axhub")
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free port.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
-DataDir = Annotated[Path, typer.Option(help="Holds the database and the demo keys.")]
+DataDir = Annotated[
+    Path, typer.Option(help="Holds the audit checkpoint, and for `up` the database and keys.")
+]
 MciData = Annotated[Path | None, typer.Option(help="A JSON file of customers for the MCI mock.")]
 
 
@@ -37,7 +39,9 @@ def up(
     run_system(from_environment(Settings), port, data_dir, mci_data, pod or [])
 
 
-def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
+def serve(
+    host: Host = "127.0.0.1", port: Port = 8081, data_dir: DataDir = DEFAULT_DATA_DIR
+) -> None:
     """Run the hub alone, for deployment."""
     exit_on_signal()
     from axhub.config_file import load_config
@@ -61,7 +65,7 @@ def serve(host: Host = "127.0.0.1", port: Port = 8081) -> None:
         async def announce(hub: "Hub") -> None:
             get_logger("hub").info("serving", port=listener.getsockname()[1], model=hub.model_label)
 
-        run_hub(listener, settings, keys, config, redis, database_url, announce)
+        run_hub(listener, settings, keys, config, redis, database_url, data_dir, announce)
 
 
 def pod(name: Annotated[str, typer.Argument(help="A bundled pod, or module:attribute.")]) -> None:

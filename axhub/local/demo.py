@@ -11,6 +11,9 @@ from axhub.local.private_files import damaged, read_json, write_json
 from gateway.config import PrincipalConfig, hash_key, new_key
 from hub_core.principal import CustomerIdentity, PrincipalKind, Role
 
+DATABASE_FILE = "axhub.db"
+KEYS_FILE = "hub-keys.json"
+
 _COUNSELOR = {
     "categoryKeys": ["customer", "claim", "payment", "notification", "sales", "common"],
 }
@@ -58,7 +61,7 @@ def write_demo_file(data_dir: Path, url: str, mci_url: str, keys: Mapping[str, s
 
 
 def hub_keys(data_dir: Path) -> HubKeys:
-    path = data_dir / "hub-keys.json"
+    path = data_dir / KEYS_FILE
     kept = read_json(path)
     keys = generate_keys() | kept
     if keys != kept:
@@ -70,4 +73,4 @@ def hub_keys(data_dir: Path) -> HubKeys:
 
 
 def database_url(data_dir: Path) -> str:
-    return f"sqlite:///{quote(str(data_dir / 'axhub.db'))}"
+    return f"sqlite:///{quote(str(data_dir / DATABASE_FILE))}"

@@ -1,12 +1,11 @@
 """Files in the data folder that only their owner may read."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from hub_core.errors import StartupError
+from hub_core.files import write_privately
 
 
 def damaged(path: Path) -> StartupError:
@@ -27,12 +26,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_json(path: Path, document: dict[str, Any]) -> None:
-    # A temporary file is private from the start, and the rename is all or nothing.
     try:
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(json.dumps(document, indent=2).encode())
-            file.flush()
-            os.fsync(file.fileno())
-        Path(file.name).replace(path)
+        write_privately(path, json.dumps(document, indent=2).encode())
     except OSError as error:
         raise StartupError(f"Cannot use the data folder {path.parent}: {error.strerror}.") from None

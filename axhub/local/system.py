@@ -92,7 +92,7 @@ def run_system(
         from axhub.wiring import LocalRun
 
         local = LocalRun(names, web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
-        run_hub(listener, settings, keys, config, redis, database_url, announce, local)
+        run_hub(listener, settings, keys, config, redis, database_url, data_dir, announce, local)
 
 
 def _with_demo(

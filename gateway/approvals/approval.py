@@ -44,6 +44,7 @@ class Approval(WireModel):
     created_at: datetime
     expires_at: datetime
     """For a running call: when to stop waiting for its outcome."""
+    subjects: tuple[str, ...] = ()
     status: Status = Status.PENDING
     decided_by: str | None = None
     reason: Masked | None = None

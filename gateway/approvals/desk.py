@@ -125,6 +125,7 @@ class ApprovalDesk:
             result=outcome.result,
             error=outcome.error,
             checks=outcome.checks,
+            subjects=tuple({*approval.subjects, *outcome.subjects}),
         )
         return ended or await self._get(approval.id)
 

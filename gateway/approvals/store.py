@@ -88,6 +88,7 @@ class ApprovalStore:
             arguments=arguments.recorded,
             decider=ruling.decider,
             checks=ruling.checks,
+            subjects=ruling.subjects,
             created_at=now,
             expires_at=now + timedelta(seconds=self._lifetime),
         )
@@ -161,5 +162,6 @@ def _event(approval: Approval, *, by_person: bool) -> AuditEvent:
         call_id=approval.call_id,
         approval_id=approval.id,
         code="approved" if approval.status is Status.RUNNING else approval.status,
+        subjects=approval.subjects or None,
         text=approval.reason if by_person else None,
     )

@@ -6,6 +6,8 @@ from fastapi import APIRouter, Depends, Query
 
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
+from audit_log.search import Filter
+from audit_log.search import search as search_records
 from gateway.auth import Authenticator
 from hub_core.caller import Caller
 from hub_core.principal import Role
@@ -25,8 +27,8 @@ def audit_routes(auth: Authenticator, audit: AuditLog) -> APIRouter:
         limit: Annotated[int, Query(ge=1, le=1000)] = 200,
     ) -> JsonObject:
         caller.require(Role.REVIEWER)
-        found = await audit.search(trace_id, after, limit + 1)
-        searched = AuditEvent(action=Action.AUDIT_SEARCHED, data=own_json({"traceId": trace_id}))
+        found = await search_records(audit, Filter(trace_id=trace_id), limit + 1, after=after)
+        searched = AuditEvent(action=Action.AUDIT_SEARCHED, facts=own_json({"traceId": trace_id}))
         await audit.record(caller.attribution, searched)
         return {"records": [r.to_json() for r in found[:limit]], "hasMore": len(found) > limit}
 

@@ -56,7 +56,7 @@ def switch_routes(
             raise NotFoundError("NOT_FOUND", f"There is no such {body.target}.")
         if (body.target, body.name) == (Target.PRINCIPAL, caller.principal.id):
             raise ConflictError("OWN_SWITCH", "Another admin must switch you off.")
-        event = AuditEvent(action=Action.SWITCH_CHANGED, data=own_json(body.to_json()))
+        event = AuditEvent(action=Action.SWITCH_CHANGED, facts=own_json(body.to_json()))
         await audit.record(caller.attribution, event)
         await switches.set(body.target, body.name, is_off=body.off)
         return body

@@ -140,7 +140,7 @@ class TrustAdmin:
             action=Action.TRUST_CHANGED,
             tool=own_words(record.name),
             code=change,
-            data=own_json(record.to_json()),
+            facts=own_json(record.to_json()),
         )
         await self._audit.record(who, event)
 

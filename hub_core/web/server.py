@@ -2,9 +2,11 @@
 
 import os
 import socket
+from collections.abc import Iterable
 from typing import Any
 
 from fastapi import FastAPI
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from hub_core.errors import StartupError
 from hub_core.web.body_guard import BodyGuard
@@ -28,6 +30,12 @@ def guarded_app(
     app.add_middleware(BodyGuard, max_bytes=max_body_bytes, max_depth=max_json_depth)
     app.add_middleware(Tracing)
     return app
+
+
+def trust_proxies(app: FastAPI, networks: Iterable[str]) -> None:
+    """Believes `X-Forwarded-For` and `X-Forwarded-Proto` from these addresses alone."""
+    if trusted := list(networks):
+        app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=trusted)
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,7 @@
 """Gives each request its trace, writes the access log, and turns a crash into a plain 500."""
 
 import time
+from ipaddress import ip_address
 
 import structlog
 from fastapi import Request
@@ -20,6 +21,14 @@ _ROUTINE_PATHS = ("/healthz", "/readyz", "/static/", "/tool-manifest", "/interna
 def trace_of(request: Request) -> Trace:
     trace: Trace = request.scope["axhub.trace"]
     return trace
+
+
+def address_of(request: Request) -> str | None:
+    """None unless it is an IP address: a proxy may pass on whatever a caller wrote."""
+    try:
+        return str(ip_address(request.client.host.partition("%")[0])) if request.client else None
+    except ValueError:
+        return None
 
 
 class Tracing:

@@ -16,6 +16,8 @@ class UserMessage(WireModel):
     content: Masked
     about_calls: tuple[str, ...] = ()
     """Set on a notice from the hub: the earlier calls whose results have just arrived."""
+    subjects: tuple[str, ...] = ()
+    """Keyed references to the customers whom it names. They are for the audit log alone."""
 
 
 class CallRecord(WireModel):
@@ -43,6 +45,7 @@ class ToolMessage(WireModel):
     error: Problem | None = None
     approval_id: str | None = None
     """Set while this only stands in for the answer of a call that waits for approval."""
+    subjects: tuple[str, ...] = ()
 
 
 Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]

@@ -70,6 +70,7 @@ class Deployment(ExitStack):
         text = re.sub(r"\$\{(\w+):\?.*?\}", lambda found: self.secrets[found[1]], text)
         text = re.sub(r"(?<=[/@])([a-z-]+):(\d{4})\b", address, text)
         text = text.replace("/etc/axhub", str(self.folder)).replace("/opt/", f"{ROOT}/deploy/")
+        text = text.replace("/var/lib/axhub", str(self.folder / "checkpoints"))
         return text.replace("0.0.0.0", "127.0.0.1").replace("$$", "$")
 
     def _command(self, name, words):

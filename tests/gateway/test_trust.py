@@ -2,12 +2,13 @@
 
 import pytest
 
+from audit_log.chain import Chain
 from audit_log.log import AuditLog
 from gateway.trust.admin import TrustAdmin
 from gateway.trust.archive import ManifestArchive
 from gateway.trust.sql_registry import SqlTrustRegistry
 from hub_core.caller import Attribution
-from tests.support.hub import hub_config
+from tests.support.hub import KEYS, hub_config
 from tests.support.lab_pod import CONTRACT, RRN, manifest, record
 from tests.support.streams import leaks
 
@@ -153,7 +154,9 @@ async def test_only_an_admin_manages_tools(hub):
 
 async def test_a_release_repins_its_own_tools_and_nothing_else(hub):
     trust = SqlTrustRegistry(hub.database)
-    release = TrustAdmin(trust, ManifestArchive(hub.database), None, AuditLog(hub.database))
+    release = TrustAdmin(
+        trust, ManifestArchive(hub.database), None, AuditLog(hub.database, Chain(KEYS.audit_key))
+    )
     who = Attribution.of_the_hub()
     await release.adopt_bundled(who, [manifest(NEW)])
     await trust.revoke("tests", NEW)

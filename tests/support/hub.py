@@ -155,6 +155,7 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider):
                 redis,
                 database,
                 detector,
+                tmp_path,
             )
             hub = await stack.enter_async_context(open_hub(parts))
             url = await serve(hub.app)

@@ -10,14 +10,35 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "audit_records",
-        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
-        sa.Column("at", sa.DateTime, nullable=False),
+        sa.Column(
+            "seq",
+            sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+            primary_key=True,
+            autoincrement=False,
+        ),
+        sa.Column("at", sa.BigInteger, nullable=False),
         sa.Column("trace_id", sa.String(32), nullable=False),
         sa.Column("principal", sa.String(200), nullable=False),
         sa.Column("action", sa.String(40), nullable=False),
-        sa.Column("detail", sa.JSON, nullable=False),
+        sa.Column("tool", sa.String(200)),
+        sa.Column("decision", sa.String(8)),
+        sa.Column("detail", sa.Text, nullable=False),
+        sa.Column("text_digest", sa.String(32)),
+        sa.Column("hash", sa.String(64), nullable=False),
+        sa.Column("text", sa.Text),
+        sa.Index("ix_audit_records_at", "at"),
         sa.Index("ix_audit_records_trace_id", "trace_id"),
-        sqlite_autoincrement=True,
+        sa.Index("ix_audit_records_principal_seq", "principal", "seq"),
+        sa.Index("ix_audit_records_action_seq", "action", "seq"),
+        sa.Index("ix_audit_records_tool_seq", "tool", "seq"),
+        sa.Index("ix_audit_records_decision_seq", "decision", "seq"),
+    )
+    op.create_table(
+        "audit_subjects",
+        sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("subject", sa.String(32), primary_key=True),
+        sa.Index("ix_audit_subjects_subject_seq", "subject", "seq"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "conversations",

@@ -1,0 +1,93 @@
+"""Takes a value out of the texts of the log. The chain gains a record of each text's new digest."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+import sqlalchemy as sa
+
+from audit_log.events import Action, AuditEvent
+from audit_log.log import AuditLog
+from audit_log.rows import compact
+from audit_log.tables import records
+from hub_core.caller import Attribution
+from hub_core.errors import ConflictError
+from hub_core.masked import MaskedJson
+
+_BATCH = 1000
+
+Rewrite = Callable[[MaskedJson], MaskedJson]
+# A record's number, its text, and its new text.
+_Change = tuple[int, str, str]
+
+
+class _OvertakenError(Exception):
+    """A purge or another redaction changed one of these texts first."""
+
+
+def redacted_digests(db: sa.Connection) -> dict[int, str]:
+    """By record, as the log's own records say. To be believed only if the chain verifies."""
+    digests: dict[int, str] = {}
+    redactions = sa.select(records.c.detail).filter_by(action=Action.AUDIT_REDACTED)
+    for detail in db.scalars(redactions.order_by(records.c.seq)):
+        with suppress(ValueError, KeyError, TypeError):
+            digests.update(json.loads(detail)["digests"])
+    return digests
+
+
+async def redact_records(audit: AuditLog, who: Attribution, rewrite: Rewrite) -> int:
+    """Rewrites every text, and says how many changed."""
+    count, after = 0, 0
+    while True:
+        last, changes = await audit.database.read(partial(_next_batch, audit, rewrite, after))
+        if last is None:
+            return count
+        with suppress(_OvertakenError):
+            if changes:
+                await _commit(audit, who, changes)
+            count, after = count + len(changes), last
+
+
+def _next_batch(
+    audit: AuditLog, rewrite: Rewrite, after: int, db: sa.Connection
+) -> tuple[int | None, list[_Change]]:
+    query = sa.select(records.c.seq, records.c.text, records.c.text_digest)
+    query = query.where(records.c.seq > after, records.c.text.is_not(None))
+    rows = db.execute(query.order_by(records.c.seq).limit(_BATCH)).all()
+
+    def changes() -> Iterator[_Change]:
+        for seq, text, digest in rows:
+            texts = json.loads(text)
+            if (rewritten := rewrite(texts)) == texts:
+                continue
+            # Signing a new digest for a text that was tampered with would hide the tampering.
+            now = audit.chain.digest_of(text)
+            if now != digest and not _was_redacted_to(audit, db, seq, now):
+                raise ConflictError("AUDIT_BROKEN", f"Record {seq} does not verify.")
+            yield seq, text, compact(rewritten)
+
+    return rows[-1].seq if rows else None, list(changes())
+
+
+def _was_redacted_to(audit: AuditLog, db: sa.Connection, seq: int, digest: str) -> bool:
+    names_it = records.c.detail.contains(compact([seq, digest]))
+    query = sa.select(records).where(records.c.action == Action.AUDIT_REDACTED, names_it)
+    for row in db.execute(query).mappings().all():
+        previous = db.scalar(sa.select(records.c.hash).where(records.c.seq == row["seq"] - 1))
+        if audit.chain.hash_of(row, previous or "") == row["hash"]:
+            return True
+    return False
+
+
+async def _commit(audit: AuditLog, who: Attribution, changes: list[_Change]) -> None:
+    def write(db: sa.Connection) -> bool:
+        for seq, old, new in changes:
+            update = sa.update(records).where(records.c.seq == seq, records.c.text == old)
+            if not db.execute(update.values(text=new)).rowcount:
+                raise _OvertakenError
+        return True
+
+    digests = tuple((seq, audit.chain.digest_of(new)) for seq, _, new in changes)
+    event = AuditEvent(action=Action.AUDIT_REDACTED, code="records", digests=digests)
+    await audit.record_change(who, event, write)

@@ -1,0 +1,132 @@
+"""Walks the whole chain, in flat memory, and says what is wrong with it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from audit_log.chain import Chain, Link, newest_link
+from audit_log.checkpoints import Checkpoints
+from audit_log.events import TRANSCRIPT_ACTIONS
+from audit_log.purges import Purged
+from audit_log.redaction import redacted_digests
+from audit_log.tables import records, subjects
+from hub_core.database import Database
+from hub_core.wire import WireModel
+
+_PAGE = 2000
+_MOST_FAULTS = 20
+
+Progress = Callable[[int, int], None]
+"""Is told how many records are done, and of how many."""
+
+
+class Fault(WireModel):
+    seq: int | None
+    """The first record that it concerns."""
+    code: str
+    message: str
+
+
+class Verdict(WireModel):
+    records: int
+    through_seq: int
+    checkpoint_seq: int | None
+    faults: tuple[Fault, ...]
+    """The first few, in the order of the log."""
+
+
+def verify(
+    database: Database,
+    chain: Chain,
+    checkpoints: Checkpoints,
+    progress: Progress = lambda done, total: None,
+) -> Verdict:
+    # Before the snapshot, or a hub that is writing could put a checkpoint beyond it.
+    signed = checkpoints.all()
+    links = [link for link in signed.values() if link]
+    with database.snapshot() as db:
+        walk = _Walk(db, chain, links, progress)
+        faults = list(islice(walk.faults(), _MOST_FAULTS))
+    for name in (name for name, link in signed.items() if link is None):
+        message = f"{name} was not signed with this audit key"
+        faults.append(Fault(seq=None, code="CHECKPOINT_FORGED", message=message))
+    if not signed:
+        message = "the data folder has no checkpoint, so a cut-off tail cannot be ruled out"
+        faults.append(Fault(seq=None, code="CHECKPOINT_MISSING", message=message))
+    return Verdict(
+        records=walk.count,
+        through_seq=walk.previous.seq,
+        checkpoint_seq=max(links).seq if links else None,
+        faults=tuple(faults),
+    )
+
+
+class _Walk:
+    def __init__(
+        self, db: sa.Connection, chain: Chain, checkpoints: list[Link], progress: Progress
+    ) -> None:
+        self._db = db
+        self._chain = chain
+        self._checkpoints = checkpoints
+        self._progress = progress
+        self._purged = Purged.so_far(db)
+        self._redacted = redacted_digests(db)
+        self.previous = self._purged.records
+        self.count = 0
+
+    def faults(self) -> Iterator[Fault]:
+        total = newest_link(self._db).seq - self.previous.seq
+        page = sa.select(records).order_by(records.c.seq).limit(_PAGE)
+        following = page
+        while rows := self._db.execute(following).mappings().all():
+            indexed = self._indexed_subjects(rows[0]["seq"], rows[-1]["seq"])
+            for row in rows:
+                if fault := self._fault_of(row, indexed[row["seq"]]):
+                    yield fault
+                self.previous = Link(row["seq"], row["hash"])
+                self.count += 1
+            self._progress(self.count, total)
+            following = page.where(records.c.seq > self.previous.seq)
+        reached = max((link.seq for link in self._checkpoints), default=0)
+        if reached > self.previous.seq:
+            yield self._missing("TAIL_CUT", reached, "the log's tail was cut off")
+
+    def _fault_of(self, row: Mapping[Any, Any], indexed: set[str]) -> Fault | None:
+        seq = row["seq"]
+        if seq > self.previous.seq + 1:
+            return self._missing("GAP", seq - 1, "the log has a gap")
+        if self._chain.hash_of(row, self.previous.hash) != row["hash"]:
+            return _fault(seq, "EDITED", "was edited or moved")
+        if any(link.seq == seq and link.hash != row["hash"] for link in self._checkpoints):
+            return _fault(seq, "REPLACED", "is not the one that a checkpoint names")
+        if not self._has_its_text(row):
+            return _fault(seq, "TEXT_EDITED", "has had its text changed or removed")
+        if indexed != set(json.loads(row["detail"]).get("subjects", ())):
+            return _fault(seq, "INDEX_EDITED", "is no longer indexed under its own customers")
+        return None
+
+    def _has_its_text(self, row: Mapping[Any, Any]) -> bool:
+        expected = self._redacted.get(row["seq"], row["text_digest"])
+        if row["text"] is not None:
+            return bool(self._chain.digest_of(row["text"]) == expected)
+        is_due = row["seq"] <= self._purged.transcripts.seq and row["action"] in TRANSCRIPT_ACTIONS
+        return expected is None or is_due
+
+    def _indexed_subjects(self, first: int, last: int) -> defaultdict[int, set[str]]:
+        indexed = defaultdict(set)
+        for row in self._db.execute(sa.select(subjects).where(subjects.c.seq.between(first, last))):
+            indexed[row.seq].add(row.subject)
+        return indexed
+
+    def _missing(self, code: str, last: int, cause: str) -> Fault:
+        first = self.previous.seq + 1
+        others = f", with those up to {last}" if last > first else ""
+        return _fault(first, code, f"is missing{others}: {cause}")
+
+
+def _fault(seq: int, code: str, what: str) -> Fault:
+    return Fault(seq=seq, code=code, message=f"record {seq} {what}")

@@ -1,0 +1,54 @@
+"""Opens the audit log with the work that goes on beside it: checkpoints and retention."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from audit_log.chain import Chain
+from audit_log.checkpoints import Checkpoints
+from audit_log.config import RetentionConfig
+from audit_log.log import AuditLog
+from gateway.approvals.archive import ApprovalArchive
+from gateway.retention import Retention
+from hub_core.database import Database
+from hub_core.errors import HubError
+from hub_core.logs import get_logger
+from hub_core.tasks import repeating
+from orchestrator.transcripts import Transcripts
+
+log = get_logger("audit")
+
+_PURGE_EVERY_SECONDS = 60 * 60
+_FIRST_PURGE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Auditing:
+    log: AuditLog
+    checkpoints: Checkpoints
+    retention: Retention
+
+
+@asynccontextmanager
+async def open_auditing(
+    database: Database, key: bytes, data_dir: Path, config: RetentionConfig
+) -> AsyncIterator[Auditing]:
+    chain = Chain(key)
+    checkpoints = Checkpoints(data_dir, chain)
+    audit = AuditLog(database, chain, checkpoints.latest())
+    retention = Retention(audit, (Transcripts(database), ApprovalArchive(database)), config)
+
+    async def purge() -> None:
+        try:
+            await retention.purge(datetime.now(UTC))
+        except HubError as error:
+            log.error("old records were not purged", code=error.code)
+
+    async with (
+        checkpoints.following(database),
+        aclosing(audit),
+        repeating(purge, _PURGE_EVERY_SECONDS, first_after=_FIRST_PURGE_SECONDS),
+    ):
+        yield Auditing(audit, checkpoints, retention)

@@ -1,0 +1,51 @@
+"""Redaction and retention of stored approvals."""
+
+from datetime import datetime
+from functools import partial
+
+import sqlalchemy as sa
+
+from gateway.tables import approvals as table
+from hub_core.database import Database
+from hub_core.wire import JsonObject
+from pii_gateway.own_words import own_json
+from pii_gateway.redactor import Rewriter
+
+_BATCH = 500
+_TEXTS = ("arguments", "reason", "result", "error")
+
+
+class ApprovalArchive:
+    label = "approvals"
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def redact(self, rewriter: Rewriter) -> int:
+        """A pending call whose arguments change is no longer the sealed one, and lapses."""
+        count, after = 0, ""
+        while bodies := await self._database.read(partial(_following, after)):
+            after = bodies[-1]["id"]
+            for body in bodies:
+                if _redacted(body, rewriter) != body:
+                    count += await self._database.write(partial(_redact_one, body["id"], rewriter))
+        return count
+
+    async def purge(self, before: datetime) -> None:
+        old = sa.delete(table).where(table.c.created_at < before)
+        await self._database.write(lambda db: db.execute(old))
+
+
+def _following(after: str, db: sa.Connection) -> list[JsonObject]:
+    query = sa.select(table.c.body).where(table.c.id > after).order_by(table.c.id)
+    return list(db.scalars(query.limit(_BATCH)))
+
+
+def _redact_one(approval_id: str, rewriter: Rewriter, db: sa.Connection) -> int:
+    body = db.scalar(sa.select(table.c.body).filter_by(id=approval_id).with_for_update())
+    update = sa.update(table).filter_by(id=approval_id)
+    return db.execute(update.values(body=_redacted(body, rewriter))).rowcount if body else 0
+
+
+def _redacted(body: JsonObject, rewriter: Rewriter) -> JsonObject:
+    return body | rewriter.known_in(own_json({name: body[name] for name in _TEXTS}))

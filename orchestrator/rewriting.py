@@ -1,0 +1,32 @@
+"""Hides, in a stored message, values that have become known since."""
+
+from orchestrator.model.interface import AssistantMessage, Message, ToolMessage
+from pii_gateway.own_words import own_json, problem
+from pii_gateway.redactor import Rewriter
+
+
+def rewritten(message: Message, rewriter: Rewriter) -> Message:
+    if isinstance(message, ToolMessage):
+        result, error = message.result, message.error
+        return message.model_copy(
+            update={
+                "result": result and rewriter.known_in(result),
+                "error": error and problem(error.code, rewriter.known_only(error.message)),
+            }
+        )
+    changes: dict[str, object] = {"content": rewriter.known_only(message.content)}
+    if isinstance(message, AssistantMessage):
+        changes["calls"] = tuple(
+            call.model_copy(update={"arguments": rewriter.known_in(call.arguments)})
+            for call in message.calls
+        )
+    return message.model_copy(update=changes)
+
+
+def redacted(message: Message, rewriter: Rewriter) -> Message:
+    """A provider's reasoning cannot be edited, so it goes whole if it holds the value."""
+    if isinstance(message, AssistantMessage):
+        reasoning = own_json({"": list(message.reasoning_details)})
+        if rewriter.known_in(reasoning) != reasoning:
+            message = message.model_copy(update={"reasoning_details": ()})
+    return rewritten(message, rewriter)

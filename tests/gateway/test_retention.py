@@ -1,0 +1,98 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from audit_log.config import RetentionConfig
+from audit_log.verification import verify
+from axhub.audit_wiring import open_auditing
+from hub_core.caller import Attribution
+from hub_core.errors import BadRequestError
+from pii_gateway.redactor import Redactor
+from tests.support.hub import IDENTITY, KEYS
+from tests.support.lab_pod import FIND, SMS, TYPED_PHONE, TYPED_RRN
+from tests.support.scripted_model import call, chunk, raw, say, token
+from tests.support.streams import leaks
+
+# No detector takes this for a name.
+MISSED = "보험료"
+
+
+@pytest.fixture
+async def hub(start_hub, database_url):
+    hub = await start_hub(database_url=database_url)
+    thinking = chunk(content="네", reasoning_details=[{"type": "reasoning.text", "text": MISSED}])
+    first = await hub.chat(f"{MISSED} {TYPED_PHONE}", raw(thinking, chunk("stop")))
+    send = call(SMS, to=token("PHONE"), text=f"{MISSED} 안내")
+    held = await hub.chat(f"{TYPED_PHONE} 문자", send, conversationId=first.conversation)
+    await hub.decide(held.one("approval_required")["approvalId"], "reject", reason=MISSED)
+    await hub.call(MISSED)
+    return hub
+
+
+@pytest.fixture
+async def auditing(hub, tmp_path):
+    async with open_auditing(hub.database, KEYS.audit_key, tmp_path, RetentionConfig()) as opened:
+        yield opened
+
+
+def faults(auditing):
+    return verify(auditing.log.database, auditing.log.chain, auditing.checkpoints).faults
+
+
+async def test_a_redacted_value_is_gone_from_every_table(hub, auditing):
+    assert leaks(hub.stored(), MISSED)
+    who, redactor = Attribution.of_the_hub(), Redactor("PERSON", MISSED)
+    counts = await auditing.retention.redact(who, redactor, f"{MISSED} was missed")
+    assert counts.keys() == {"messages", "approvals", "records"}
+    assert all(counts.values())
+    assert not leaks(hub.stored(), MISSED)
+    assert faults(auditing) == ()
+    assert (await hub.audit("turn.started"))[0]["textState"] == "redacted"
+
+
+async def test_transcripts_last_a_year_and_records_three(hub, auditing):
+    async def after(days):
+        await auditing.retention.purge(datetime.now(UTC) + timedelta(days=days))
+        assert faults(auditing) == ()
+        return "안내" in hub.stored(), len(await hub.audit("turn.started"))
+
+    assert await after(364) == (True, 2)
+    assert await after(367) == (False, 2)
+    assert await after(1095) == (False, 2)
+
+
+@pytest.mark.parametrize(("kind", "value"), [("PERSON", " "), ("PERSON", "a"), ("PHONE", "12")])
+def test_only_a_whole_value_can_be_redacted(kind, value):
+    with pytest.raises(BadRequestError):
+        Redactor(kind, value)
+
+
+def test_a_number_is_redacted_in_every_spelling():
+    document = {"01047718265": ["010 4771 8265로", 7, "+82-10-4771-8265"]}
+    redacted = {"[REDACTED]": ["[REDACTED]로", 7, "[REDACTED]"]}
+    assert Redactor("PHONE", TYPED_PHONE).known_in(document) == redacted
+
+
+async def test_model_requests_name_the_customers_whose_data_they_carry(start_hub):
+    hub = await start_hub()
+    first = await hub.chat(TYPED_RRN, call(FIND, rrn=token("RRN")), say("네"))
+    await hub.chat("고맙습니다", conversationId=first.conversation)
+    await hub.chat("고맙습니다")
+    named = [record.get("subjects") for record in await hub.audit("model.request")]
+    assert named == [[IDENTITY["reference"]]] * 3 + [None]
+    assert IDENTITY["reference"] not in str(hub.model.requests)
+
+
+@pytest.mark.parametrize(
+    ("proxies", "forwarded", "address"),
+    [
+        ((), "203.0.113.9", "127.0.0.1"),
+        (["10.0.0.0/8"], "203.0.113.9", "127.0.0.1"),
+        (["127.0.0.1", "10.0.0.0/8"], "198.51.100.1, 203.0.113.9, 10.1.1.1", "203.0.113.9"),
+        (["127.0.0.1"], TYPED_RRN, None),
+    ],
+)
+async def test_only_a_trusted_proxy_names_the_address(start_hub, proxies, forwarded, address):
+    hub = await start_hub(trusted_proxies=proxies, publish=False)
+    await hub.request("reviewer", "GET", "/api/audit", headers={"x-forwarded-for": forwarded})
+    assert (await hub.audit("audit.searched"))[0].get("address") == address
