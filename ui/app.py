@@ -23,7 +23,7 @@ class WebApp:
         """None where nobody can sign in."""
 
     def install(self, app: FastAPI) -> None:
-        pages, sessions, demo = Pages(self._demo), self.sessions, self._demo
+        pages, sessions, demo = Pages(self._demo, self.sessions), self.sessions, self._demo
         router = APIRouter(include_in_schema=False)
 
         async def sign_in_page(request: Request) -> Response:

@@ -22,9 +22,11 @@ def language_of(request: Request) -> str:
 
 
 def _read(language: str) -> dict[str, str]:
-    path = Path(__file__).with_name("locales") / f"{language}.toml"
+    """From every `PAGE.{language}.toml`."""
+    files = sorted(Path(__file__).with_name("locales").glob(f"*.{language}.toml"))
     return {
         f"{section}.{key}": text
-        for section, texts in tomllib.loads(path.read_text("utf-8")).items()
+        for file in files
+        for section, texts in tomllib.loads(file.read_text("utf-8")).items()
         for key, text in texts.items()
     }

@@ -1,12 +1,17 @@
 """Draws a page inside the shell, under the content security policy."""
 
-from fastapi import Request
-from fastapi.responses import HTMLResponse
+from collections.abc import Callable, Mapping
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hub_core.errors import UnavailableError
 from hub_core.principal import Principal
 from ui.demo import Demo
 from ui.languages import language_of, load_messages
+from ui.places import Place, places_of
+from ui.sessions import BrowserSessions
 
 _POLICY = (
     "default-src 'none'",
@@ -29,7 +34,8 @@ _HEADERS = {
 
 
 class Pages:
-    def __init__(self, demo: Demo | None) -> None:
+    def __init__(self, demo: Demo | None, sessions: BrowserSessions | None) -> None:
+        self._sessions = sessions
         self._demo_people = list(demo.people) if demo else []
         self._messages = load_messages()
         self._templates = Environment(
@@ -39,6 +45,26 @@ class Pages:
             trim_blocks=True,
             lstrip_blocks=True,
         )
+
+    def serve(
+        self,
+        router: APIRouter,
+        place: Place,
+        values: Callable[[Principal], Mapping[str, object]] = lambda viewer: {},
+    ) -> None:
+        """The cookie alone opens a page, so it holds no record: its scripts fetch those."""
+
+        @router.get(place.path)
+        async def page(request: Request) -> Response:
+            try:
+                viewer = self._sessions and await self._sessions.viewer_of(request)
+            except UnavailableError as error:
+                return self.draw(request, "unavailable.html", status=error.status)
+            if not viewer:
+                return RedirectResponse("/sign-in", 303)
+            if not place.is_open_to(viewer):
+                return RedirectResponse(places_of(viewer)[0].path, 303)
+            return self.draw(request, f"{place.name}.html", viewer, 200, **values(viewer))
 
     def draw(
         self,
@@ -55,6 +81,8 @@ class Pages:
             messages=self._messages,
             words=self._messages[language],
             viewer=viewer,
+            places=places_of(viewer) if viewer else [],
+            path=request.url.path,
             demo_people=self._demo_people,
             **values,
         )

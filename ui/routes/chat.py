@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import JSONResponse
 from pydantic import Field
 from redis.asyncio import Redis
 
 from gateway.auth import RateLimit
-from hub_core.errors import UnavailableError
 from hub_core.principal import Principal
 from hub_core.tokens import TokenGrammar
 from hub_core.wire import StrictModel
 from ui.demo import Starter
 from ui.markdown import Markdown
 from ui.pages import Pages
+from ui.places import CHAT
 from ui.sessions import BrowserSessions
 
 # A page asks at most 400 times a minute. Past either limit it shows the answer as plain text.
@@ -46,16 +46,10 @@ def chat_page_routes(
     router, markdown = APIRouter(), Markdown()
     parses = RateLimit(redis, _PARSES_PER_MINUTE)
 
-    @router.get("/")
-    async def chat_page(request: Request) -> Response:
-        try:
-            viewer = await sessions.viewer_of(request)
-        except UnavailableError as error:
-            return pages.draw(request, "unavailable.html", status=error.status)
-        if viewer is None:
-            return RedirectResponse("/sign-in", 303)
-        offered = [starter for starter in starters if starter.suits(viewer)]
-        return pages.draw(request, "chat.html", viewer, facts=facts, starters=offered)
+    def values(viewer: Principal) -> dict[str, object]:
+        return {"facts": facts, "starters": [one for one in starters if one.suits(viewer)]}
+
+    pages.serve(router, CHAT, values)
 
     @router.post("/ui/markdown")
     async def parse(
