@@ -1,12 +1,13 @@
 """Real servers for tests, started from the programs on this machine."""
 
+import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -19,9 +20,16 @@ def require(program, *also_in):
     return shutil.which(program, path=search) or pytest.skip(f"{program} is not installed")
 
 
+# Below the range from which the system hands out ports, so that no other server is given one
+# between our choosing it and binding it. Each test process starts at a place of its own.
+_PORTS = itertools.count(os.getpid() * 997)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    while True:
+        port = 15_000 + next(_PORTS) % 15_000
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def wait_until(condition, what, seconds=90):
