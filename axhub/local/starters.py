@@ -47,11 +47,6 @@ def starters(*, built_in_customers: bool) -> list[Starter]:
             made_up=True,
         ),
         Starter(
-            "customer",
-            {"ko": f"{first} 가입한 보험 보여줘", "en": f"Show the contracts of {first}"},
-            made_up=True,
-        ),
-        Starter(
             "sales",
             {
                 "ko": "1990년 3월 15일생 여성 암보험 보험료 견적 내줘",

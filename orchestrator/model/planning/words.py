@@ -30,10 +30,10 @@ def split_dictation(text: str) -> tuple[str, str | None]:
             start, end = match.span(match.lastindex or 0)
             return f"{text[:start]} {text[end:]}", text[start:end].strip()
     if endings := list(PATTERNS["reported"].finditer(text)):
-        end = endings[-1]
-        start = after_addressee(text[: end.start()])
-        said = _as_direct_speech(text[start : end.start()].strip())
-        return f"{text[:start]} {text[end.end() :]}", said or None
+        last = endings[-1]
+        start = after_addressee(text[: last.start()])
+        said = _as_direct_speech(text[start : last.start()].strip())
+        return f"{text[:start]} {text[last.end() :]}", said or None
     return text, None
 
 
