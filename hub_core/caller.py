@@ -8,6 +8,11 @@ from hub_core.trace import Trace, new_id
 from hub_core.wire import WireModel
 
 
+def _owner(principal: str, on_behalf_of: str | None) -> str:
+    # An agent's conversations for one user are closed to it when it acts for another.
+    return f"{principal}/{on_behalf_of}" if on_behalf_of else principal
+
+
 class Attribution(WireModel):
     """Who did something, from where, and in which trace."""
 
@@ -15,6 +20,11 @@ class Attribution(WireModel):
     trace_id: str
     request_id: str
     address: str | None = None
+    on_behalf_of: str | None = None
+
+    @property
+    def owner(self) -> str:
+        return _owner(self.principal, self.on_behalf_of)
 
     @classmethod
     def of_the_hub(cls) -> "Attribution":
@@ -27,6 +37,13 @@ class Caller:
     principal: Principal
     trace: Trace
     address: str | None = None
+    on_behalf_of: str | None = None
+    """The user for whom an agent is acting."""
+
+    @property
+    def owner(self) -> str:
+        """Whose conversations these are."""
+        return _owner(self.principal.id, self.on_behalf_of)
 
     @property
     def attribution(self) -> Attribution:
@@ -35,6 +52,7 @@ class Caller:
             trace_id=self.trace.trace_id,
             request_id=self.trace.request_id,
             address=self.address,
+            on_behalf_of=self.on_behalf_of,
         )
 
     def require(self, role: Role) -> None:

@@ -71,7 +71,7 @@ class Grants:
         if (grant.pod, grant.tool, grant.call_id) != (pod, redemption.tool, redemption.call_id):
             raise refusal
         try:
-            held = await self._vault.load(Scope(grant.who.principal, grant.conversation))
+            held = await self._vault.load(Scope(grant.who.owner, grant.conversation))
         except NotFoundError:
             raise refusal from None
         if not held.keys() >= set(grant.tokens):

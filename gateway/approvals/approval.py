@@ -53,7 +53,7 @@ class Approval(WireModel):
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.requester.principal, self.conversation_id)
+        return Scope(self.requester.owner, self.conversation_id)
 
     @property
     def is_open(self) -> bool:

@@ -86,7 +86,7 @@ class ToolServer:
         named = in_transport or in_arguments or None
         if not isinstance(named, str | None):
             raise no_such_conversation()
-        scope = self.vault.scope(visit.caller.principal.id, named)
+        scope = self.vault.scope(visit.caller.owner, named)
         outcome = await self.gateway.call(
             ToolCall(new_id(), visit.caller, scope, visit.group, call.name, arguments)
         )

@@ -30,7 +30,7 @@ class SseTransport:
     vault: Vault
 
     async def stream(self, visit: Visit, send: Send) -> None:
-        key = visit.join(self.vault.scope(visit.caller.principal.id).conversation)
+        key = visit.join(self.vault.scope(visit.caller.owner).conversation)
         if refusal := self.held.refusal(key.principal):
             raise refusal
         to_server, inbox = anyio.create_memory_object_stream[SessionMessage]()

@@ -98,7 +98,7 @@ class StreamableTransport:
         reply = await answer(self.server, request, message, revision)
         if "error" in reply:
             return JSONResponse(reply)
-        key = visit.join(self.vault.scope(principal.id).conversation)
+        key = visit.join(self.vault.scope(visit.caller.owner).conversation)
         await self.sessions.open(key)
         may_be_asked = (
             principal.is_person

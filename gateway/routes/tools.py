@@ -64,7 +64,7 @@ def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRoute
     async def call_tool(
         caller: Annotated[Caller, Depends(auth.caller)], body: CallRequest
     ) -> JSONResponse:
-        scope = vault.scope(caller.principal.id, body.conversation_id)
+        scope = vault.scope(caller.owner, body.conversation_id)
         group = ToolGroup.of(caller.principal)
         outcome = await gateway.call(
             ToolCall(new_id(), caller, scope, group, body.name, body.arguments)
