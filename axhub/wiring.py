@@ -17,9 +17,9 @@ from axhub.local.drills import DrillCall, drill_routes
 from axhub.pins import pinned_manifests
 from axhub.scaffold_routes import scaffold_routes
 from axhub.settings import Settings
+from axhub.sign_in_wiring import open_sign_in
 from gateway.approvals.desk import ApprovalDesk
 from gateway.approvals.store import ApprovalStore
-from gateway.auth import Authenticator, RateLimit
 from gateway.breakers import Breakers
 from gateway.dispatch import Dispatcher
 from gateway.judge import Judge
@@ -27,9 +27,14 @@ from gateway.mcp.endpoints import McpEndpoints
 from gateway.pipeline import Gateway
 from gateway.pod_client import PodClient
 from gateway.registry import Registry
+from gateway.reveal import Reveals
+from gateway.review.inquiries import Inquiries
+from gateway.review.upkeep import Upkeep
 from gateway.routes.approvals import approval_routes
 from gateway.routes.audit import audit_routes
+from gateway.routes.audit_upkeep import audit_upkeep_routes
 from gateway.routes.pods import pod_routes
+from gateway.routes.reveal import reveal_routes
 from gateway.routes.switches import switch_routes
 from gateway.routes.tool_docs import tool_docs_routes
 from gateway.routes.tools import tool_routes
@@ -44,17 +49,23 @@ from hub_core.caller import Attribution
 from hub_core.database import Database
 from hub_core.manifest import ToolManifest
 from hub_core.tasks import Tasks
+from hub_core.trace import new_id
 from hub_core.web.server import guarded_app, trust_proxies
 from orchestrator.chat import Chat
+from orchestrator.conversation_routes import conversation_routes
 from orchestrator.conversations import ConversationStore
+from orchestrator.durable.idempotency import IdempotencyKeys
+from orchestrator.durable.journal import Journal
+from orchestrator.durable.mail import Mail
+from orchestrator.durable.running import RunningTurns
 from orchestrator.model.interface import ChatModel
 from orchestrator.model.planner import KeywordPlanner
 from orchestrator.routes import chat_routes
 from orchestrator.turn_context import Services
-from orchestrator.turn_lock import TurnLocks
 from pii_gateway.detection.detector import Detector
 from pii_gateway.grants import Grants
 from pii_gateway.keys import CustomerReferences, KeyRing
+from pii_gateway.scrubber import Scrubber
 from pii_gateway.tokeniser import Tokeniser
 from pii_gateway.vault import Vault
 from ui.app import WebApp
@@ -130,6 +141,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         client = PodClient(keys.gateway_secret, settings)
         closing.push_async_callback(client.aclose)
         calls, turns = Tasks(), Tasks()
+        running = RunningTurns(
+            Journal(redis, ring, vault, new_id(), settings), Mail(redis), settings
+        )
+        await closing.enter_async_context(running.kept())
 
         async def drain() -> None:
             await turns.drain(settings.drain_seconds)
@@ -149,10 +164,12 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         gateway = Gateway(judge, approvals, dispatcher, audit, calls)
 
         facts = ChatFacts(model.label if settings.llm else None, tokeniser.grammar)
-        web = WebApp(redis, facts, local.demo if local else None)
-        rate_limit = RateLimit(redis, settings.requests_per_minute)
-        auth = Authenticator(config, rate_limit, switches, web.sessions)
-        desk = ApprovalDesk(approvals, gateway, tokeniser, vault, auth.find_principal)
+        demo = local.demo if local else None
+        sign_in = await closing.enter_async_context(
+            open_sign_in(config, settings, keys, redis, audit, switches, demo)
+        )
+        auth, web = sign_in.auth, WebApp(redis, facts, demo, sign_in.sessions)
+        desk = ApprovalDesk(approvals, gateway, tokeniser, vault, auth.directory)
         mcp = McpEndpoints(auth, desk, redis, settings)
         closing.push_async_callback(mcp.aclose)
 
@@ -161,13 +178,19 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             await mcp.drain()
 
         services = Services(model, gateway, desk, tokeniser, audit, settings)
-        chat = Chat(services, vault, ConversationStore(database), TurnLocks(redis), turns)
+        repeats = IdempotencyKeys(database, keys.token_key)
+        chat = Chat(services, vault, ConversationStore(database), running, repeats, turns)
+
+        scrubber = Scrubber(parts.detector)
+        upkeep = Upkeep(audit, auditing.checkpoints, auditing.retention, scrubber, calls)
 
         app = guarded_app(
             "AX Hub", max_body_bytes=settings.max_body_bytes, max_json_depth=settings.max_json_depth
         )
         for router in (
             chat_routes(auth, chat),
+            conversation_routes(auth, chat),
+            reveal_routes(auth, Reveals(desk, references, chat.store.subjects_of, audit)),
             tool_routes(auth, gateway, vault),
             tool_docs_routes(auth, judge),
             mcp.routes(),
@@ -176,7 +199,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             switch_routes(auth, switches, trust_admin, [model.label], audit),
             scaffold_routes(auth),
             pod_routes(auth, registry, grants),
-            audit_routes(auth, audit),
+            audit_routes(auth, Inquiries(audit, scrubber, references)),
+            audit_upkeep_routes(auth, upkeep),
             health_routes(database, registry, local.pods if local else (), turns),
         ):
             app.include_router(router)

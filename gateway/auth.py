@@ -11,6 +11,7 @@ from limits.aio.strategies import MovingWindowRateLimiter
 from redis.asyncio import Redis
 
 from gateway.config import GatewayConfig, PodConfig, hash_key
+from gateway.directory import Directory
 from gateway.switches import KillSwitches
 from hub_core.caller import Caller
 from hub_core.errors import RateLimitedError, UnauthenticatedError
@@ -54,12 +55,13 @@ class Authenticator:
     def __init__(
         self,
         config: GatewayConfig,
+        directory: Directory,
         rate_limit: RateLimit,
         switches: KillSwitches,
         sessions: Sessions | None = None,
     ) -> None:
         self._switches = switches
-        self._by_id = {principal.id: principal for principal in config.principals}
+        self.directory = directory
         self._principals = {key: p for p in config.principals for key in p.key_hashes}
         self._pods = {pod.key_hash: pod for pod in config.pods}
         self._rate_limit = rate_limit
@@ -81,9 +83,6 @@ class Authenticator:
         caller = await self.caller(request)
         caller.require(Role.ADMIN)
         return caller
-
-    def find_principal(self, principal_id: str) -> Principal | None:
-        return self._by_id.get(principal_id)
 
     async def pod(self, request: Request) -> PodConfig:
         pod = self._pods.get(_bearer_hash(request))

@@ -17,6 +17,7 @@ from hub_core.wire import StrictModel
 
 KeyHash = Annotated[str, StringConstraints(pattern="^sha256:[0-9a-f]{64}$")]
 ANY_PORT = ":*"
+_MINUTES_A_WEEK = 7 * 24 * 60
 
 
 def new_key() -> str:
@@ -85,10 +86,18 @@ class FallbackRoute(StrictModel):
     url: Annotated[str, AfterValidator(origin_of)]
 
 
+class SessionConfig(StrictModel):
+    """When a browser is signed out."""
+
+    idle_minutes: float = Field(30, gt=0, le=_MINUTES_A_WEEK)
+    max_minutes: float = Field(12 * 60, gt=0, le=_MINUTES_A_WEEK)
+
+
 class GatewayConfig(StrictModel):
     principals: tuple[PrincipalConfig, ...] = ()
     pods: tuple[PodConfig, ...] = ()
     policy: Policy = Policy()
+    sessions: SessionConfig = SessionConfig()
     fallback_routes: tuple[FallbackRoute, ...] = ()
 
     @model_validator(mode="after")

@@ -42,3 +42,14 @@ approvals = sa.Table(
     sa.Column("created_at", UtcTime, nullable=False),
     sa.Column("body", sa.JSON, nullable=False),
 )
+
+recorded_rights = sa.Table(
+    "recorded_rights",
+    metadata,
+    sa.Column("id", sa.String(64), primary_key=True),
+    sa.Column("source", sa.String(16), nullable=False),
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("body", sa.JSON, nullable=False),
+    sa.Column("subject", sa.String(64)),
+    sa.Column("seen_at", UtcTime, nullable=False),
+)

@@ -15,12 +15,13 @@ from ui.sessions import BrowserSessions
 
 
 class WebApp:
-    def __init__(self, redis: Redis, facts: ChatFacts, demo: Demo | None) -> None:
+    def __init__(
+        self, redis: Redis, facts: ChatFacts, demo: Demo | None, sessions: BrowserSessions
+    ) -> None:
         self._redis = redis
         self._facts = facts
         self._demo = demo
-        self.sessions = BrowserSessions(redis, demo.people, demo.secret) if demo else None
-        """None where nobody can sign in."""
+        self.sessions = sessions
 
     def install(self, app: FastAPI) -> None:
         pages, sessions, demo = Pages(self._demo, self.sessions), self.sessions, self._demo
@@ -30,15 +31,15 @@ class WebApp:
             return pages.draw(request, "sign_in.html")
 
         router.get("/sign-in")(sign_in_page)
-        if sessions and demo:
-            for routes in (
-                demo_sign_in_routes(sessions, demo),
-                sign_out_routes(sessions),
-                chat_page_routes(pages, sessions, self._redis, self._facts, demo.starters),
-            ):
-                router.include_router(routes)
-        else:
-            router.get("/")(sign_in_page)
+        if demo:
+            router.include_router(demo_sign_in_routes(sessions, demo))
+        for routes in (
+            sign_out_routes(sessions),
+            chat_page_routes(
+                pages, sessions, self._redis, self._facts, demo.starters if demo else ()
+            ),
+        ):
+            router.include_router(routes)
         app.include_router(router)
         # The Windows registry may call scripts text/plain, which browsers refuse as modules.
         mimetypes.add_type("text/javascript", ".js")

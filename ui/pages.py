@@ -34,7 +34,7 @@ _HEADERS = {
 
 
 class Pages:
-    def __init__(self, demo: Demo | None, sessions: BrowserSessions | None) -> None:
+    def __init__(self, demo: Demo | None, sessions: BrowserSessions) -> None:
         self._sessions = sessions
         self._demo_people = list(demo.people) if demo else []
         self._messages = load_messages()
@@ -57,7 +57,7 @@ class Pages:
         @router.get(place.path)
         async def page(request: Request) -> Response:
             try:
-                viewer = self._sessions and await self._sessions.viewer_of(request)
+                viewer = await self._sessions.viewer_of(request)
             except UnavailableError as error:
                 return self.draw(request, "unavailable.html", status=error.status)
             if not viewer:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,6 +9,7 @@ from datetime import timedelta
 from gateway.approvals.approval import Approval, Status
 from gateway.approvals.store import EXPIRED, ApprovalStore
 from gateway.calls import Outcome, Ruling, ToolCall
+from gateway.directory import Directory
 from gateway.dispatch import OUTCOME_UNKNOWN, RESULT_WITHHELD
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
@@ -35,7 +35,7 @@ class ApprovalDesk:
     gateway: Gateway
     tokeniser: Tokeniser
     vault: Vault
-    find_principal: Callable[[str], Principal | None]
+    directory: Directory
 
     async def read(self, principal: Principal, approval_id: str) -> Approval:
         approval = await self._get(approval_id)
@@ -131,7 +131,7 @@ class ApprovalDesk:
 
     async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:
         sealed = await self.store.sealed_call(approval)
-        requester = self.find_principal(approval.requester.principal)
+        requester = await self.directory.find(approval.requester.principal)
         if sealed is None or requester is None:
             _moved(await self.store.move(approval, Status.EXPIRED, error=EXPIRED))
             raise ConflictError(EXPIRED.code, "The request is no longer valid. Ask for it again.")

@@ -42,7 +42,7 @@ def switch_routes(
             return bool(await tools.inventory(caller, switch.name))
         if switch.target is Target.MODEL:
             return switch.name in models
-        return auth.find_principal(switch.name) is not None
+        return await auth.directory.find(switch.name) is not None
 
     @router.get("")
     async def list_off(_: Annotated[Caller, Depends(auth.admin)]) -> Switches:
