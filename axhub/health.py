@@ -9,7 +9,7 @@ from gateway.registry import Registry
 from hub_core.database import Database
 from hub_core.errors import UnavailableError
 from hub_core.tasks import Tasks
-from orchestrator.chat import shutting_down
+from orchestrator.durable.following import shutting_down
 
 
 def health_routes(

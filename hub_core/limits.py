@@ -21,6 +21,10 @@ class Limits(BaseModel):
     breaker_failures: PositiveInt = 5
     breaker_pause_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 10 * 60
+    turn_grace_seconds: PositiveFloat = 15
+    turn_lease_seconds: PositiveFloat = 10
+    turn_replay_seconds: PositiveFloat = 15 * 60
+    ping_seconds: PositiveFloat = 5
     drain_seconds: PositiveFloat = 8
     pii_ttl_seconds: PositiveFloat = 15 * 60
     pii_max_age_seconds: PositiveFloat = 2 * 60 * 60

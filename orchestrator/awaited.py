@@ -1,8 +1,9 @@
 """Keeps a conversation's history true to the approvals that it is waiting for."""
 
 from gateway.approvals.approval import Approval
+from hub_core.principal import Principal
 from orchestrator import events
-from orchestrator.model.interface import ToolMessage, UserMessage
+from orchestrator.model.interface import CallReport, ToolMessage, UserMessage
 from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json, own_words
 
@@ -19,6 +20,10 @@ def placeholder(call_id: str, approval: Approval) -> ToolMessage:
 def request_event(
     call_id: str, approval: Approval, context: TurnContext
 ) -> events.ApprovalRequired:
+    return request_to(context.caller.principal, call_id, approval)
+
+
+def request_to(reader: Principal, call_id: str, approval: Approval) -> events.ApprovalRequired:
     return events.ApprovalRequired(
         id=call_id,
         approval_id=approval.id,
@@ -27,7 +32,7 @@ def request_event(
         arguments=approval.arguments,
         checks=approval.checks,
         decider=approval.decider,
-        can_decide=approval.may_be_decided_by(context.caller.principal),
+        can_decide=approval.may_be_decided_by(reader),
         expires_at=approval.expires_at,
     )
 
@@ -52,6 +57,9 @@ async def catch_up(
                 result=approval.result,
                 error=approval.error,
                 subjects=approval.subjects,
+                report=CallReport(
+                    name=approval.name, decision=approval.decision, checks=approval.checks
+                ),
             ),
         )
         answered.append(

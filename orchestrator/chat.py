@@ -1,119 +1,186 @@
-"""Starts turns, sees each to exactly one ending, and ends conversations."""
+"""Starts turns, sees each to exactly one ending, and lets callers come back to them."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import time
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
 
 from audit_log.events import Action, AuditEvent
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
-from hub_core.errors import BadRequestError, HubError, TooLargeError, UnavailableError
+from hub_core.errors import (
+    BadRequestError,
+    ConflictError,
+    HubError,
+    NotFoundError,
+    TooLargeError,
+)
 from hub_core.logs import get_logger
-from hub_core.tasks import Tasks
+from hub_core.tasks import Tasks, uninterrupted
 from orchestrator import events
 from orchestrator.conversations import ConversationStore
+from orchestrator.durable.following import Follower, shutting_down
+from orchestrator.durable.idempotency import IdempotencyKeys, Repeatable
+from orchestrator.durable.ids import LastEvent, TurnRef, TurnStream
+from orchestrator.durable.live import LiveTurn
+from orchestrator.durable.running import CANCELLED, POLL_SECONDS, RunningTurns
 from orchestrator.history import History
 from orchestrator.turn import Turn
 from orchestrator.turn_context import Services, TurnContext
-from orchestrator.turn_lock import TurnLocks
-from pii_gateway.entries import Scope
 from pii_gateway.vault import Vault, no_such_conversation
 
 log = get_logger("chat")
 
+# Between one request's claim of a key and its taking the conversation.
+_CLAIM_SECONDS = 2
 
-def shutting_down() -> UnavailableError:
-    return UnavailableError("SHUTTING_DOWN", "This hub is shutting down.")
+
+@dataclass(frozen=True)
+class TurnRequest:
+    caller: Caller
+    group: ToolGroup
+    message: str | None = field(repr=False)
+    """None resumes after an approval."""
+    conversation: str | None = None
+    repeatable: Repeatable | None = field(default=None, repr=False)
 
 
+@dataclass(frozen=True)
 class Chat:
-    def __init__(
-        self,
-        services: Services,
-        vault: Vault,
-        store: ConversationStore,
-        locks: TurnLocks,
-        tasks: Tasks,
-    ) -> None:
-        self._services = services
-        self._vault = vault
-        self._store = store
-        self._locks = locks
-        self._tasks = tasks
+    services: Services
+    vault: Vault
+    store: ConversationStore
+    running: RunningTurns
+    keys: IdempotencyKeys
+    tasks: Tasks
 
-    async def start(
-        self, caller: Caller, group: ToolGroup, message: str | None, conversation: str | None
-    ) -> AsyncGenerator[events.Event, None]:
-        """With no message, it resumes. Raises if the turn cannot begin; closing it cancels it."""
-        if self._tasks.is_draining:
+    async def start(self, request: TurnRequest) -> TurnStream:
+        """Raises if the turn cannot begin. Closing the stream does not stop the turn."""
+        self._admit(request.message)
+        wanted = TurnRef.new(self.vault.scope(request.caller.owner, request.conversation))
+        if request.repeatable and (earlier := await self._repeated(request.repeatable, wanted)):
+            return await self._follow(earlier, 0)
+        begun: asyncio.Future[LiveTurn] = asyncio.get_running_loop().create_future()
+        task = self.tasks.start(self._play(request, wanted, begun))
+        await asyncio.wait((begun, task), return_when=asyncio.FIRST_COMPLETED)
+        if not begun.done():
+            if task.cancelled():
+                raise ConflictError(CANCELLED.code, CANCELLED.message)
+            task.result()
+        return Follower(self.running, self.tasks, wanted, begun.result(), 0).stream()
+
+    async def rejoin(self, caller: Caller, last: LastEvent) -> TurnStream | None:
+        """The events after this one. None if it was the ending."""
+        ref = TurnRef(self.vault.scope(caller.owner, last.conversation), last.turn)
+        if last.number is None:
+            return None
+        if not await self._has_events(ref):
+            raise _no_such_turn()
+        return await self._follow(ref, last.number)
+
+    async def replay_newest(self, caller: Caller, conversation: str) -> TurnStream:
+        if ref := await self.running.journal.newest(self.vault.scope(caller.owner, conversation)):
+            return await self._follow(ref, 0)
+        raise _no_such_turn()
+
+    async def cancel(
+        self, caller: Caller, conversation: str
+    ) -> Literal["idle", "cancelled", "stopping"]:
+        scope = self.vault.scope(caller.owner, conversation)
+        if not (holder := await self.running.cancel(scope)):
+            return "idle"
+        return "cancelled" if await self.running.has_let_go(scope, holder) else "stopping"
+
+    async def end(self, caller: Caller, conversation: str) -> None:
+        scope = self.vault.scope(caller.owner, conversation)
+        await self.vault.erase(scope)
+        await self.running.cancel(scope)
+        if not await self.store.end(scope):
+            raise no_such_conversation()
+        await self.services.approvals.cancel_all(scope)
+        ended = AuditEvent(action=Action.CONVERSATION_ENDED, conversation_id=scope.conversation)
+        await self.services.audit.record(caller.attribution, ended)
+
+    def _admit(self, message: str | None) -> None:
+        if self.tasks.is_draining:
             raise shutting_down()
-        limit = self._services.limits.max_message_chars
+        limit = self.services.limits.max_message_chars
         if len(message or "") > limit:
             raise TooLargeError("MESSAGE_TOO_LONG", f"A message may be at most {limit} characters.")
         if message is not None and not message.strip():
             raise BadRequestError("INVALID_REQUEST", "message: it is empty")
-        scope = self._vault.scope(caller.principal.id, conversation)
-        queue: asyncio.Queue[events.Event] = asyncio.Queue()
-        begun: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        task = self._tasks.start(self._play(caller, scope, group, message, queue, begun))
-        await asyncio.wait((begun, task), return_when=asyncio.FIRST_COMPLETED)
-        if not begun.done():
-            task.result()
-        return _relay(queue, task)
 
-    async def end(self, caller: Caller, conversation: str) -> None:
-        scope = self._vault.scope(caller.principal.id, conversation)
-        await self._vault.erase(scope)
-        if not await self._store.end(scope):
-            raise no_such_conversation()
-        await self._services.approvals.cancel_all(scope)
-        ended = AuditEvent(action=Action.CONVERSATION_ENDED, conversation_id=scope.conversation)
-        await self._services.audit.record(caller.attribution, ended)
+    async def _repeated(self, request: Repeatable, wanted: TurnRef) -> TurnRef | None:
+        """The turn that this request has already started. If that one fails to begin, none."""
+        deadline = time.monotonic() + _CLAIM_SECONDS
+        while (earlier := await self.keys.claim(request, wanted)) != wanted:
+            reading = await self.running.journal.read(earlier, 0)
+            if reading.pages:
+                return earlier
+            if reading.replica:
+                deadline = time.monotonic() + _CLAIM_SECONDS
+            elif time.monotonic() > deadline:
+                raise ConflictError(
+                    "TURN_NOT_KEPT",
+                    "This request has been run, and its events are no longer kept. Read "
+                    f"/api/conversations/{earlier.scope.conversation} for what happened.",
+                )
+            await asyncio.sleep(POLL_SECONDS)
+        return None
+
+    async def _has_events(self, ref: TurnRef) -> bool:
+        return bool((await self.running.journal.read(ref, 0)).pages)
+
+    async def _follow(self, ref: TurnRef, after: int) -> TurnStream:
+        # Raises if the conversation has been ended since.
+        await self.vault.load(ref.scope, is_activity=False)
+        return Follower(self.running, self.tasks, ref, self.running.here(ref), after).stream()
 
     async def _play(
-        self,
-        caller: Caller,
-        scope: Scope,
-        group: ToolGroup,
-        message: str | None,
-        queue: asyncio.Queue[events.Event],
-        begun: asyncio.Future[None],
+        self, request: TurnRequest, ref: TurnRef, begun: asyncio.Future[LiveTurn]
     ) -> None:
-        async with self._locks.hold(scope):
-            history = History(self._store, scope, await self._store.load(scope))
-            turn = Turn(
-                TurnContext(self._services, caller, scope, group, history, queue.put_nowait)
-            )
-            await turn.begin(message)
-            begun.set_result(None)
-            ending = await _ending_of(turn)
-        # Only now is the conversation free for its next turn.
-        queue.put_nowait(ending)
+        scope = ref.scope
+        try:
+            async with self.running.holding(ref) as live:
+                history = History(self.store, scope, await self.store.load(scope))
+                turn = Turn(
+                    TurnContext(
+                        self.services, request.caller, scope, request.group, history, live.emit
+                    )
+                )
+                with live.watched():
+                    await turn.begin(request.message)
+                    # Once a caller has seen `start`, every replica must know the turn.
+                    await live.save()
+                begun.set_result(live)
+                await uninterrupted(_end(turn, live, await _outcome(turn, live)))
+        finally:
+            if request.repeatable and not begun.done():
+                with suppress(HubError):
+                    await uninterrupted(self.keys.release(request.repeatable, ref))
 
 
-async def _ending_of(turn: Turn) -> events.Done | events.Failed:
+async def _outcome(turn: Turn, live: LiveTurn) -> events.Ending:
     try:
-        done = await turn.run()
-        await turn.end(done.status)
-        return done
+        return await turn.run()
     except HubError as error:
-        failed = events.Failed(code=error.code, message=error.message, retryable=error.retryable)
+        return events.Failed.of(error)
     except asyncio.CancelledError:
-        failed = events.Failed(code="CANCELLED", message="The turn was stopped.", retryable=True)
+        return live.stopped_by or events.Failed.of(shutting_down())
     except Exception:
         log.exception("the turn failed")
-        failed = events.Failed(code="INTERNAL_ERROR", message="The turn failed.", retryable=False)
-    with suppress(HubError):
-        await turn.end(failed.code)
-    return failed
+        return events.Failed(code="INTERNAL_ERROR", message="The turn failed.", retryable=False)
 
 
-async def _relay(
-    queue: asyncio.Queue[events.Event], task: asyncio.Task[None]
-) -> AsyncGenerator[events.Event, None]:
+async def _end(turn: Turn, live: LiveTurn, ending: events.Ending) -> None:
     try:
-        while not isinstance(event := await queue.get(), events.Done | events.Failed):
-            yield event
-        yield event
+        await turn.end(ending.status if isinstance(ending, events.Done) else ending.code)
+    except HubError as error:
+        ending = events.Failed.of(error) if isinstance(ending, events.Done) else ending
     finally:
-        task.cancel()
+        await live.end(ending)
+
+
+def _no_such_turn() -> NotFoundError:
+    return NotFoundError("TURN_NOT_KEPT", "There is no such turn, or its events have expired.")

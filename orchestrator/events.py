@@ -7,6 +7,7 @@ from pydantic import RootModel
 
 from gateway.policy import Rule
 from hub_core.decision import Check, Decision
+from hub_core.errors import HubError
 from hub_core.masked import Masked, MaskedJson, Problem
 from hub_core.wire import WireModel
 from orchestrator.model.interface import Usage
@@ -77,5 +78,10 @@ class Failed(WireModel):
     message: str
     retryable: bool
 
+    @classmethod
+    def of(cls, error: HubError) -> "Failed":
+        return cls(code=error.code, message=error.message, retryable=error.retryable)
 
+
+Ending = Done | Failed
 Event = Start | Masks | Delta | ToolCalled | ToolAnswered | ApprovalRequired | Done | Failed

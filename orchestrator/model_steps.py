@@ -18,7 +18,7 @@ from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json
 from prompts import system_prompt
 
-_NOT_RECORDED = {"reasoning_details", "subjects"}
+_NOT_RECORDED = {"reasoning_details", "subjects", "trace_id", "report"}
 
 
 class ModelSteps:

@@ -1,19 +1,27 @@
-"""Chat over HTTP and server-sent events."""
+"""Chat over HTTP: server-sent events, or one JSON reply."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Depends
-from pydantic import model_validator
-from sse_starlette import EventSourceResponse
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field, model_validator
 
 from gateway.auth import Authenticator
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
-from hub_core.wire import StrictModel
-from orchestrator.chat import Chat
-from orchestrator.events import Event
+from hub_core.errors import BadRequestError
+from hub_core.wire import StrictModel, WireModel
+from orchestrator.chat import Chat, TurnRequest
+from orchestrator.durable.idempotency import Repeatable
+from orchestrator.durable.ids import LastEvent, TurnStream
+from orchestrator.events import Failed
+from orchestrator.sse import event_stream, native_frames
+from orchestrator.summary import TurnSummary, failure_status, summarise
+
+IdempotencyKey = Annotated[
+    str, Header(max_length=255, description="A repeat of the request replays its turn.")
+]
+LastEventId = Annotated[str, Header(description="Resumes the stream after this event.")]
 
 
 class ChatRequest(StrictModel):
@@ -22,6 +30,7 @@ class ChatRequest(StrictModel):
     conversation_id: str | None = None
     category_keys: tuple[str, ...] | None = None
     tools: tuple[str, ...] | None = None
+    stream: bool | None = Field(None, description="False asks for one JSON reply.")
 
     @model_validator(mode="after")
     def _says_what_to_do(self) -> Self:
@@ -30,29 +39,90 @@ class ChatRequest(StrictModel):
         return self
 
 
-async def _encoded(events: AsyncGenerator[Event, None]) -> AsyncGenerator[bytes, None]:
-    async with aclosing(events):
-        async for event in events:
-            data = event.model_dump_json(exclude_none=True)
-            yield f"event: {event.event}\ndata: {data}\n\n".encode()
+class Cancellation(WireModel):
+    status: Literal["idle", "cancelled", "stopping"]
+
+
+class Ended(WireModel):
+    status: Literal["ended"] = "ended"
 
 
 def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["chat"])
 
-    @router.post("/chat")
+    @router.post("/chat", response_model=TurnSummary)
     async def post_chat(
-        caller: Annotated[Caller, Depends(auth.caller)], body: ChatRequest
-    ) -> EventSourceResponse:
+        caller: Annotated[Caller, Depends(auth.caller)],
+        body: ChatRequest,
+        request: Request,
+        idempotency_key: IdempotencyKey = "",
+        last_event_id: LastEventId = "",
+    ) -> Response:
+        """Starts a turn."""
         group = ToolGroup.of(caller.principal, body.category_keys, body.tools)
-        events = await chat.start(caller, group, body.message, body.conversation_id)
-        return EventSourceResponse(_encoded(events), sep="\n")
+        if last_event_id:
+            return await _rejoin(chat, caller, body.conversation_id, last_event_id)
+        same = Repeatable(idempotency_key, body.model_dump_json(exclude={"stream"}))
+        stream = await chat.start(
+            TurnRequest(
+                caller, group, body.message, body.conversation_id, same if same.key else None
+            )
+        )
+        return _as_events(chat, stream) if _wants_events(body, request) else await _as_json(stream)
+
+    @router.get("/conversations/{conversation_id}/events")
+    async def follow_turn(
+        caller: Annotated[Caller, Depends(auth.caller)],
+        conversation_id: str,
+        last_event_id: LastEventId = "",
+    ) -> Response:
+        """Resumes a turn's events, or replays the newest turn from its start."""
+        if last_event_id:
+            return await _rejoin(chat, caller, conversation_id, last_event_id)
+        return _as_events(chat, await chat.replay_newest(caller, conversation_id))
+
+    @router.post("/conversations/{conversation_id}/cancel")
+    async def cancel_turn(
+        caller: Annotated[Caller, Depends(auth.caller)], conversation_id: str
+    ) -> Cancellation:
+        """Stops the turn under way. `stopping` means that a write is finishing first."""
+        return Cancellation(status=await chat.cancel(caller, conversation_id))
 
     @router.delete("/conversations/{conversation_id}")
     async def end_conversation(
         caller: Annotated[Caller, Depends(auth.caller)], conversation_id: str
-    ) -> dict[str, str]:
+    ) -> Ended:
+        """Ends the conversation and erases its values."""
         await chat.end(caller, conversation_id)
-        return {"status": "ended"}
+        return Ended()
 
     return router
+
+
+def _as_events(chat: Chat, stream: TurnStream | None) -> Response:
+    if stream is None:
+        # This is what tells an EventSource to stop reconnecting.
+        return Response(status_code=204)
+    return event_stream(native_frames(stream), chat.services.limits)
+
+
+async def _rejoin(chat: Chat, caller: Caller, conversation: str | None, event_id: str) -> Response:
+    last = LastEvent.parse(event_id)
+    if conversation not in (None, last.conversation):
+        # Someone else's is 404, as on every route.
+        chat.vault.scope(caller.owner, conversation)
+        raise BadRequestError("INVALID_REQUEST", "Last-Event-ID: it is another conversation's")
+    return _as_events(chat, await chat.rejoin(caller, last))
+
+
+def _wants_events(body: ChatRequest, request: Request) -> bool:
+    # Some clients list JSON first on every request, so only asking for nothing else counts.
+    accepted = request.headers.get("accept", "").partition(";")[0].strip().lower()
+    return accepted != "application/json" if body.stream is None else body.stream
+
+
+async def _as_json(stream: TurnStream) -> Response:
+    summary = await summarise(stream)
+    if isinstance(summary, Failed):
+        return JSONResponse({"error": summary.to_json()}, failure_status(summary))
+    return JSONResponse(summary.to_json(), failure_status(summary.error) if summary.error else 200)

@@ -22,3 +22,13 @@ messages = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("body", sa.Text, nullable=False),
 )
+
+idempotency_keys = sa.Table(
+    "idempotency_keys",
+    metadata,
+    sa.Column("digest", sa.String(64), primary_key=True),
+    sa.Column("fingerprint", sa.String(64), nullable=False),
+    sa.Column("conversation_id", sa.String(32), nullable=False),
+    sa.Column("turn", sa.String(12), nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False, index=True),
+)

@@ -1,6 +1,5 @@
 """One turn: ask the model, run its calls, and repeat until it answers."""
 
-import time
 from collections.abc import Sequence
 
 from audit_log.events import Action, AuditEvent
@@ -8,18 +7,17 @@ from gateway.calls import Ruling, ToolCall
 from gateway.tools import Tool
 from hub_core.errors import ConflictError
 from hub_core.masked import Masked
-from hub_core.tasks import uninterrupted
 from orchestrator import awaited, events
 from orchestrator.model.interface import (
     AssistantMessage,
     CallRecord,
     ModelError,
     Reply,
-    ToolMessage,
     UserMessage,
 )
 from orchestrator.model_steps import ModelSteps
 from orchestrator.offering import most_relevant
+from orchestrator.tool_steps import run_calls
 from orchestrator.turn_context import TurnContext
 from pii_gateway.masker import Masker
 from pii_gateway.own_words import own_json, own_words
@@ -53,7 +51,8 @@ class Turn:
         if message is None:
             self._prepare_to_resume(answered, waiting)
         else:
-            history.add(UserMessage(content=masked.output, subjects=subjects))
+            trace_id = context.caller.trace.trace_id
+            history.add(UserMessage(content=masked.output, subjects=subjects, trace_id=trace_id))
         tools = await services.gateway.judge.tools(context.group, with_unavailable=True)
         self._tools = most_relevant(tools, history, services.limits.max_tools_offered)
         await context.record(
@@ -86,12 +85,7 @@ class Turn:
             rulings = await self._take_in(reply, said)
             if not rulings:
                 return events.Done(status="completed", usage=self._steps.usage)
-            for ruling in rulings:
-                if ruling is not rulings[0] and not ruling.refusal:
-                    # A right can have been withdrawn while the earlier calls ran.
-                    ruling = await self._services.gateway.judge.rule_on(ruling.call)
-                # A stopped turn still keeps the answer to a call that it has sent.
-                await uninterrupted(self._carry_out(ruling))
+            self._is_waiting = await run_calls(self._context, rulings)
         reason = f"The model did not finish within {limit} steps."
         raise ModelError("STEP_LIMIT", reason, retryable=False)
 
@@ -125,48 +119,17 @@ class Turn:
         ]
         calls = tuple(map(_call_record, rulings))
         self._history.add(
-            AssistantMessage(content=said, calls=calls, reasoning_details=reply.reasoning_details)
+            AssistantMessage(
+                content=said,
+                calls=calls,
+                reasoning_details=reply.reasoning_details,
+                trace_id=context.caller.trace.trace_id,
+            )
         )
         if any(ruling.arguments.caught_a_miss for ruling in rulings):
             await context.apply_to_history(rulings[-1].held, in_any_spelling=True)
         await self._history.save()
         return rulings
-
-    async def _carry_out(self, ruling: Ruling) -> None:
-        context, call_id, started = self._context, ruling.call.id, time.perf_counter()
-        context.send_masks(ruling.held)
-        context.emit(
-            events.ToolCalled(id=call_id, name=ruling.name, arguments=ruling.arguments.recorded)
-        )
-        outcome = await self._services.gateway.carry_out(ruling)
-        if outcome.approval:
-            self._is_waiting = True
-            self._history.add(awaited.placeholder(call_id, outcome.approval))
-            await self._history.save()
-            context.emit(awaited.request_event(call_id, outcome.approval, context))
-            return
-        await context.apply_to_history(outcome.held)
-        self._history.add(
-            ToolMessage(
-                call_id=call_id,
-                result=outcome.result,
-                error=outcome.error,
-                subjects=outcome.subjects,
-            )
-        )
-        await self._history.save()
-        context.send_masks(outcome.held)
-        context.emit(
-            events.ToolAnswered(
-                id=call_id,
-                name=ruling.name,
-                decision=outcome.decision,
-                checks=outcome.checks,
-                duration_ms=round((time.perf_counter() - started) * 1000),
-                result=outcome.result,
-                error=outcome.error,
-            )
-        )
 
 
 def _call_record(ruling: Ruling) -> CallRecord:

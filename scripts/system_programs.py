@@ -13,6 +13,7 @@ NEEDED: Mapping[str, Sequence[str]] = {
     "postgresql": ["initdb", "/usr/lib/postgresql/*/bin/initdb"],
     "chromium": ["chromium"],
     "fonts-noto-cjk": ["/usr/share/fonts/**/NotoSansCJK*"],
+    "nginx-light": ["nginx", "/usr/sbin/nginx"],
     "npm": ["npm"],
     "docker-compose": ["docker-compose", "/usr/lib*/docker/cli-plugins/docker-compose"],
 }

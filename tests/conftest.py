@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from hub_core.redis_store import connect_redis
@@ -10,6 +11,9 @@ pytest_plugins = ["tests.support.hub"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Left alone, it draws each traceback with its locals, which takes seconds.
+structlog.configure([structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()])
 
 
 @pytest.hookimpl(wrapper=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field
 
+from hub_core.decision import Check, Decision
 from hub_core.errors import HubError
 from hub_core.masked import Masked, MaskedJson, Problem
 from hub_core.wire import JsonObject, WireModel
@@ -18,6 +19,7 @@ class UserMessage(WireModel):
     """Set on a notice from the hub: the earlier calls whose results have just arrived."""
     subjects: tuple[str, ...] = ()
     """Keyed references to the customers whom it names. They are for the audit log alone."""
+    trace_id: str | None = None
 
 
 class CallRecord(WireModel):
@@ -34,6 +36,17 @@ class AssistantMessage(WireModel):
     calls: tuple[CallRecord, ...] = ()
     reasoning_details: tuple[Any, ...] = Field(default=(), repr=False)
     """The provider's own blocks. They go back unchanged, and are never shown or scanned."""
+    trace_id: str | None = None
+
+
+class CallReport(WireModel):
+    """How a call went, for the person who reads the conversation later. No model is sent it."""
+
+    name: Masked | None
+    """None if no tool has the name that was asked for."""
+    decision: Decision
+    checks: tuple[Check, ...]
+    duration_ms: int | None = None
 
 
 class ToolMessage(WireModel):
@@ -45,6 +58,7 @@ class ToolMessage(WireModel):
     error: Problem | None = None
     approval_id: str | None = None
     """Set while this only stands in for the answer of a call that waits for approval."""
+    report: CallReport | None = None
     subjects: tuple[str, ...] = ()
 
 

@@ -108,6 +108,31 @@ async def test_parallel_calls_each_get_their_result(hub):
     assert [c["id"] for c in asked["tool_calls"]] == [first["tool_call_id"], second["tool_call_id"]]
 
 
+async def test_reads_run_side_by_side_and_a_write_waits_its_turn(hub):
+    order, both = [], asyncio.Barrier(2)
+
+    def handler(name, result, is_paired=False):
+        async def run(arguments):
+            order.append(name)
+            if is_paired and len(order) < 3:
+                await both.wait()
+            order.append("answered")
+            return {"result": result}
+
+        hub.pod.handlers[name] = run
+
+    # No detector would take this word for a name: only the other result's mark says so.
+    handler(CONTRACT, {"memo": "보험료 안내"}, is_paired=True)
+    handler(FIND, {"name": "보험료"}, is_paired=True)
+    handler(SEND, {})
+    reads = (CONTRACT, {}), (FIND, {"rrn": token("RRN")})
+    step = calls(*reads, (SEND, {"to": token("PHONE")}), (CONTRACT, {}))
+    turn = await hub.chat(f"{TYPED_RRN} {TYPED_PHONE}", step)
+    assert order[2:] == ["answered", "answered", SEND, "answered", CONTRACT, "answered"]
+    assert [one["name"] for one in turn.all("tool_result")] == [CONTRACT, FIND, SEND, CONTRACT]
+    assert not leaks(hub.model.requests[-1]["messages"][1:], "보험료")
+
+
 async def test_cut_off_arguments_never_run_and_the_model_is_told(hub):
     cut = fragment('{"contractNo": "2026', name=CONTRACT.replace(".", "_"), call_id="a")
     await hub.chat("조회", raw(cut, chunk("tool_calls")))
@@ -156,7 +181,8 @@ async def test_a_second_turn_is_refused_while_one_runs(hub):
         assert (await hub.post("ann", "/api/chat", **again)).status_code == 200
 
 
-async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(hub):
+async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(start_hub):
+    hub = await start_hub(turn_grace_seconds=0.05)
     arrived, go_on = asyncio.Event(), asyncio.Event()
 
     async def slow(arguments):
@@ -170,7 +196,7 @@ async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(hub):
         lines = response.aiter_lines()
         conversation = (await first_data(lines, "start"))["conversationId"]
         await arrived.wait()
-    await asyncio.sleep(0.2)
+    await asyncio.sleep(0.5)
     again = {"message": "보냈나요?", "conversationId": conversation}
     assert (await hub.post("ann", "/api/chat", **again)).status_code == 409
     go_on.set()
@@ -204,7 +230,7 @@ async def test_draining_lets_calls_finish_and_ends_every_stream(start_hub):
         assert (await hub.http.get("/readyz")).status_code == 503
         go_on.set()
         assert "result" in await first_data(lines, "tool_result")
-        assert (await first_data(lines, "error"))["retryable"]
+        assert (await first_data(lines, "error"))["code"] == "SHUTTING_DOWN"
     await draining
 
 

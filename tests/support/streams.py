@@ -11,8 +11,14 @@ class Events(list):
     @classmethod
     def parse(cls, response):
         assert response.status_code == 200, response.text
-        frames = re.findall(r"^event: (.+)\ndata: (.+)$", response.text, re.MULTILINE)
-        return cls((name, json.loads(data)) for name, data in frames)
+        return cls.of(response.text)
+
+    @classmethod
+    def of(cls, text):
+        frames = re.findall(r"^(?:id: (.+)\n)?event: (.+)\ndata: (.+)$", text, re.MULTILINE)
+        events = cls((name, json.loads(data)) for _, name, data in frames)
+        events.ids = [event_id for event_id, _, _ in frames]
+        return events
 
     def all(self, wanted):
         return [data for name, data in self if name == wanted]
@@ -32,6 +38,18 @@ class Events(list):
     @property
     def conversation(self):
         return self.one("start")["conversationId"]
+
+
+async def read_events(response, count=None, until=None):
+    """From an open stream: that many, up to the one of that name, or all."""
+    text = ""
+    async for line in response.aiter_lines():
+        text += line + "\n"
+        if line.startswith("data: "):
+            events = Events.of(text)
+            if len(events) == count or events.names[-1] == until:
+                break
+    return Events.of(text)
 
 
 def leaks(place, *values):

@@ -28,10 +28,10 @@ def upgrade() -> None:
         sa.Column("text", sa.Text),
         sa.Index("ix_audit_records_at", "at"),
         sa.Index("ix_audit_records_trace_id", "trace_id"),
-        sa.Index("ix_audit_records_principal_seq", "principal", "seq"),
-        sa.Index("ix_audit_records_action_seq", "action", "seq"),
-        sa.Index("ix_audit_records_tool_seq", "tool", "seq"),
-        sa.Index("ix_audit_records_decision_seq", "decision", "seq"),
+        sa.Index("ix_audit_records_principal", "principal", "seq", "action", "tool", "decision"),
+        sa.Index("ix_audit_records_action", "action", "seq", "principal", "tool", "decision", "at"),
+        sa.Index("ix_audit_records_tool", "tool", "seq", "principal", "action", "decision"),
+        sa.Index("ix_audit_records_decision", "decision", "seq", "principal", "action", "tool", "at"),
     )
     op.create_table(
         "audit_subjects",
@@ -55,4 +55,13 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer, autoincrement=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("conversation_id", "position"),
+    )
+    op.create_table(
+        "idempotency_keys",
+        sa.Column("digest", sa.String(64), primary_key=True),
+        sa.Column("fingerprint", sa.String(64), nullable=False),
+        sa.Column("conversation_id", sa.String(32), nullable=False),
+        sa.Column("turn", sa.String(12), nullable=False),
+        sa.Column("created_at", sa.DateTime, nullable=False),
+        sa.Index("ix_idempotency_keys_created_at", "created_at"),
     )

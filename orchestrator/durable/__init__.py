@@ -1,0 +1,1 @@
+"""Turns that outlive their connection, and can be followed from any replica."""

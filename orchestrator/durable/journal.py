@@ -1,0 +1,143 @@
+"""Keeps in Redis which turn holds a conversation, and each turn's events, encrypted."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from redis.asyncio import Redis
+
+from hub_core.limits import Limits
+from hub_core.redis_store import fail_closed
+from orchestrator.durable.ids import TurnRef
+from orchestrator.events import Ending, Event, Masks
+from pii_gateway.entries import Scope
+from pii_gateway.keys import KeyRing
+from pii_gateway.tokeniser import display_masks
+from pii_gateway.vault import Vault
+
+_BY_NAME = {kind.event: kind for kind in get_args(Event)}
+_PAGES_A_READ = 20
+
+# KEYS are the lease, the turn's pages and the conversation's newest turn. ARGV[1] is the holder.
+# A retry after a broken connection finds its own name there.
+_TAKE = """
+redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
+return redis.call('GET', KEYS[1]) == ARGV[1] and 1 or 0
+"""
+# A turn that has lost its lease writes nothing more. A lease of 0 gives it up.
+_APPEND = """
+local holder, lease, life, turn, page = unpack(ARGV)
+if redis.call('GET', KEYS[1]) ~= holder then return 0 end
+if page ~= '' then
+  redis.call('RPUSH', KEYS[2], page)
+  redis.call('SET', KEYS[3], turn)
+end
+redis.call('PEXPIRE', KEYS[2], life + lease)
+redis.call('PEXPIRE', KEYS[3], life + lease)
+if lease == '0' then redis.call('DEL', KEYS[1]) else redis.call('PEXPIRE', KEYS[1], lease) end
+return 1
+"""
+_READ = """
+return {redis.call('GET', KEYS[1]) or '', redis.call('LRANGE', KEYS[2], ARGV[1], ARGV[2])}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Holder:
+    turn: str
+    replica: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    events: list[tuple[int, Event]]
+    """With their numbers. A page that was written twice repeats some."""
+    pages: int
+    replica: str | None
+    """Where the turn is running, if it is."""
+
+
+class Journal:
+    def __init__(
+        self, redis: Redis, ring: KeyRing, vault: Vault, replica: str, limits: Limits
+    ) -> None:
+        self.replica = replica
+        self._redis: Any = redis
+        self._ring = ring
+        self._vault = vault
+        self._lease_ms = round(limits.turn_lease_seconds * 1000)
+        self._life_ms = round(limits.turn_replay_seconds * 1000)
+        self._take = redis.register_script(_TAKE)
+        self._append = redis.register_script(_APPEND)
+        self._read = redis.register_script(_READ)
+
+    async def take(self, ref: TurnRef) -> bool:
+        """False if another turn holds the conversation."""
+        with fail_closed("vault"):
+            return bool(await self._take(_keys(ref), [self._name(ref), self._lease_ms]))
+
+    async def append(
+        self, ref: TurnRef, first: int, events: Sequence[Event], *, release: bool = False
+    ) -> bool:
+        """Also renews the lease, which an ending gives up. False if it has been lost."""
+        keys, page = _keys(ref), b""
+        if events:
+            page = self._ring.seal("\n".join([str(first), *map(_line, events)]).encode(), keys[1])
+        lease = 0 if release or (events and isinstance(events[-1], Ending)) else self._lease_ms
+        with fail_closed("vault"):
+            arguments: list[Any] = [self._name(ref), lease, self._life_ms, ref.turn, page]
+            return bool(await self._append(keys, arguments))
+
+    async def read(self, ref: TurnRef, from_page: int) -> Reading:
+        keys = _keys(ref)
+        with fail_closed("vault"):
+            held_by, pages = await self._read(keys, [from_page, from_page + _PAGES_A_READ - 1])
+        events: list[tuple[int, Event]] = []
+        for sealed in pages:
+            first, *lines = (self._ring.open(sealed, keys[1]) or b"0").split(b"\n")
+            events += enumerate([await self._event(ref, line) for line in lines], int(first))
+        holder = _holder(held_by)
+        return Reading(
+            events, len(pages), holder.replica if holder and holder.turn == ref.turn else None
+        )
+
+    async def holder(self, scope: Scope) -> Holder | None:
+        with fail_closed("vault"):
+            return _holder(await self._redis.get(_place(scope)))
+
+    async def newest(self, scope: Scope) -> TurnRef | None:
+        with fail_closed("vault"):
+            turn = await self._redis.get(f"{_place(scope)}:newest")
+        return TurnRef(scope, turn.decode()) if turn else None
+
+    async def _event(self, ref: TurnRef, line: bytes) -> Event:
+        name, _, data = line.partition(b" ")
+        if name.decode() != Masks.event:
+            event: Event = _BY_NAME[name.decode()].model_validate_json(data)
+            return event
+        held = await self._vault.load(ref.scope, is_activity=False)
+        return Masks(display_masks({t: held[t] for t in json.loads(data) if t in held}))
+
+    def _name(self, ref: TurnRef) -> str:
+        return f"{ref.turn} {self.replica}"
+
+
+def _line(event: Event) -> str:
+    # A mask is never stored: it is made again from the vault, for as long as that holds the value.
+    data = json.dumps([*event.root]) if isinstance(event, Masks) else event.model_dump_json()
+    return f"{event.event} {data}"
+
+
+def _holder(stored: bytes | None) -> Holder | None:
+    return Holder(*stored.decode().split()) if stored else None
+
+
+def _place(scope: Scope) -> str:
+    # The braces keep a conversation's keys on one node of a cluster.
+    return f"axhub:turn:{{{scope.conversation}}}"
+
+
+def _keys(ref: TurnRef) -> list[str]:
+    place = _place(ref.scope)
+    return [place, f"{place}:{ref.turn}", f"{place}:newest"]
