@@ -1,8 +1,14 @@
 """Who is calling."""
 
 from enum import StrEnum
+from typing import Annotated
 
+from pydantic import StringConstraints
+
+from hub_core.tokens import KIND_PATTERN
 from hub_core.wire import StrictModel
+
+KindName = Annotated[str, StringConstraints(pattern=f"^{KIND_PATTERN}$")]
 
 
 class PrincipalKind(StrEnum):
@@ -34,6 +40,8 @@ class Principal(StrictModel):
     tools_allow: frozenset[str] = frozenset()
     """Patterns of tool names that they may use beyond their categories."""
     tools_deny: frozenset[str] = frozenset()
+    may_reveal: frozenset[KindName] = frozenset()
+    """The kinds of value that they may see whole, for a reason, if they are staff."""
     customer: CustomerIdentity | None = None
 
     @property

@@ -1,18 +1,31 @@
 """Stores each conversation's messages."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from hub_core.database import Database, insert_if_absent
-from orchestrator.model.interface import Message
+from orchestrator.model.interface import AssistantMessage, Message, UserMessage
 from orchestrator.tables import conversations, messages
 from pii_gateway.entries import Scope
 from pii_gateway.vault import no_such_conversation
 
 _HISTORY = TypeAdapter(list[Message])
+
+Place = tuple[datetime, str]
+"""Where a conversation stands in its owner's list: its last use, and its id."""
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    started_at: datetime
+    updated_at: datetime
+    ended_at: datetime | None
+    opening: str
 
 
 class ConversationStore:
@@ -23,15 +36,52 @@ class ConversationStore:
         def read(db: sa.Connection) -> list[Message]:
             if db.scalar(sa.select(conversations.c.ended_at).where(_is(scope))):
                 raise no_such_conversation()
-            bodies = db.scalars(
-                sa.select(messages.c.body)
-                .join(conversations)
-                .where(_is(scope))
-                .order_by(messages.c.position)
-            )
-            return _HISTORY.validate_json(f"[{','.join(bodies)}]")
+            return _messages(db, scope)
 
         return await self._database.read(read)
+
+    async def transcript(self, scope: Scope) -> tuple[list[Message], bool]:
+        """Its messages, and whether it has ended."""
+
+        def read(db: sa.Connection) -> tuple[list[Message], bool]:
+            row = db.execute(sa.select(conversations.c.ended_at).where(_is(scope))).first()
+            if row is None:
+                raise no_such_conversation()
+            return _messages(db, scope), row.ended_at is not None
+
+        return await self._database.read(read)
+
+    async def recent(self, owner: str, before: Place | None, limit: int) -> list[Listed]:
+        table = conversations.c
+        query = (
+            sa.select(table.id, table.started_at, table.updated_at, table.ended_at, messages.c.body)
+            .join(messages)
+            .where(table.principal == owner, messages.c.position == 0)
+            .order_by(table.updated_at.desc(), table.id.desc())
+            .limit(limit)
+        )
+        if before:
+            query = query.where(sa.tuple_(table.updated_at, table.id) < before)
+        return [
+            Listed(id_, started, updated, ended, UserMessage.model_validate_json(body).content)
+            for id_, started, updated, ended, body in await self._database.read(
+                lambda db: db.execute(query).all()
+            )
+        ]
+
+    async def open_since(self, owner: str, since: datetime) -> list[str]:
+        table = conversations.c
+        query = sa.select(table.id).where(
+            table.principal == owner, table.updated_at >= since, table.ended_at.is_(None)
+        )
+        return await self._database.read(lambda db: list(db.scalars(query)))
+
+    async def subjects_of(self, scope: Scope, token: str) -> tuple[str, ...]:
+        """The customers of the messages that hold the token, or failing that, of all messages."""
+        history = await self._database.read(lambda db: _messages(db, scope))
+        named = [said for said in history if not isinstance(said, AssistantMessage)]
+        beside = [said for said in named if said.subjects and token in said.model_dump_json()]
+        return tuple(dict.fromkeys(one for said in beside or named for one in said.subjects))
 
     async def save(self, scope: Scope, by_position: Mapping[int, Message]) -> None:
         """Adds the messages, replacing any that stand at their positions."""
@@ -65,6 +115,16 @@ def _is(scope: Scope) -> sa.ColumnElement[bool]:
     return (conversations.c.id == scope.conversation) & (
         conversations.c.principal == scope.principal
     )
+
+
+def _messages(db: sa.Connection, scope: Scope) -> list[Message]:
+    bodies = db.scalars(
+        sa.select(messages.c.body)
+        .join(conversations)
+        .where(_is(scope))
+        .order_by(messages.c.position)
+    )
+    return _HISTORY.validate_json(f"[{','.join(bodies)}]")
 
 
 def _touch(db: sa.Connection, scope: Scope) -> None:

@@ -83,6 +83,14 @@ class Vault:
 
         return decrypt() if len(found) < _FEW_VALUES else await asyncio.to_thread(decrypt)
 
+    async def shortest_life_ms(self, scope: Scope, tokens: Iterable[str]) -> int | None:
+        """How long until the first of these expires, if nothing renews it."""
+        place, asking = self._place(scope), self._redis.pipeline(transaction=False)
+        for token in tokens:
+            asking.pttl(f"{place}:{token}")
+        with fail_closed("vault"):
+            return min((max(0, left) for left in await asking.execute()), default=None)
+
     async def store(self, scope: Scope, entries: Iterable[Entry]) -> None:
         """A few values at a time, so that neither the event loop nor Redis is held up."""
         latest_end, place, waiting = (

@@ -16,6 +16,7 @@ KEYS_FILE = "hub-keys.json"
 
 _COUNSELOR = {
     "categoryKeys": ["customer", "claim", "payment", "notification", "sales", "common"],
+    "mayReveal": ["PERSON", "PHONE"],
 }
 PRINCIPALS: Mapping[str, Mapping[str, object]] = {
     "counselor": _COUNSELOR,
@@ -24,7 +25,7 @@ PRINCIPALS: Mapping[str, Mapping[str, object]] = {
     "customer": {"kind": PrincipalKind.CUSTOMER, "categoryKeys": ["customer", "claim"]},
     "claims-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["claim", "customer"]},
     "notification-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["notification"]},
-    "approver": {"roles": [Role.APPROVER]},
+    "approver": {"roles": [Role.APPROVER], "mayReveal": ["ACCOUNT", "PERSON"]},
     "reviewer": {"roles": [Role.REVIEWER]},
     "admin": {"roles": [Role.ADMIN]},
 }
@@ -33,7 +34,7 @@ PRINCIPALS: Mapping[str, Mapping[str, object]] = {
 def demo_principals(
     keys: Mapping[str, str], customer: CustomerIdentity, added_categories: Iterable[str] = ()
 ) -> list[PrincipalConfig]:
-    counselor = {"categoryKeys": [*_COUNSELOR["categoryKeys"], *added_categories]}
+    counselor = _COUNSELOR | {"categoryKeys": [*_COUNSELOR["categoryKeys"], *added_categories]}
     return [
         PrincipalConfig.model_validate(
             {

@@ -1,0 +1,114 @@
+"""Reads a caller's own conversations. Reading is no activity, so no value lives longer for it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from hub_core.caller import Caller
+from hub_core.errors import NotFoundError
+from hub_core.tokens import TokenGrammar
+from orchestrator.awaited import request_to
+from orchestrator.chat import Chat
+from orchestrator.conversation_views import (
+    ConversationPage,
+    ConversationSummary,
+    ConversationView,
+    MasksView,
+    message_views,
+)
+from orchestrator.conversations import Place
+from orchestrator.events import ApprovalRequired
+from orchestrator.model.interface import AssistantMessage, Message, ToolMessage
+from pii_gateway.entries import Scope
+from pii_gateway.tokeniser import display_masks
+
+CURSOR_PATTERN = "^[0-9]{1,17}-[0-9a-f]{32}$"
+_TITLE_CHARS = 80
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class ConversationReader:
+    chat: Chat
+
+    async def page(self, caller: Caller, before: str | None, limit: int) -> ConversationPage:
+        place = _place(before) if before else None
+        found = await self.chat.store.recent(caller.owner, place, limit + 1)
+        summaries = [
+            ConversationSummary(
+                conversation_id=one.id,
+                title=_title(one.opening, self.chat.services.tokeniser.grammar),
+                started_at=one.started_at,
+                updated_at=one.updated_at,
+                ended_at=one.ended_at,
+            )
+            for one in found[:limit]
+        ]
+        following = _cursor(summaries[-1]) if len(found) > limit else None
+        return ConversationPage(conversations=summaries, next=following)
+
+    async def read(self, caller: Caller, conversation: str) -> ConversationView:
+        scope = self.chat.vault.scope(caller.owner, conversation)
+        # Asked first: a turn that ends in between is then replayed, not taken for cut off.
+        is_running = await self.chat.running.journal.holder(scope) is not None
+        messages, has_ended = await self.chat.store.transcript(scope)
+        approvals = await self._unheard(caller, messages)
+        states = {
+            "ended": has_ended,
+            "running": is_running,
+            "awaiting_approval": bool(approvals),
+            "interrupted": _lacks_an_answer(messages),
+        }
+        return ConversationView(
+            **dict(await self._masks(caller, scope)),
+            conversation_id=scope.conversation,
+            status=next((name for name, holds in states.items() if holds), "idle"),
+            messages=list(message_views(messages)),
+            approvals=approvals,
+        )
+
+    async def _masks(self, caller: Caller, scope: Scope) -> MasksView:
+        if not caller.principal.is_person:
+            return MasksView()
+        with suppress(NotFoundError):
+            return await self._held_masks(scope)
+        return MasksView(masks={})
+
+    async def masks(self, caller: Caller, conversation: str) -> MasksView:
+        """Unlike `read`, it raises once the conversation has ended."""
+        scope = self.chat.vault.scope(caller.owner, conversation)
+        return await self._held_masks(scope) if caller.principal.is_person else MasksView()
+
+    async def _held_masks(self, scope: Scope) -> MasksView:
+        held = await self.chat.vault.load(scope, is_activity=False)
+        left = await self.chat.vault.shortest_life_ms(scope, held)
+        return MasksView(masks=display_masks(held), masks_expire_in_ms=left)
+
+    async def _unheard(self, caller: Caller, messages: list[Message]) -> list[ApprovalRequired]:
+        requests, desk = [], self.chat.services.approvals
+        for said in messages:
+            if isinstance(said, ToolMessage) and said.approval_id:
+                # Retention can have removed it.
+                with suppress(NotFoundError):
+                    approval = await desk.outcome_of(said.approval_id, wait=False)
+                    requests.append(request_to(caller.principal, said.call_id, approval))
+        return requests
+
+
+def _lacks_an_answer(messages: list[Message]) -> bool:
+    return any(not isinstance(last, AssistantMessage) or last.calls for last in messages[-1:])
+
+
+def _title(opening: str, grammar: TokenGrammar) -> str:
+    text = " ".join(opening.split())
+    split = (m.end() for m in grammar.regex.finditer(text) if m.start() < _TITLE_CHARS < m.end())
+    return text[: next(split, _TITLE_CHARS)]
+
+
+def _cursor(last: ConversationSummary) -> str:
+    return f"{(last.updated_at - _EPOCH) // _MICROSECOND}-{last.conversation_id}"
+
+
+def _place(cursor: str) -> Place:
+    microseconds, _, conversation = cursor.partition("-")
+    return _EPOCH + int(microseconds) * _MICROSECOND, conversation
