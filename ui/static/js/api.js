@@ -1,14 +1,14 @@
-// Requests to the hub. The session's proof is the only thing that the app keeps in web storage.
+// Requests to the hub.
 const PROOF = "axhub-proof";
 
 export class HubError extends Error {
-  constructor({ code, message = "", retryable = false }) {
+  constructor({ code, message = "", retryable = false, isFinal = false }) {
     super(message);
-    Object.assign(this, { code, retryable });
+    Object.assign(this, { code, retryable, isFinal });
   }
 }
 
-const brokenOff = () => new HubError({ code: "NETWORK", retryable: true });
+export const brokenOff = () => new HubError({ code: "NETWORK", retryable: true });
 
 function storage() {
   try {
@@ -26,8 +26,10 @@ export function onSessionChange(callback) {
   addEventListener("storage", (event) => event.key === PROOF && callback());
 }
 
-async function send(method, path, body, signal) {
-  const headers = { "content-type": "application/json", "x-csrf-token": storage().getItem(PROOF) };
+/** The response, if it is a success. */
+export async function send({ method, path, body, headers: extra, signal }) {
+  const proof = storage().getItem(PROOF);
+  const headers = { "content-type": "application/json", "x-csrf-token": proof, ...extra };
   const options = { method, headers, signal, body: body && JSON.stringify(body) };
   const response = await fetch(path, options).catch(() => Promise.reject(brokenOff()));
   if (response.ok) return response;
@@ -38,27 +40,5 @@ async function send(method, path, body, signal) {
 }
 
 export async function request(method, path, body) {
-  return (await send(method, path, body)).json();
-}
-
-/** Yields `[name, data]` for each server-sent event, up to `done`. An `error` event is thrown. */
-export async function* events(path, body, signal) {
-  const response = await send("POST", path, body, signal);
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  let name = "";
-  for (;;) {
-    const { done, value } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw brokenOff();
-    const lines = (rest + value).split("\n");
-    rest = lines.pop();
-    for (const line of lines) {
-      if (line.startsWith("event:")) name = line.slice(6).trim();
-      if (!line.startsWith("data:")) continue;
-      const data = JSON.parse(line.slice(5));
-      if (name === "error") throw new HubError(data);
-      if (name === "done") return;
-      yield [name, data];
-    }
-  }
+  return (await send({ method, path, body })).json();
 }

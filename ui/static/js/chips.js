@@ -1,25 +1,50 @@
 import { el } from "./dom.js";
 import { say } from "./i18n.js";
 
+export function kindName(token) {
+  const kind = token.slice(0, token.lastIndexOf("_"));
+  return say(`kind.${kind}`, kind);
+}
+
 /** Draws the tokens in a text as chips, each with its display mask once that is known. */
 export class Chips {
   #masks = new Map();
   #root;
   #token;
+  #onPick;
+  #onPickExpired;
+  #isErased = false;
 
-  constructor(root, tokenPattern) {
+  /** With `onPick`, a chip that has a mask is a button; with `onPickExpired`, so are the rest. */
+  constructor(root, tokenPattern, { onPick, onPickExpired } = {}) {
+    this.#onPick = onPick;
+    this.#onPickExpired = onPickExpired;
     this.#root = root;
     this.#token = new RegExp(`(${tokenPattern})`);
   }
 
   learn(masks) {
     for (const [token, mask] of Object.entries(masks)) this.#masks.set(token, mask);
-    this.#redraw(".chip:not([data-known])");
+    this.#redraw();
   }
 
+  /** These are all that the vault still holds. */
+  keepOnly(masks) {
+    this.#masks.clear();
+    this.#isErased = false;
+    this.learn(masks);
+  }
+
+  expire(token) {
+    this.#masks.delete(token);
+    this.#redraw();
+  }
+
+  /** The values are gone for good. */
   forget() {
     this.#masks.clear();
-    this.#redraw(".chip");
+    this.#isErased = true;
+    this.#redraw();
   }
 
   draw(text) {
@@ -40,23 +65,38 @@ export class Chips {
     return text;
   }
 
+  #stateOf(token) {
+    if (this.#masks.has(token)) return "known";
+    if (!this.#onPickExpired) return "unknown";
+    return this.#isErased ? "erased" : "expired";
+  }
+
   #chip(token) {
-    const kind = token.slice(0, token.lastIndexOf("_"));
+    const state = this.#stateOf(token);
+    const onClick = { known: this.#onPick, expired: this.#onPickExpired }[state];
+    const isGone = state === "expired" || state === "erased";
     const chip = el(
-      "span",
+      onClick ? "button" : "span",
       "chip",
-      el("span", "chip-kind", say(`kind.${kind}`, kind)),
-      el("span", "chip-mask", this.#masks.get(token) ?? ""),
+      el("span", "chip-kind", kindName(token)),
+      el("span", "chip-mask", isGone ? say(`chip.${state}`) : (this.#masks.get(token) ?? "")),
       el("span", "chip-token", token),
     );
-    chip.dataset.token = token;
-    chip.toggleAttribute("data-known", this.#masks.has(token));
+    Object.assign(chip.dataset, { token, state });
+    chip.toggleAttribute("data-known", state === "known");
+    if (onClick) {
+      chip.type = "button";
+      chip.ariaHasPopup = state === "known" ? "dialog" : null;
+      chip.addEventListener("click", () => onClick(chip));
+    }
     return chip;
   }
 
-  #redraw(selector) {
-    for (const chip of this.#root.querySelectorAll(selector)) {
-      chip.replaceWith(this.#chip(chip.dataset.token));
+  // Only those that have changed, so that the others keep the focus.
+  #redraw() {
+    for (const chip of this.#root.querySelectorAll(".chip[data-token]")) {
+      const { token, state } = chip.dataset;
+      if (state !== this.#stateOf(token)) chip.replaceWith(this.#chip(token));
     }
   }
 }

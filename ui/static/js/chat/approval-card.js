@@ -7,7 +7,6 @@ const TONES = { approved: "good", rejected: "bad", blocked: "bad", failed: "bad"
 /** What a person is asked to approve, and what became of it. */
 export class ApprovalCard {
   #chips;
-  #waiting;
   #status = el("span", "badge");
   #countdown = el("span", "countdown muted small");
   #words = el("div", "approval-words");
@@ -18,8 +17,6 @@ export class ApprovalCard {
 
   constructor({ approvalId, name, title, arguments: given, expiresAt }, chips, decide) {
     this.#chips = chips;
-    const route = el("code", "", `POST /api/approvals/${approvalId}/approve`);
-    this.#waiting = [say("approval.needs_approver"), el("small", "", route)];
     const facts = Object.entries(given).flatMap(([field, value]) => [
       el("dt", "", chips.draw(field)),
       el("dd", "", chips.draw(typeof value === "string" ? value : JSON.stringify(value))),
@@ -39,6 +36,7 @@ export class ApprovalCard {
       this.#trouble,
     );
     this.element.ariaLabel = title;
+    this.element.dataset.approval = approvalId;
     // The transcript is a live region, which would read out every second.
     this.#countdown.role = "timer";
     this.#countdown.ariaLive = "off";
@@ -46,7 +44,7 @@ export class ApprovalCard {
     this.#ticker = setInterval(() => this.#tick(expiresAt), 1000);
   }
 
-  show({ status, canDecide, error }) {
+  show({ status, canDecide, error, decidedBy, reason }) {
     if (status === this.#shown) return;
     this.#shown = this.element.dataset.status = status;
     const isPending = status === "pending";
@@ -54,8 +52,11 @@ export class ApprovalCard {
     this.#status.replaceChildren(say(`approval.${status}`));
     this.#countdown.hidden = !isPending;
     this.#buttons.hidden = !(isPending && canDecide);
-    const words = isPending && !canDecide ? this.#waiting : [say(`outcome.${status}`)];
-    this.#words.replaceChildren(...words);
+    this.#words.replaceChildren(say(isPending && !canDecide ? "approval.needs_approver" : `outcome.${status}`));
+    if (decidedBy) {
+      const why = this.#chips.draw(reason ? ` · ${reason}` : "");
+      this.#words.append(el("small", "", say("approval.decided_by"), " ", say(`person.${decidedBy}`, decidedBy), why));
+    }
     if (error && ["blocked", "failed"].includes(status)) {
       this.#words.append(el("small", "", this.#chips.draw(`${error.message} (${error.code})`)));
     }

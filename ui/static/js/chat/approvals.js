@@ -26,14 +26,14 @@ class Approval {
     } catch (error) {
       if (!this.isOpen) return;
       this.card.trouble = error;
-      if (!error.retryable) this.#close();
+      if (!error.retryable) this.close();
     }
   }
 
   async #poll() {
     for (let wait = FIRST_POLL_MS; this.isOpen; wait = Math.min(wait * 1.25, SLOWEST_POLL_MS)) {
-      await pause(wait);
       await this.refresh();
+      await pause(wait);
     }
   }
 
@@ -54,11 +54,11 @@ class Approval {
     this.card.trouble = null;
     this.card.show(view);
     if (["pending", "running"].includes(view.status)) return;
-    this.#close();
+    this.close();
     this.#onDecided();
   }
 
-  #close() {
+  close() {
     this.isOpen = false;
     this.card.close();
   }
@@ -76,9 +76,10 @@ export class Approvals {
     this.#onDecided = onDecided;
   }
 
-  /** A new card, or null: a resumed turn repeats the requests that still wait. */
+  /** Its card, unless that is on the page: a resumed turn repeats the requests that still wait. */
   follow(asked) {
-    if (this.#unheard.has(asked.id)) return null;
+    const card = this.#unheard.get(asked.id)?.card;
+    if (card) return card.element.isConnected ? null : card;
     const onDecided = () => this.#onDecided(() => this.#unheard.has(asked.id));
     const approval = new Approval(asked, this.#chips, onDecided);
     this.#unheard.set(asked.id, approval);
@@ -88,6 +89,11 @@ export class Approvals {
   heard(callId) {
     this.#unheard.get(callId)?.refresh();
     this.#unheard.delete(callId);
+  }
+
+  /** Stops watching them. They stay open at the hub. */
+  close() {
+    for (const approval of this.#unheard.values()) approval.close();
   }
 
   /** The conversation has ended, which cancels what was pending. */

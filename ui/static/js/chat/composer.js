@@ -14,6 +14,7 @@ export class Composer {
       const text = this.#box.value.trim();
       if (!text || byId("send").hidden) return;
       this.#fill("");
+      byId("again").hidden = true;
       this.focus();
       onSend(text);
     });
@@ -39,6 +40,14 @@ export class Composer {
   /** Puts back a message that the hub did not take, before anything typed since. */
   giveBack(text) {
     this.#fill([text, this.#box.value].filter(Boolean).join("\n"));
+  }
+
+  /** Starts a line for an expired value. The label tells the detector what kind it is. */
+  askFor(label) {
+    const line = `${label}: `;
+    if (!this.#box.value.endsWith(line)) this.#fill([this.#box.value, line].filter(Boolean).join("\n"));
+    byId("again").hidden = false;
+    this.focus();
   }
 
   focus() {

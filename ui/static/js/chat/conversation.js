@@ -1,22 +1,29 @@
-import { events, request } from "../api.js";
+import { request } from "../api.js";
 import { pause } from "../dom.js";
+import { turnEvents } from "./stream.js";
 
 const BUSY_TRIES = 10;
 
-/** The hub's side of the conversation that is on the page. */
+export const isGone = (error) => error.code === "CONVERSATION_NOT_FOUND";
+
+/** The hub's side of one conversation. It has no id until its first turn starts. */
 export class Conversation {
-  id = null;
+  constructor(id = null) {
+    this.id = id;
+  }
+
+  get #path() {
+    return `/api/conversations/${this.id}`;
+  }
 
   /** With no message, it goes on from where the conversation stands. */
   async *ask(message, signal) {
+    const body = { message, resume: message === null, conversationId: this.id };
+    // With the key, a request whose answer was lost can be sent again and still runs once.
+    const headers = { "idempotency-key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
     for (let tries = 1; ; tries++) {
       try {
-        const body = { message, resume: message === null, conversationId: this.id };
-        for await (const [name, data] of events("/api/chat", body, signal)) {
-          if (name === "start") this.id = data.conversationId;
-          yield [name, data];
-        }
-        return;
+        return yield* turnEvents({ method: "POST", path: "/api/chat", body, headers }, signal);
       } catch (error) {
         // A turn that was just stopped takes a moment to let go of the conversation.
         if (error.code !== "CONVERSATION_BUSY" || tries === BUSY_TRIES) throw error;
@@ -25,12 +32,27 @@ export class Conversation {
     }
   }
 
+  /** The newest turn, from its start. */
+  replay(signal) {
+    return turnEvents({ method: "GET", path: `${this.#path}/events` }, signal);
+  }
+
+  read() {
+    return request("GET", this.#path);
+  }
+
+  masks() {
+    return request("GET", `${this.#path}/masks`);
+  }
+
+  cancel() {
+    return request("POST", `${this.#path}/cancel`);
+  }
+
   /** Erases its values from the vault. */
   async end() {
-    if (!this.id) return;
-    await request("DELETE", `/api/conversations/${this.id}`).catch((error) => {
-      if (error.code !== "CONVERSATION_NOT_FOUND") throw error;
+    await request("DELETE", this.#path).catch((error) => {
+      if (!isGone(error)) throw error;
     });
-    this.id = null;
   }
 }

@@ -1,124 +1,121 @@
-// The chat page: joins the message box, the conversation and the transcript.
-import { Chips } from "../chips.js";
-import { byId, el } from "../dom.js";
-import { language, say } from "../i18n.js";
-import { attempt, errorNotice } from "../notices.js";
-import { Approvals } from "./approvals.js";
+// The chat page: joins the message box, the open conversation and the list of recent ones.
+import { request } from "../api.js";
+import { kindName } from "../chips.js";
+import { byId } from "../dom.js";
+import { language } from "../i18n.js";
+import { attempt } from "../notices.js";
+import { Call } from "./call.js";
 import { Composer } from "./composer.js";
-import { Conversation } from "./conversation.js";
-import { Turn } from "./turn.js";
+import { Conversation, isGone } from "./conversation.js";
+import { follow } from "./following.js";
+import { History } from "./history.js";
 
+// The tab keeps only the open conversation's id, which is no use to anyone but its owner.
+const OPEN = `axhub-conversation:${byId("person")?.value ?? ""}`;
+
+const { tokenPattern } = byId("content").dataset;
 const transcript = byId("transcript");
-const scroller = byId("scroller");
-const chips = new Chips(transcript, byId("content").dataset.tokenPattern);
-const conversation = new Conversation();
-const approvals = new Approvals(chips, resumeAfterApproval);
-const composer = new Composer({ onSend: ask, onStop: () => stopper?.abort() });
-let stopper = null;
-let playing = null;
-let following = true;
-let ending = null;
+const followAgain = follow(byId("scroller"), transcript);
+const composer = new Composer({ onSend: ask, onStop: () => call.stop() });
+const recent = new History(tokenPattern, open);
+const page = {
+  tokenPattern,
+  ask,
+  changed,
+  reopen: () => open(call.id),
+  giveBack: (text) => composer.giveBack(text),
+  askAgain: (token) => composer.askFor(kindName(token).textContent),
+};
+let call = new Call(page);
+let opening = null;
+let listed;
+
+function show(next) {
+  opening = null;
+  call.leave();
+  call = next;
+  transcript.replaceChildren(call.element);
+  delete byId("content").dataset.opening;
+  followAgain();
+  recent.hide();
+  changed();
+}
+
+function open(id) {
+  opening = id;
+  return attempt(async () => {
+    const stored = await new Conversation(id).read().catch((error) => {
+      if (!isGone(error)) throw error;
+    });
+    if (opening !== id) return;
+    show(new Call(page, stored?.conversationId));
+    if (stored) call.restore(stored);
+    if (matchMedia("(pointer: fine)").matches) composer.focus();
+  });
+}
 
 /** With null, it resumes. */
-function ask(text) {
-  playing ??= play(text).finally(() => (playing = null));
-}
-
-async function resumeAfterApproval(isUnheard) {
-  while (playing || ending) await Promise.allSettled([playing, ending]);
-  if (isUnheard()) ask(null);
-}
-
-async function play(text) {
-  if (!conversation.id) transcript.replaceChildren();
-  byId("retry")?.remove();
-  byId("alerts").replaceChildren();
-  const turn = new Turn(text, chips, approvals);
-  transcript.append(turn.element);
-  stopper = new AbortController();
-  composer.busy = following = true;
-  let notice = null;
-  try {
-    for await (const [event, data] of conversation.ask(text, stopper.signal)) {
-      turn.show(event, data);
-      byId("end").disabled = false;
-    }
-  } catch (error) {
-    const stopped = stopper.signal.aborted;
-    notice = stopped ? el("div", "notice", say("chat.stopped")) : errorNotice(error);
-    if (!turn.traceId && text !== null) {
-      // The hub never masked this text, so it must not stay in the transcript.
-      turn.element.remove();
-      composer.giveBack(text);
-      byId("alerts").replaceChildren(notice);
-      notice = null;
-    } else if (stopped || (error.retryable && error.code !== "NOTHING_TO_RESUME")) {
-      notice.append(retryButton());
-    }
-  }
-  await turn.finish(notice);
-  composer.busy = false;
-}
-
-/** It resumes, because sending the message again could repeat a change that was already made. */
-function retryButton() {
-  const button = Object.assign(el("button", "", say("chat.retry")), { id: "retry" });
-  button.addEventListener("click", () => {
-    ask(null);
-    composer.focus();
-  });
-  return button;
-}
-
-function endCall() {
-  return (ending ??= endConversation().finally(() => (ending = null)));
-}
-
-async function endConversation() {
-  stopper?.abort();
-  await playing;
-  await conversation.end();
-  approvals.forget();
-  chips.forget();
-  byId("retry")?.remove();
-  byId("end").disabled = true;
+async function ask(text) {
+  await restored;
+  if (call.hasEnded) show(new Call(page));
+  followAgain();
+  if (call.isBusy && text !== null) composer.giveBack(text);
+  call.ask(text);
   composer.focus();
 }
 
+function changed() {
+  composer.busy = call.isBusy;
+  byId("end").disabled = !call.id || call.hasEnded;
+  if (call.id) sessionStorage.setItem(OPEN, call.id);
+  else sessionStorage.removeItem(OPEN);
+  const state = [call.id, call.hasEnded, call.isBusy].join();
+  if (state !== listed) recent.refresh(call.id);
+  listed = state;
+}
+
+async function restore() {
+  const id = sessionStorage.getItem(OPEN);
+  if (!id) return show(new Call(page));
+  // Keeps the welcome from flashing up.
+  byId("content").dataset.opening = "";
+  if (!(await open(id))) {
+    show(new Call(page));
+    // The hub may only be busy, so the next reload tries again.
+    sessionStorage.setItem(OPEN, id);
+  }
+}
+
+const restored = restore();
+
 byId("end").addEventListener("click", async () => {
-  if (!(await attempt(endCall))) return;
-  following = true;
-  transcript.append(el("p", "notice good", say("chat.ended")));
+  followAgain();
+  await attempt(() => call.end());
+  composer.focus();
 });
 
-// Nothing leads back to the old conversation, so its values are erased too.
-byId("new").addEventListener("click", async () => {
-  if (await attempt(endCall)) transcript.replaceChildren();
+byId("new").addEventListener("click", () => {
+  show(new Call(page));
+  composer.focus();
 });
 
-addEventListener("axhub:leaving", ({ detail: work }) => work.push(endCall()));
+// Signing out erases the person's values. Changing demo person leaves their conversations open.
+let isSigningOut = false;
+byId("sign-out").addEventListener("click", () => (isSigningOut = true), { capture: true });
+addEventListener("axhub:leaving", ({ detail: work }) => {
+  if (!isSigningOut) return;
+  isSigningOut = false;
+  sessionStorage.removeItem(OPEN);
+  work.push(request("POST", "/api/conversations/end-all"));
+});
+
+// Timers lag while a tab is hidden, and another tab may have ended the call.
+document.addEventListener("visibilitychange", () => document.hidden || call.checkMasks());
 
 byId("model-view").addEventListener("change", ({ target }) => {
   transcript.classList.toggle("model-view", target.checked);
 });
 
 for (const starter of document.querySelectorAll(".starter")) {
-  starter.addEventListener("click", () => {
-    ask(starter.querySelector(`[lang=${language()}]`).textContent);
-    composer.focus();
-  });
+  starter.addEventListener("click", () => ask(starter.querySelector(`[lang=${language()}]`).textContent));
 }
-
-// The newest text stays in view, unless the reader has scrolled up or opened a card.
-let lastTop = 0;
-scroller.addEventListener("scroll", () => {
-  const { scrollTop, scrollHeight, clientHeight } = scroller;
-  following = scrollHeight - scrollTop - clientHeight < 40 || (following && scrollTop >= lastTop);
-  lastTop = scrollTop;
-});
-transcript.addEventListener("click", ({ target }) => {
-  if (target.closest("summary")) following = false;
-});
-new ResizeObserver(() => {
-  if (following && transcript.hasChildNodes()) scroller.scrollTop = scroller.scrollHeight;
-}).observe(transcript);

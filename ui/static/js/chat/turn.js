@@ -8,7 +8,9 @@ export class Turn {
   traceId = null;
   #chips;
   #approvals;
+  #asked;
   #question;
+  #reconnecting = el("p", "notice warn", say("chat.reconnecting"));
   #answer = el("div", "answer");
   #prose = null;
   #drawing = [];
@@ -19,14 +21,19 @@ export class Turn {
     this.#chips = chips;
     this.#question = el("div", "question", typed ?? "");
     const speaker = (key) => el("h2", "unseen", say(key));
-    const asked = typed === null ? [] : [speaker("chat.you"), this.#question];
-    this.element = el("article", "turn", ...asked, speaker("chat.hub"), this.#answer);
+    this.#asked = el("div", "", speaker("chat.you"), this.#question);
+    this.#asked.hidden = typed === null;
+    this.element = el("article", "turn", this.#asked, speaker("chat.hub"), this.#answer);
     this.element.ariaBusy = "true";
   }
 
   show(event, data) {
-    if (event === "start") {
-      this.traceId = data.traceId;
+    this.#reconnecting.remove();
+    if (event === "reconnecting") {
+      this.#answer.append(this.#reconnecting);
+    } else if (event === "start") {
+      this.element.dataset.trace = this.traceId = data.traceId;
+      this.#asked.hidden = !data.maskedMessage;
       this.#question.replaceChildren(this.#chips.draw(data.maskedMessage));
     } else if (event === "masks") {
       this.#chips.learn(data);
@@ -50,6 +57,7 @@ export class Turn {
   }
 
   async finish(notice) {
+    this.#reconnecting.remove();
     this.#endProse();
     for (const card of this.#running.values()) card.interrupt();
     await Promise.all(this.#drawing);
