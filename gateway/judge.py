@@ -17,6 +17,7 @@ from hub_core.decision import Check, Decision
 from hub_core.errors import UnavailableError
 from hub_core.limits import Limits
 from hub_core.masked import Masked, Problem
+from hub_core.trace import Trace
 from pii_gateway.arguments import Arguments, from_caller, from_model
 from pii_gateway.fields import Field
 from pii_gateway.keys import CustomerReferences
@@ -62,9 +63,20 @@ class Judge:
                 tools.append(offer.tool)
         return tools
 
+    async def explain(self, group: ToolGroup, name: str, trace: Trace) -> tuple[Check, ...]:
+        """The checks that need no arguments. All of them run, so that every obstacle shows."""
+        standing = await self._look_up(name, trace)
+        if standing is None:
+            return (Check.of("catalogue", checks.UNKNOWN_TOOL),)
+        access = self._access(group, standing, await self.switches.off(afresh=True))
+        verdicts = [("catalogue", None), *access, self._available(standing.offer)]
+        found = [Check.of(*verdict) for verdict in verdicts]
+        rule = self.policy.rule_for(standing.offer.tool.manifest, group.principal)
+        return tuple(found if rule in (Rule.ALLOW, Rule.BLOCK) else [*found, _review(rule)])
+
     async def rule_on(self, call: ToolCall) -> Ruling:
         is_approved = call.approval is not None
-        standing = await self._look_up(call)
+        standing = await self._look_up(call.name, call.caller.trace, afresh=is_approved)
         off = await self.switches.off(afresh=is_approved)
         malformed = checks.well_formed(call.arguments, self.limits)
         if malformed:
@@ -83,15 +95,14 @@ class Judge:
             rule = self.policy.rule_for(standing.offer.tool.manifest, call.caller.principal)
             if rule is not Rule.ALLOW:
                 decider = rule
-                passed.append(Check(name="approval", decision=Decision.REVIEW, code=rule.name))
+                passed.append(_review(rule))
         offer = standing.offer if standing else None
         return Ruling(
             call, name, arguments, offer, tuple(passed), refusal, decider, masked.held, subjects
         )
 
-    async def _look_up(self, call: ToolCall) -> _Standing | None:
-        afresh = call.approval is not None
-        offers = await self.routing.find(call.name, call.caller.trace, afresh=afresh)
+    async def _look_up(self, name: str, trace: Trace, *, afresh: bool = False) -> _Standing | None:
+        offers = await self.routing.find(name, trace, afresh=afresh)
         if not offers:
             return None
         try:
@@ -106,6 +117,10 @@ class Judge:
         yield "trust", standing.distrust
         yield "kill-switch", checks.switched_on(off, principal, tool)
         yield "permissions", checks.permitted(tool, self.policy.rule_for(tool.manifest, principal))
+
+    def _available(self, offer: Offer) -> Verdict:
+        is_open = self.breakers.is_open(offer.tool.name)
+        return "available", checks.available(offer, is_breaker_open=is_open)
 
     def _verdicts(
         self,
@@ -122,7 +137,7 @@ class Judge:
             return
         offer, tool, principal = standing.offer, standing.offer.tool, call.caller.principal
         yield from self._access(call.group, standing, off)
-        yield "available", checks.available(offer, is_breaker_open=self.breakers.is_open(tool.name))
+        yield self._available(offer)
         yield "well-formed", malformed
         yield "tokens", arguments.refusal
         yield "schema", checks.fits_schema(tool, arguments.sent)
@@ -133,6 +148,10 @@ class Judge:
             yield "approval", checks.still_covers(call.approval, tool, rule)
         elif rule is not Rule.ALLOW:
             yield "reviewable", checks.reviewable(arguments)
+
+
+def _review(rule: Rule) -> Check:
+    return Check(name="approval", decision=Decision.REVIEW, code=rule.name)
 
 
 def _standing(offers: tuple[Offer, ...], record: TrustRecord | None) -> _Standing:

@@ -17,6 +17,7 @@ from hub_core.redis_store import fail_closed
 from hub_core.trace import Trace
 
 _INSTANCES = "axhub:registry:instances"
+_HEARTBEATS = "axhub:registry:heartbeats"
 _MISSED_HEARTBEATS = 3
 _REMEMBER_SECONDS = 24 * 60 * 60
 
@@ -64,6 +65,16 @@ class Registry:
             if not await self._redis.expire(_manifest_key(digest), _REMEMBER_SECONDS):
                 await self._redis.set(_manifest_key(digest), body, ex=_REMEMBER_SECONDS)
             await self._redis.hset(_INSTANCES, f"{pod.name} {origin}", f"{digest} {lease_end}")
+            await self._redis.hset(_HEARTBEATS, f"{pod.name} {origin}", self._clock())
+
+    async def silences(self) -> dict[tuple[str, ...], int]:
+        """The seconds since each copy's last heartbeat, by pod and origin."""
+        with fail_closed("registry"):
+            beats = await self._redis.hgetall(_HEARTBEATS)
+        return {
+            tuple(place.decode().split()): max(0, int(self._clock() - float(at)))
+            for place, at in beats.items()
+        }
 
     async def served_now(self, pod: PodConfig, origin: str, trace: Trace) -> tuple[Tool, ...]:
         """Asks the pod itself. It serves nothing if it does not answer with a sound manifest."""
@@ -100,6 +111,7 @@ class Registry:
             (name, origin), (digest, lease_end) = place.decode().split(), lease.decode().split()
             if float(lease_end) < now - _REMEMBER_SECONDS / 2:
                 await self._redis.hdel(_INSTANCES, place)
+                await self._redis.hdel(_HEARTBEATS, place)
             elif name in self._pods and self._pods[name].allows(origin):
                 rows.append((name, origin, digest, float(lease_end) > now))
         return rows

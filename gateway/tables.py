@@ -39,7 +39,7 @@ approvals = sa.Table(
     sa.Column("id", sa.String(32), primary_key=True),
     sa.Column("conversation_id", sa.String(32), nullable=False, index=True),
     sa.Column("status", sa.String(16), nullable=False, index=True),
-    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False, index=True),
     sa.Column("body", sa.JSON, nullable=False),
 )
 
@@ -50,6 +50,7 @@ recorded_rights = sa.Table(
     sa.Column("source", sa.String(16), nullable=False),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("body", sa.JSON, nullable=False),
-    sa.Column("subject", sa.String(64)),
+    sa.Column("subject", sa.String(64), unique=True),
+    sa.Column("basis", sa.String(64)),
     sa.Column("seen_at", UtcTime, nullable=False),
 )

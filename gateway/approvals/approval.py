@@ -4,6 +4,8 @@ import hashlib
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import Field
+
 from gateway.policy import Rule
 from hub_core.caller import Attribution
 from hub_core.decision import Check, Decision
@@ -44,6 +46,8 @@ class Approval(WireModel):
     created_at: datetime
     expires_at: datetime
     """For a running call: when to stop waiting for its outcome."""
+    labels: dict[str, str] = Field(default_factory=dict)
+    """The manifest's titles for the arguments."""
     subjects: tuple[str, ...] = ()
     status: Status = Status.PENDING
     decided_by: str | None = None
@@ -71,8 +75,16 @@ class Approval(WireModel):
         """A digest of what the decider is shown. The sealed call opens only under it."""
         return hashlib.sha256(self.model_dump_json(include=_TERMS).encode()).hexdigest()
 
+    def concerns(self, principal: Principal) -> bool:
+        return self.requester.principal == principal.id or self.may_be_decided_by(principal)
+
+    def was_asked_by(self, principal: Principal) -> bool:
+        """An agent that acts for another user is another requester."""
+        asked = self.requester
+        return principal.parties == tuple(filter(None, (asked.principal, asked.on_behalf_of)))
+
     def may_be_decided_by(self, principal: Principal) -> bool:
-        is_requester = principal.id == self.requester.principal
         if self.decider is Rule.REQUESTER:
-            return is_requester and principal.is_person
-        return Role.APPROVER in principal.roles and principal.is_person and not is_requester
+            return self.was_asked_by(principal) and principal.is_person
+        is_party = principal.id in (self.requester.principal, self.requester.on_behalf_of)
+        return Role.APPROVER in principal.roles and principal.is_person and not is_party

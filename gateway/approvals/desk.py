@@ -39,13 +39,13 @@ class ApprovalDesk:
 
     async def read(self, principal: Principal, approval_id: str) -> Approval:
         approval = await self._get(approval_id)
-        if not _concerns(approval, principal):
+        if not approval.concerns(principal):
             raise _no_such_approval()
         return approval
 
     async def inbox(self, principal: Principal) -> list[Approval]:
         """Those that this principal has asked for, or may decide."""
-        return [a for a in await self.store.waiting() if _concerns(a, principal)]
+        return [a for a in await self.store.waiting() if a.concerns(principal)]
 
     async def masks(self, principal: Principal, approval: Approval) -> dict[str, str]:
         if not (principal.is_person and approval.is_open):
@@ -131,7 +131,7 @@ class ApprovalDesk:
 
     async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:
         sealed = await self.store.sealed_call(approval)
-        requester = await self.directory.find(approval.requester.principal)
+        requester = await self.directory.requester(approval.requester)
         if sealed is None or requester is None:
             _moved(await self.store.move(approval, Status.EXPIRED, error=EXPIRED))
             raise ConflictError(EXPIRED.code, "The request is no longer valid. Ask for it again.")
@@ -139,7 +139,9 @@ class ApprovalDesk:
         return await self.gateway.judge.rule_on(
             ToolCall(
                 approval.call_id,
-                Caller(requester, trace, approval.requester.address),
+                Caller(
+                    requester, trace, approval.requester.address, approval.requester.on_behalf_of
+                ),
                 approval.scope,
                 ToolGroup.of(requester),
                 approval.name,
@@ -173,10 +175,6 @@ def _status_after(error: Problem | None) -> Status:
     if error is None or error.code == RESULT_WITHHELD:
         return Status.APPROVED
     return Status.UNKNOWN if error.code == OUTCOME_UNKNOWN else Status.FAILED
-
-
-def _concerns(approval: Approval, principal: Principal) -> bool:
-    return approval.requester.principal == principal.id or approval.may_be_decided_by(principal)
 
 
 def _moved(approval: Approval | None) -> Approval:

@@ -13,6 +13,7 @@ from audit_log.log import AuditLog
 from gateway.approvals.approval import Approval, Status
 from gateway.calls import Outcome, Ruling
 from gateway.dispatch import outcome_unknown
+from gateway.policy import Rule
 from gateway.tables import approvals as table
 from hub_core.caller import Attribution
 from hub_core.database import Database, insert_if_absent
@@ -25,6 +26,7 @@ from pii_gateway.own_words import problem
 from pii_gateway.vault import Vault
 
 EXPIRED = problem("APPROVAL_EXPIRED", "Nobody approved the call in time, so it did not run.")
+_MOST_RECENT = 30
 
 
 class SealedCall(WireModel):
@@ -84,6 +86,7 @@ class ApprovalStore:
             call_id=call.id,
             name=ruling.name,
             title=tool.manifest.title,
+            labels=_titles(tool.manifest.input_schema),
             manifest_hash=tool.digest,
             arguments=arguments.recorded,
             decider=ruling.decider,
@@ -108,6 +111,17 @@ class ApprovalStore:
             [condition, table.c.conversation_id == conversation] if conversation else [condition]
         )
         return [approval for approval in await self._select(*where) if approval.is_open]
+
+    async def recently_closed(self) -> list[Approval]:
+        """The last day's newest that needed an approver, newest first."""
+        query = sa.select(table.c.body).where(
+            table.c.created_at > self.now() - timedelta(days=1),
+            table.c.status.not_in([Status.PENDING, Status.RUNNING]),
+            table.c.body["decider"].as_string() == Rule.APPROVER.value,
+        )
+        newest = query.order_by(table.c.created_at.desc()).limit(_MOST_RECENT)
+        bodies = await self._database.read(lambda db: db.scalars(newest).all())
+        return [Approval.model_validate(body) for body in bodies]
 
     async def sealed_call(self, approval: Approval) -> SealedCall | None:
         sealed = await self._vault.held_document(approval.scope, approval.terms)
@@ -148,6 +162,11 @@ class ApprovalStore:
             lost = outcome_unknown(approval.name, "the hub stopped while it ran")
             moved = await self.move(approval, Status.UNKNOWN, error=lost)
         return moved or await self.get(approval.id) or approval
+
+
+def _titles(schema: JsonObject) -> dict[str, str]:
+    fields = schema.get("properties", {}).items()
+    return {name: one["title"] for name, one in fields if isinstance(one, dict) and "title" in one}
 
 
 def _state(approval: Approval) -> JsonObject:

@@ -24,10 +24,12 @@ def of_approval(approval: Approval) -> CallToolResult:
     if not approval.is_open:
         return _ended(approval, meta)
     path, until = f"/api/approvals/{approval.id}", approval.expires_at.isoformat(timespec="seconds")
-    who = "the person who asked" if approval.decider is Rule.REQUESTER else "an approver"
+    how = "an approver can approve it on the hub's Approvals page (/approvals) or"
+    if approval.decider is Rule.REQUESTER:
+        how = "the person who asked can approve it on the hub"
     return _failure(
         "APPROVAL_REQUIRED",
-        f"The call has not run. Until {until}, {who} can approve it on the hub with"
+        f"The call has not run. Until {until}, {how} with"
         f" POST {path}/approve, which runs it. Do not call again: GET {path} has the outcome.",
         meta | _ruling(approval) | {"expiresAt": until},
     )

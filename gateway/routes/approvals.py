@@ -26,6 +26,7 @@ class ApprovalView(WireModel):
     name: Masked
     title: str
     arguments: MaskedJson
+    labels: dict[str, str]
     masks: dict[str, str]
     checks: tuple[Check, ...]
     requester: str
@@ -44,6 +45,8 @@ class ApprovalView(WireModel):
 
 class Inbox(WireModel):
     approvals: list[ApprovalView]
+    now: datetime
+    """The hub's clock, for a countdown."""
 
 
 def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
@@ -58,6 +61,7 @@ def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
             name=approval.name,
             title=approval.title,
             arguments=approval.arguments,
+            labels=approval.labels,
             masks=await desk.masks(principal, approval),
             checks=approval.checks,
             requester=approval.requester.principal,
@@ -74,8 +78,16 @@ def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
         )
 
     @router.get("")
-    async def list_open(caller: Annotated[Caller, Depends(auth.caller)]) -> Inbox:
-        return Inbox(approvals=[await view(caller, a) for a in await desk.inbox(caller.principal)])
+    async def list_open(
+        caller: Annotated[Caller, Depends(auth.caller)], recent: bool = False
+    ) -> Inbox:
+        found = {a.id: a for a in await desk.inbox(caller.principal)}
+        if recent:
+            closed = await desk.store.recently_closed()
+            found |= {a.id: a for a in closed if a.concerns(caller.principal)}
+        return Inbox(
+            approvals=[await view(caller, a) for a in found.values()], now=desk.store.now()
+        )
 
     @router.get("/{approval_id}")
     async def read(

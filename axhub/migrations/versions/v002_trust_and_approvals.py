@@ -40,4 +40,5 @@ def upgrade() -> None:
         sa.Column("body", sa.JSON, nullable=False),
         sa.Index("ix_approvals_conversation_id", "conversation_id"),
         sa.Index("ix_approvals_status", "status"),
+        sa.Index("ix_approvals_created_at", "created_at"),
     )

@@ -69,6 +69,7 @@ async def test_otherwise_the_result_says_where_to_approve(hub, way, who, tool, c
     path = f"/api/approvals/{held.meta['approvalId']}"
     assert f"POST {path}/approve" in held.content[0].text
     assert f"GET {path}" in held.content[0].text
+    assert ("Approvals page (/approvals)" in held.content[0].text) == (decider == "approver")
     (await hub.decide(held.meta["approvalId"], who=decider)).raise_for_status()
     assert (await hub.request(who, "GET", path)).json()["result"]["status"] in ("SENT", "CHANGED")
 

@@ -1,0 +1,128 @@
+import { el } from "../dom.js";
+import { say } from "../i18n.js";
+import { spelledOut } from "../invisible.js";
+import { errorNotice } from "../notices.js";
+import { DecisionForm } from "./decision-form.js";
+
+const TONES = { approved: "good", rejected: "bad", blocked: "bad", failed: "bad", expired: "" };
+const CHECK_TONES = { ALLOW: "good", BLOCK: "bad", REVIEW: "warn" };
+const URGENT_SECONDS = 60;
+
+export const isOpen = ({ status }) => ["pending", "running"].includes(status);
+
+const localTime = (iso) => new Date(iso).toLocaleString("sv").slice(0, 16);
+const person = (id) => el("b", "", say(`person.${id}`, id));
+
+/** One request: what would run, who asked, and what became of it. */
+export class RequestCard {
+  view = {};
+  #chips;
+  #viewer;
+  #form;
+  #wasBeaten = false;
+  #status = el("span", "badge");
+  #clock = el("b");
+  #countdown = el("span", "request-countdown", say("approval.left"), " ", this.#clock);
+  #checks = el("details", "request-checks");
+  #outcome = el("div", "request-outcome");
+  #trouble = el("div");
+
+  constructor(view, { chips, viewer, decide }) {
+    this.#chips = chips;
+    this.#viewer = viewer;
+    this.#form = new DecisionForm(decide);
+    const title = spelledOut(view.title);
+    const heading = el("div", "", el("h3", "", title), el("code", "muted", view.name));
+    const asked = [say("inbox.asked_by"), " ", person(view.requester), ` · ${localTime(view.createdAt)}`];
+    this.element = el(
+      "article",
+      "request",
+      el("header", "", heading, this.#countdown, this.#status),
+      el("p", "request-asker muted small", ...asked),
+      el("dl", "", ...Object.entries(view.arguments).flatMap((entry) => this.#argument(view, ...entry))),
+      this.#checks,
+      el("footer", "", this.#outcome, this.#form.element),
+      this.#trouble,
+    );
+    this.element.dataset.id = view.approvalId;
+    this.element.ariaLabel = title;
+    Object.assign(this.#outcome, { role: "status", tabIndex: -1 });
+    this.#countdown.role = "timer";
+    this.show(view);
+  }
+
+  show(view) {
+    const before = this.view.status;
+    // Answers can overtake each other, and a request never goes back.
+    const isOlder = before && (!isOpen(this.view) || view.status === "pending");
+    if (isOlder || view.status === before) return;
+    this.view = view;
+    const hadFocus = this.#form.element.contains(document.activeElement);
+    this.#wasBeaten ||= Boolean(before && view.decidedBy && view.decidedBy !== this.#viewer);
+    this.element.dataset.status = view.status;
+    this.#status.className = `badge ${TONES[view.status] ?? "warn"}`;
+    this.#status.replaceChildren(say(`approval.${view.status}`));
+    this.#countdown.hidden = view.status !== "pending";
+    this.#form.element.hidden = !view.canDecide;
+    this.#drawChecks();
+    this.#drawOutcome();
+    this.trouble = null;
+    if (hadFocus) this.#outcome.focus({ preventScroll: true });
+  }
+
+  /** Only a display: the hub says when a request has expired. */
+  tick(now) {
+    const seconds = Math.max(0, Math.floor((Date.parse(this.view.expiresAt) - now) / 1000));
+    this.#clock.textContent = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+    this.#countdown.classList.toggle("urgent", seconds < URGENT_SECONDS);
+  }
+
+  set trouble(error) {
+    this.#trouble.replaceChildren(...(error ? [errorNotice(error)] : []));
+  }
+
+  // A title is the tool's own claim, so the field's real name stands beside it.
+  #argument({ labels }, field, value) {
+    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    const kind = /^([A-Z_]+)_[a-z2-7]{8}$/.exec(text)?.[1];
+    const title = Object.hasOwn(labels, field) ? spelledOut(labels[field]) : null;
+    const label = title ?? (kind ? say(`kind.${kind}`, kind) : "");
+    return [el("dt", "", label, el("code", "", this.#draw(field))), el("dd", "", this.#draw(text))];
+  }
+
+  #drawChecks() {
+    const { checks } = this.view;
+    const ran = checks.filter((check) => check.decision !== "REVIEW");
+    const passed = ran.filter((check) => check.decision === "ALLOW").length;
+    const badges = ran.map(({ name, decision }) =>
+      el("span", `badge ${CHECK_TONES[decision]}`, say(`check.${name}`, name)),
+    );
+    const trace = [say("inbox.trace"), " ", el("code", "", this.view.traceId)];
+    this.#checks.replaceChildren(
+      el("summary", "", say("inbox.checks_passed"), ` ${passed}/${ran.length}`),
+      el("div", "checks", ...badges),
+      el("p", "muted small", ...trace),
+    );
+    this.#checks.open ||= passed < ran.length;
+  }
+
+  #drawOutcome() {
+    const { status, canDecide, decidedBy, reason, error } = this.view;
+    const key = status === "pending" && !canDecide ? "inbox.own" : `outcome.${status}`;
+    const notes = [];
+    if (decidedBy) notes.push([say("inbox.decided_by"), " ", person(decidedBy)]);
+    if (reason) notes.push([say("inbox.reason"), ": ", this.#draw(reason)]);
+    if (error && ["blocked", "failed"].includes(status)) {
+      notes.push([this.#draw(`${error.message} (${error.code})`)]);
+    }
+    this.#outcome.replaceChildren(
+      ...(this.#wasBeaten ? [el("b", "", say("inbox.beaten")), " "] : []),
+      say(key),
+      ...notes.map((note) => el("small", "muted", ...note)),
+    );
+  }
+
+  #draw(text) {
+    return this.#chips.draw(spelledOut(text));
+  }
+}

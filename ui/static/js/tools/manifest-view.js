@@ -1,0 +1,55 @@
+// One manifest, as an admin reviews it. Its words are the pod's own, and are only ever text.
+import { el } from "../dom.js";
+import { say } from "../i18n.js";
+import { spelledOut } from "../invisible.js";
+import { codes, facts, kindBadge, ruleBadge, wrapped } from "./parts.js";
+
+const LINES = { "+": "ins", "-": "del" };
+
+const heading = (key) => el("h3", "", say(key));
+
+function fields(marked) {
+  if (!marked.length) return el("p", "muted", say("sheet.no_fields"));
+  const items = marked.map(({ path, kinds, isEmbedded }) => {
+    const note = isEmbedded ? el("span", "muted small", say("sheet.embedded")) : "";
+    return el("li", "", el("code", "", spelledOut(path)), wrapped(note, ...kinds.map(kindBadge)));
+  });
+  return el("ul", "lines", ...items);
+}
+
+function diffView(diff) {
+  const [, , , ...lines] = diff.split("\n");
+  const drawn = lines.map((line) =>
+    line.startsWith("@@") ? el("span", "muted", "⋯") : el(LINES[line[0]] ?? "span", "", spelledOut(line)),
+  );
+  return el("pre", "diff", ...drawn);
+}
+
+export function manifestView({ manifest, manifestHash, pod, diff }, { rule, receives, returns }) {
+  const { readOnly, destructive } = manifest.hints;
+  const effect = destructive ? "destructive" : readOnly ? "reads" : "writes";
+  const isFirst = diff.includes("\n@@ -0,0 ");
+  const whole = el("pre", "", spelledOut(JSON.stringify(manifest, null, 2)));
+  const source = el("details", "", el("summary", "", say("sheet.manifest")), whole);
+  source.open = isFirst;
+  return el(
+    "section",
+    "manifest",
+    ...(diff && !isFirst ? [heading("sheet.changes"), diffView(diff)] : []),
+    heading("sheet.says"),
+    el("blockquote", "", spelledOut(manifest.description)),
+    facts(
+      ["sheet.version", manifest.version, " ", el("code", "muted", manifestHash.slice(0, 12))],
+      ["catalogue.pod", `${pod} · ${manifest.routingType} ${spelledOut(manifest.interfaceId ?? "")}`],
+      ["sheet.category", el("code", "", manifest.categoryKey)],
+      ["sheet.effect", say(`sheet.${effect}`)],
+      ["catalogue.permissions", codes(manifest.permissions)],
+      ["catalogue.rule", ruleBadge(rule)],
+    ),
+    heading("sheet.receives"),
+    fields(receives),
+    heading("sheet.returns"),
+    fields(returns),
+    source,
+  );
+}
