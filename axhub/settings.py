@@ -1,5 +1,6 @@
 """Settings, all from the environment."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -19,9 +20,10 @@ from audit_log.config import RetentionConfig
 from gateway.mcp.config import McpConfig
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
-from orchestrator.model.config import DEFAULT_MODEL, ModelConfig
+from orchestrator.model.config import DEFAULT_FALLBACK, DEFAULT_MODEL, ModelConfig
 
 ENV_PREFIX = "AXHUB_"
+NO_FALLBACK = "none"
 
 
 def split_commas(value: Any) -> Any:
@@ -48,6 +50,7 @@ class Settings(Environment, Limits, McpConfig, RetentionConfig):
     config: Path | None = None
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
+    oidc_client_secret: SecretStr | None = None
     heartbeat_seconds: PositiveFloat = 5
     trusted_proxies: Annotated[
         tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(split_commas)
@@ -55,6 +58,7 @@ class Settings(Environment, Limits, McpConfig, RetentionConfig):
 
     openrouter_api_key: SecretStr | None = Field(None, validation_alias="OPENROUTER_API_KEY")
     model: str | None = None
+    fallback_model: str | None = None
     model_base_url: HttpUrl | None = None
     model_api_key: SecretStr | None = None
     model_providers: Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_commas)] = ()
@@ -64,6 +68,10 @@ class Settings(Environment, Limits, McpConfig, RetentionConfig):
     def _names_a_usable_model(self) -> Self:
         if self.model_base_url and not (self.model or self.openrouter_api_key):
             raise ValueError("AXHUB_MODEL_BASE_URL needs AXHUB_MODEL")
+        if self.fallback_model and self.fallback_model != NO_FALLBACK:
+            prefix = self.llm.name.partition("/")[0] if self.llm else None
+            if self.fallback_model.partition("/")[0] != prefix:
+                raise ValueError("AXHUB_FALLBACK_MODEL must have the same prefix as AXHUB_MODEL")
         return self
 
     @property
@@ -80,6 +88,16 @@ class Settings(Environment, Limits, McpConfig, RetentionConfig):
             providers=self.model_providers,
             timeout_seconds=self.model_timeout_seconds,
         )
+
+    @property
+    def llms(self) -> list[ModelConfig]:
+        """The model, and its fallback: the same server, key and privacy settings."""
+        fallback = self.fallback_model or (NO_FALLBACK if self.model else DEFAULT_FALLBACK)
+        if self.llm is None:
+            return []
+        if fallback in (NO_FALLBACK, self.llm.name):
+            return [self.llm]
+        return [self.llm, replace(self.llm, name=fallback)]
 
 
 E = TypeVar("E", bound=Environment)

@@ -30,9 +30,12 @@ from gateway.registry import Registry
 from gateway.reveal import Reveals
 from gateway.review.inquiries import Inquiries
 from gateway.review.upkeep import Upkeep
+from gateway.routes.access import access_routes
 from gateway.routes.approvals import approval_routes
 from gateway.routes.audit import audit_routes
 from gateway.routes.audit_upkeep import audit_upkeep_routes
+from gateway.routes.oversight import oversight_routes
+from gateway.routes.pod_health import pod_health_routes
 from gateway.routes.pods import pod_routes
 from gateway.routes.reveal import reveal_routes
 from gateway.routes.switches import switch_routes
@@ -62,6 +65,8 @@ from orchestrator.model.interface import ChatModel
 from orchestrator.model.planner import KeywordPlanner
 from orchestrator.routes import chat_routes
 from orchestrator.turn_context import Services
+from orchestrator.usage import Ledger
+from orchestrator.usage_routes import usage_routes
 from pii_gateway.detection.detector import Detector
 from pii_gateway.grants import Grants
 from pii_gateway.keys import CustomerReferences, KeyRing
@@ -106,13 +111,13 @@ class Hub:
     """Refuses new turns, and returns when those under way have ended."""
 
 
-def _model(settings: Settings) -> ChatModel:
+def _models(settings: Settings) -> list[ChatModel]:
     if settings.llm is None:
-        return KeywordPlanner()
+        return [KeywordPlanner()]
     # LiteLLM takes seconds to import, which only a hub with a model should pay.
     from orchestrator.model.llm import LiteLlmModel
 
-    return LiteLlmModel(settings.llm)
+    return [LiteLlmModel(config) for config in settings.llms]
 
 
 def _pins_for(config: HubConfig) -> list[ToolManifest]:
@@ -129,8 +134,9 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             open_auditing(database, keys.audit_key, parts.data_dir, settings)
         )
         audit = auditing.log
-        model = _model(settings)
-        closing.push_async_callback(model.aclose)
+        model, *_ = models = _models(settings)
+        for one in models:
+            closing.push_async_callback(one.aclose)
 
         ring, references = KeyRing(keys.vault_keys), CustomerReferences(keys.reference_key)
         vault = Vault(redis, ring, keys.token_key, settings)
@@ -165,10 +171,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
 
         facts = ChatFacts(model.label if settings.llm else None, tokeniser.grammar)
         demo = local.demo if local else None
-        sign_in = await closing.enter_async_context(
+        auth, entrance = await closing.enter_async_context(
             open_sign_in(config, settings, keys, redis, audit, switches, demo)
         )
-        auth, web = sign_in.auth, WebApp(redis, facts, demo, sign_in.sessions)
+        web = WebApp(redis, facts, demo, entrance)
         desk = ApprovalDesk(approvals, gateway, tokeniser, vault, auth.directory)
         mcp = McpEndpoints(auth, desk, redis, settings)
         closing.push_async_callback(mcp.aclose)
@@ -177,7 +183,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             await drain()
             await mcp.drain()
 
-        services = Services(model, gateway, desk, tokeniser, audit, settings)
+        ledger = Ledger(database, policy)
+        services = Services(models, ledger, gateway, desk, tokeniser, audit, settings)
         repeats = IdempotencyKeys(database, keys.token_key)
         chat = Chat(services, vault, ConversationStore(database), running, repeats, turns)
 
@@ -189,6 +196,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         )
         for router in (
             chat_routes(auth, chat),
+            usage_routes(auth, ledger),
             conversation_routes(auth, chat),
             reveal_routes(auth, Reveals(desk, references, chat.store.subjects_of, audit)),
             tool_routes(auth, gateway, vault),
@@ -196,7 +204,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             mcp.routes(),
             approval_routes(auth, desk),
             trust_routes(auth, trust_admin),
-            switch_routes(auth, switches, trust_admin, [model.label], audit),
+            switch_routes(auth, switches, trust_admin, [one.label for one in models], audit),
+            oversight_routes(auth, trust_admin, judge, [one.label for one in models]),
+            pod_health_routes(auth, config.pods, registry, breakers),
+            access_routes(auth, auth.directory, judge),
             scaffold_routes(auth),
             pod_routes(auth, registry, grants),
             audit_routes(auth, Inquiries(audit, scrubber, references)),
@@ -207,6 +218,6 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         if local:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
             app.include_router(console_routes(auth, registry, judge, vault, local.pods, local.demo))
-        web.install(app)
+        web.install(app, approvals)
         trust_proxies(app, map(str, settings.trusted_proxies))
         yield Hub(app, registry, model.label, drain_all)

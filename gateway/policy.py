@@ -1,11 +1,11 @@
-"""What each permission needs, and how long a tool may take."""
+"""What each permission needs, how long a tool may take, and what a principal may spend."""
 
 from collections.abc import Mapping
 from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from hub_core.manifest import ToolManifest
 from hub_core.principal import Principal
@@ -45,11 +45,21 @@ def _most_specific(by_pattern: Mapping[str, T], name: str) -> list[T]:
     return [by_pattern[p] for p, length in lengths.items() if length == max(lengths.values())]
 
 
+class Budget(StrictModel):
+    """How much of the model one principal may use."""
+
+    tokens_per_day: NonNegativeInt | None = None
+    tokens_per_month: NonNegativeInt | None = None
+    cost_per_day: NonNegativeFloat | None = None
+    cost_per_month: NonNegativeFloat | None = None
+
+
 class Policy(StrictModel):
     """Keys are patterns, in which `*` stands for anything. The most specific one applies."""
 
     permissions: dict[str, Rule] = Field(default_factory=dict)
     timeout_seconds: dict[str, PositiveFloat] = Field(default_factory=dict)
+    budgets: dict[str, Budget] = Field(default_factory=dict)
 
     def rule_for(self, manifest: ToolManifest, principal: Principal) -> Rule:
         rules: list[Rule] = []
@@ -66,3 +76,6 @@ class Policy(StrictModel):
 
     def timeout_for(self, tool: str) -> float | None:
         return min(_most_specific(self.timeout_seconds, tool), default=None)
+
+    def budget_for(self, principal_id: str) -> Budget | None:
+        return next(iter(_most_specific(self.budgets, principal_id)), None)

@@ -70,6 +70,8 @@ class Done(WireModel):
     event: ClassVar[str] = "done"
     status: Literal["completed", "awaiting_approval"]
     usage: Usage
+    model: str
+    """The one that answered: the fallback, if it took over."""
 
 
 class Failed(WireModel):

@@ -6,57 +6,103 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from audit_log.events import Action, AuditEvent
+from gateway.switches import Target
 from gateway.tools import Tool
 from hub_core.bounded_json import is_deeper
 from hub_core.errors import HubError
 from hub_core.manifest import canonical_hash
 from hub_core.masked import Masked
 from orchestrator import events
-from orchestrator.model.interface import ModelError, ModelRequest, Reply, Usage
+from orchestrator.model.failures import another_model_may_help
+from orchestrator.model.interface import (
+    AssistantMessage,
+    ChatModel,
+    Message,
+    ModelError,
+    ModelRequest,
+    Reply,
+    Usage,
+)
+from orchestrator.model.window import Window, estimated_tokens, fit
 from orchestrator.offering import offered
 from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json
 from prompts import system_prompt
 
-_NOT_RECORDED = {"reasoning_details", "subjects", "trace_id", "report"}
+_NOT_RECORDED = {"reasoning_details", "subjects", "trace_id", "report", "model"}
 
 
 class ModelSteps:
     def __init__(self, turn: TurnContext) -> None:
         self.usage = Usage()
         self._turn = turn
-        self._model = turn.services.model
+        self.model, *self._fallbacks = turn.services.models
         self._messages_audited = len(turn.history.messages)
 
     async def ask(self, tools: Sequence[Tool]) -> tuple[Reply, Masked]:
         """The reply, and its text as the history keeps it."""
-        turn = self._turn
-        await self.require_switched_on()
-        today = datetime.now(ZoneInfo("Asia/Seoul")).date()
-        prompt = system_prompt(sorted(turn.group.category_keys), turn.caller.principal.kind, today)
-        await self._record_request(prompt, tools)
-        request = ModelRequest(prompt, turn.history.messages, [offered(tool) for tool in tools])
+        while True:
+            await self.require_allowed()
+            try:
+                reply, said = await self._ask(tools)
+            except ModelError as error:
+                if not (self._fallbacks and another_model_may_help(error)):
+                    raise
+                self.model = self._fallbacks.pop(0)
+            else:
+                self._check_bounds(reply)
+                return reply, said
+
+    async def require_allowed(self) -> None:
+        services, principal = self._turn.services, self._turn.caller.principal
+        switches = services.gateway.judge.switches
+        await switches.require_principal(principal)
+        while self._fallbacks and (Target.MODEL, self.model.label) in await switches.off():
+            self.model = self._fallbacks.pop(0)
+        await switches.require_model(self.model.label)
+        if self.model.is_llm:
+            await services.ledger.require_within_budget(principal.id)
+
+    async def _ask(self, tools: Sequence[Tool]) -> tuple[Reply, Masked]:
+        window = self._window(tools)
+        await self._record_request(window, tools)
         shown: list[str] = []
         try:
-            reply = await self._stream(request, shown)
-        except BaseException:
-            if shown:
+            reply = await self._stream(window.request, shown)
+        except BaseException as error:
+            if shown or isinstance(error, ModelError):
                 # The caller has read this much, so a reviewer must be able to.
+                code = error.code if isinstance(error, ModelError) and not shown else "INCOMPLETE"
                 with suppress(HubError):
-                    await self._record_reply(Reply("".join(shown)), "INCOMPLETE")
+                    await self._take_note(window, Reply("".join(shown)), code)
             raise
-        self.usage += reply.usage
-        said = await self._record_reply(reply)
-        self._check_bounds(reply)
-        return reply, said
+        return reply, await self._take_note(window, reply)
 
-    async def require_switched_on(self) -> None:
-        switches = self._turn.services.gateway.judge.switches
-        await switches.require_principal(self._turn.caller.principal)
-        await switches.require_model(self._model.label)
+    def _window(self, tools: Sequence[Tool]) -> Window:
+        turn = self._turn
+        today = datetime.now(ZoneInfo("Asia/Seoul")).date()
+        prompt = system_prompt(sorted(turn.group.category_keys), turn.caller.principal.kind, today)
+        messages = [_readable_by(self.model, message) for message in turn.history.messages]
+        request = ModelRequest(prompt, messages, [offered(tool) for tool in tools])
+        return fit(request, turn.services.limits.model_context_tokens)
+
+    async def _take_note(self, window: Window, reply: Reply, code: str | None = None) -> Masked:
+        usage = reply.usage
+        if self.model.is_llm and not usage.total_tokens and (reply.text or reply.calls):
+            # Or stopping each turn just before its end would cost nothing.
+            written = estimated_tokens(reply.text)
+            usage = Usage(
+                prompt_tokens=window.tokens,
+                completion_tokens=written,
+                total_tokens=window.tokens + written,
+            )
+        self.usage += usage
+        if usage.total_tokens:
+            await self._turn.services.ledger.add(self._turn.caller.principal.id, usage)
+        return await self._record_reply(reply, code)
 
     async def _stream(self, request: ModelRequest, shown: list[str]) -> Reply:
-        async with aclosing(self._model.stream(request)) as stream:
+        async with aclosing(self.model.stream(request)) as stream:
             async for item in stream:
                 if isinstance(item, Reply):
                     return item
@@ -72,13 +118,14 @@ class ModelSteps:
         if is_deeper(reply.reasoning_details, limits.max_json_depth):
             raise ModelError("MODEL_FAILED", "The model's reply nests too deep.", retryable=False)
 
-    async def _record_request(self, prompt: str, tools: Sequence[Tool]) -> None:
+    async def _record_request(self, window: Window, tools: Sequence[Tool]) -> None:
         messages = self._turn.history.messages
         # Earlier messages are in earlier records, so a record's size does not grow with the chat.
         sent = {
-            "systemPromptHash": canonical_hash(prompt),
+            "systemPromptHash": canonical_hash(window.request.system_prompt),
             "tools": [tool.name for tool in tools],
             "earlierMessages": self._messages_audited,
+            "oldestLeftOut": window.skipped,
             "newMessages": [
                 message.model_dump(mode="json", exclude=_NOT_RECORDED, exclude_none=True)
                 for message in messages[self._messages_audited :]
@@ -87,7 +134,7 @@ class ModelSteps:
         await self._turn.record(
             AuditEvent(
                 action=Action.MODEL_REQUEST,
-                model=self._model.label,
+                model=self.model.label,
                 subjects=self._turn.history.subjects or None,
                 data=own_json(sent),
             )
@@ -103,10 +150,15 @@ class ModelSteps:
             AuditEvent(
                 action=Action.MODEL_REPLY,
                 code=code,
-                model=self._model.label,
+                model=self.model.label,
                 provider=reply.provider,
                 generation_id=reply.generation_id,
                 text=said.output,
             )
         )
         return said.output
+
+
+def _readable_by(model: ChatModel, message: Message) -> Message:
+    is_foreign = isinstance(message, AssistantMessage) and message.model != model.label
+    return message.model_copy(update={"reasoning_details": ()}) if is_foreign else message

@@ -61,7 +61,7 @@ async def summarise(stream: TurnStream) -> TurnSummary | events.Failed:
     return TurnSummary(
         conversation_id=start.conversation_id,
         trace_id=start.trace_id,
-        model=start.model,
+        model=(done or start).model,
         masked_message=start.masked_message,
         status=done.status if done else "failed",
         text="\n\n".join(filter(None, paragraphs)),

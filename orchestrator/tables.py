@@ -32,3 +32,14 @@ idempotency_keys = sa.Table(
     sa.Column("turn", sa.String(12), nullable=False),
     sa.Column("created_at", UtcTime, nullable=False, index=True),
 )
+
+model_usage = sa.Table(
+    "model_usage",
+    metadata,
+    sa.Column("principal", sa.String(200), primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("prompt_tokens", sa.BigInteger, nullable=False),
+    sa.Column("completion_tokens", sa.BigInteger, nullable=False),
+    sa.Column("total_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cost", sa.Double, nullable=False),
+)

@@ -1,6 +1,7 @@
 """One turn: ask the model, run its calls, and repeat until it answers."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from audit_log.events import Action, AuditEvent
 from gateway.calls import Ruling, ToolCall
@@ -35,7 +36,7 @@ class Turn:
     async def begin(self, message: str | None) -> None:
         """With no message, it resumes. Whatever fails here fails before the stream has started."""
         context, history, services = self._context, self._history, self._services
-        await self._steps.require_switched_on()
+        await self._steps.require_allowed()
         answered, waiting = await awaited.catch_up(context, wait=message is None)
 
         def mask(masker: Masker) -> Masked:
@@ -63,7 +64,7 @@ class Turn:
             events.Start(
                 conversation_id=context.scope.conversation,
                 trace_id=context.caller.trace.trace_id,
-                model=services.model.label,
+                model=self._steps.model.label,
                 masked_message=masked.output,
                 tools=tuple(tool.name for tool in self._tools),
                 tools_omitted=len(tools) - len(self._tools),
@@ -77,14 +78,14 @@ class Turn:
         limit = self._services.limits.max_model_steps
         for step in range(1, limit + 1):
             if self._is_waiting:
-                return events.Done(status="awaiting_approval", usage=self._steps.usage)
+                return self._done("awaiting_approval")
             reply, said = await self._steps.ask(self._tools)
             if reply.calls and step == limit:
                 # No step is left in which the model could read their results.
                 break
             rulings = await self._take_in(reply, said)
             if not rulings:
-                return events.Done(status="completed", usage=self._steps.usage)
+                return self._done("completed")
             self._is_waiting = await run_calls(self._context, rulings)
         reason = f"The model did not finish within {limit} steps."
         raise ModelError("STEP_LIMIT", reason, retryable=False)
@@ -92,6 +93,9 @@ class Turn:
     async def end(self, code: str) -> None:
         usage = own_json(self._steps.usage.to_json())
         await self._context.record(AuditEvent(action=Action.TURN_ENDED, code=code, facts=usage))
+
+    def _done(self, status: Literal["completed", "awaiting_approval"]) -> events.Done:
+        return events.Done(status=status, usage=self._steps.usage, model=self._steps.model.label)
 
     def _prepare_to_resume(
         self, answered: list[events.ToolAnswered], waiting: list[events.ApprovalRequired]
@@ -123,6 +127,7 @@ class Turn:
                 content=said,
                 calls=calls,
                 reasoning_details=reply.reasoning_details,
+                model=self._steps.model.label,
                 trace_id=context.caller.trace.trace_id,
             )
         )

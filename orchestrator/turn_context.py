@@ -1,6 +1,6 @@
 """What every part of one turn shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from audit_log.events import AuditEvent
@@ -13,13 +13,16 @@ from hub_core.limits import Limits
 from orchestrator import events
 from orchestrator.history import History
 from orchestrator.model.interface import ChatModel
+from orchestrator.usage import Ledger
 from pii_gateway.entries import Entries, Scope
 from pii_gateway.tokeniser import Tokeniser, display_masks
 
 
 @dataclass(frozen=True)
 class Services:
-    model: ChatModel
+    models: Sequence[ChatModel]
+    """The model, and then its fallback if it has one."""
+    ledger: Ledger
     gateway: Gateway
     approvals: ApprovalDesk
     tokeniser: Tokeniser

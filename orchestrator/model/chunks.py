@@ -41,6 +41,7 @@ class TokenCounts(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     total_tokens: int | None = None
+    cost: Any = None
 
 
 class Chunk(BaseModel):

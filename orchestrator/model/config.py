@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 DEFAULT_MODEL = "openrouter/anthropic/claude-sonnet-5"
+DEFAULT_FALLBACK = "openrouter/openai/gpt-5.6-terra"
 
 
 @dataclass(frozen=True, slots=True)

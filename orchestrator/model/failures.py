@@ -88,3 +88,8 @@ def _seconds(retry_after: str) -> int | None:
         wait = parsedate_to_datetime(retry_after) - datetime.now(UTC)
         return max(0, math.ceil(wait.total_seconds()))
     return None
+
+
+def another_model_may_help(error: ModelError) -> bool:
+    is_absent = error.code == Failure.NOT_FOUND.error().code
+    return (error.retryable or is_absent) and not error.is_after_first_token

@@ -36,6 +36,8 @@ class AssistantMessage(WireModel):
     calls: tuple[CallRecord, ...] = ()
     reasoning_details: tuple[Any, ...] = Field(default=(), repr=False)
     """The provider's own blocks. They go back unchanged, and are never shown or scanned."""
+    model: str | None = None
+    """Which model wrote it. No other can read its reasoning."""
     trace_id: str | None = None
 
 
@@ -88,9 +90,13 @@ class Usage(WireModel):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     total_tokens: int = 0
+    cost: float | None = None
+    """As the provider reports it: for OpenRouter, in credits."""
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         return Usage(
+            cost=sum(costs) if costs else None,
             prompt_tokens=self.prompt_tokens + other.prompt_tokens,
             completion_tokens=self.completion_tokens + other.completion_tokens,
             total_tokens=self.total_tokens + other.total_tokens,
@@ -127,6 +133,7 @@ class ModelError(HubError):
     """The model gave no usable reply. The message is ours: a provider's may quote the request."""
 
     status = 502
+    is_after_first_token = False
 
     def __init__(self, code: str, message: str, *, retryable: bool) -> None:
         super().__init__(code, message)
@@ -137,6 +144,9 @@ class ChatModel(Protocol):
     @property
     def label(self) -> str:
         """Which model answers, for `start` events, pages and the audit log."""
+
+    @property
+    def is_llm(self) -> bool: ...
 
     def stream(self, request: ModelRequest) -> AsyncGenerator[TextDelta | Reply, None]:
         """Yields text as it arrives and then one `Reply`, or raises `ModelError`."""

@@ -50,6 +50,8 @@ log = get_logger("model")
 
 
 class LiteLlmModel:
+    is_llm = True
+
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
         self._endpoint = resolve_endpoint(config)
@@ -64,6 +66,8 @@ class LiteLlmModel:
         reply = ReplyBuilder(None)
 
         def before_first_token(error: BaseException) -> bool | float:
+            if reply.produced and isinstance(error, ModelError):
+                error.is_after_first_token = True
             return not reply.produced and retry_wait(error)
 
         async for attempt in stamina.retry_context(

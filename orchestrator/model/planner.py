@@ -18,6 +18,7 @@ from orchestrator.model.interface import (
 )
 from orchestrator.model.planning.dialogue import Dialogue, Remark
 from orchestrator.model.planning.fields import input_fields
+from orchestrator.model.planning.task import Task
 from orchestrator.model.planning.wording import Wording
 from orchestrator.model.planning.words import language
 from orchestrator.model.tool_calls import new_call_id
@@ -31,6 +32,8 @@ def _today_in_korea() -> datetime.date:
 
 
 class KeywordPlanner:
+    is_llm = False
+
     def __init__(self, today: Callable[[], datetime.date] = _today_in_korea) -> None:
         self._today = today
 
@@ -57,14 +60,17 @@ class KeywordPlanner:
         grammar = TokenGrammar(field.kind for field in fields if field.kind)
         said = [message.content for message in messages if isinstance(message, UserMessage)]
         wording = Wording(language(said, grammar))
-        if outcomes := _outcomes(request, wording):
-            return Reply("\n\n".join(outcomes))
         step = Dialogue(request.tools, grammar, self._today()).replay(messages)
-        if isinstance(step, Remark):
-            return Reply(wording.remark(step))
-        if step.missing:
-            return Reply(wording.question(step))
-        return Reply("", (RequestedCall(new_call_id(), step.tool.alias, step.arguments),))
+        if isinstance(step, list):
+            calls = (RequestedCall(new_call_id(), task.tool.alias, task.arguments) for task in step)
+            return Reply("", tuple(calls))
+        parts = _outcomes(request, wording)
+        if isinstance(step, Task):
+            parts.append(wording.question(step))
+        elif not parts:
+            remark = step or Remark("abilities", request.tools)
+            parts.append(wording.remark(remark if request.tools else Remark("no_tools")))
+        return Reply("\n\n".join(parts))
 
 
 def _outcomes(request: ModelRequest, wording: Wording) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from orchestrator.model.chunks import Chunk, Delta
+from orchestrator.model.chunks import Chunk, Delta, TokenCounts
 from orchestrator.model.failures import Failure, from_error_chunk
 from orchestrator.model.interface import Reply, Usage
 from orchestrator.model.tool_calls import CallAssembler
@@ -43,11 +43,7 @@ class ReplyBuilder:
         self._generation_id = self._generation_id or chunk.id
         self._provider = chunk.provider or self._provider
         if counts := chunk.usage:
-            prompt, completion = counts.prompt_tokens or 0, counts.completion_tokens or 0
-            total = counts.total_tokens or prompt + completion
-            self._usage = Usage(
-                prompt_tokens=prompt, completion_tokens=completion, total_tokens=total
-            )
+            self._usage = _usage(counts)
         if choice is None:
             return ""
         if self.finish_reason is None or self.finish_reason in _PROPER_ENDS:
@@ -89,6 +85,20 @@ class ReplyBuilder:
             provider=_identifier(self._provider),
             generation_id=_identifier(self._generation_id),
         )
+
+
+def _usage(counts: TokenCounts) -> Usage:
+    """These are added to a budget, so a figure that makes no sense counts as none."""
+    prompt, completion, total, cost = (
+        figure if isinstance(figure, int | float) and 0 <= figure < 2**31 else None
+        for _, figure in counts
+    )
+    return Usage(
+        prompt_tokens=int(prompt or 0),
+        completion_tokens=int(completion or 0),
+        total_tokens=int(total or (prompt or 0) + (completion or 0)),
+        cost=cost,
+    )
 
 
 def _identifier(value: object) -> str | None:

@@ -31,7 +31,9 @@ def upgrade() -> None:
         sa.Index("ix_audit_records_principal", "principal", "seq", "action", "tool", "decision"),
         sa.Index("ix_audit_records_action", "action", "seq", "principal", "tool", "decision", "at"),
         sa.Index("ix_audit_records_tool", "tool", "seq", "principal", "action", "decision"),
-        sa.Index("ix_audit_records_decision", "decision", "seq", "principal", "action", "tool", "at"),
+        sa.Index(
+            "ix_audit_records_decision", "decision", "seq", "principal", "action", "tool", "at"
+        ),
     )
     op.create_table(
         "audit_subjects",
@@ -64,4 +66,13 @@ def upgrade() -> None:
         sa.Column("turn", sa.String(12), nullable=False),
         sa.Column("created_at", sa.DateTime, nullable=False),
         sa.Index("ix_idempotency_keys_created_at", "created_at"),
+    )
+    op.create_table(
+        "model_usage",
+        sa.Column("principal", sa.String(200), primary_key=True),
+        sa.Column("day", sa.Date, primary_key=True),
+        sa.Column("prompt_tokens", sa.BigInteger, nullable=False),
+        sa.Column("completion_tokens", sa.BigInteger, nullable=False),
+        sa.Column("total_tokens", sa.BigInteger, nullable=False),
+        sa.Column("cost", sa.Double, nullable=False),
     )
