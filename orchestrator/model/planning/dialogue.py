@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from hub_core.tokens import TokenGrammar, kind_of
+from hub_core.tokens import Kind, TokenGrammar, kind_of
+from hub_core.wire import JsonObject
 from orchestrator.model.interface import (
     AssistantMessage,
     Message,
@@ -14,8 +15,9 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
-from orchestrator.model.planning.fields import input_fields
-from orchestrator.model.planning.fit import fit
+from orchestrator.model.planning.choice import Chooser, is_like_an_example
+from orchestrator.model.planning.fields import HAS_MORE, input_fields
+from orchestrator.model.planning.lookups import Lookups, changes
 from orchestrator.model.planning.memory import Memory
 from orchestrator.model.planning.task import Task
 from orchestrator.model.planning.words import (
@@ -24,10 +26,9 @@ from orchestrator.model.planning.words import (
     meant_tokens,
     split_dictation,
 )
-from orchestrator.model.relevance import CHANGES, LOOK_UP, VERBS, likeness, relevance, terms
+from orchestrator.model.relevance import VERBS, terms
 
-_TIE = 0.97
-_CLOSE_TO_AN_EXAMPLE = 0.6
+_MOST_CALLS_AT_ONCE = 3
 _ALMOST_AN_EXAMPLE = 0.8
 
 
@@ -39,6 +40,10 @@ class Remark:
     tools: Sequence[OfferedTool] = ()
 
 
+Step = Remark | Task | list[Task]
+"""Something to say, a task to ask about, or the calls to make."""
+
+
 class Dialogue:
     def __init__(
         self, tools: Sequence[OfferedTool], grammar: TokenGrammar, today: datetime.date
@@ -47,48 +52,107 @@ class Dialogue:
         self._grammar = grammar
         self._today = today
         self._memory = Memory()
+        self._lookups = Lookups(tools)
+        self._chooser = Chooser(tools, grammar, self._memory, self._lookups)
         self._open: Task | None = None
-        self._finished: OfferedTool | None = None
+        self._looked_up: list[OfferedTool] = []
+        """The look-ups that were made for the open task since the user last spoke."""
+        self._finished: list[tuple[Task, JsonObject]] = []
+        """The latest calls, with their results."""
 
-    def replay(self, messages: Sequence[Message]) -> Task | Remark:
-        step: Task | Remark = Remark("abilities", self._tools)
+    def replay(self, messages: Sequence[Message]) -> Step | None:
+        """None if there is nothing to add to the results that the conversation ends with."""
+        step: Step | None = None
         by_alias = {tool.alias: tool for tool in self._tools}
-        called: dict[str, OfferedTool | None] = {}
+        called: dict[str, Task] = {}
         for message in messages:
             if isinstance(message, UserMessage):
                 step = self._hear(unicodedata.normalize("NFC", message.content))
-                self._open = step if isinstance(step, Task) and step.missing else None
+                self._open, self._looked_up = None, []
+                step = self._advance(step) if isinstance(step, Task) else step
             elif isinstance(message, AssistantMessage):
-                called |= {call.id: by_alias.get(call.alias) for call in message.calls}
+                step = None
+                if message.calls:
+                    self._finished = []
+                    called = {
+                        call.id: self._task(by_alias[call.alias]).with_arguments(call.arguments)
+                        for call in message.calls
+                        if call.alias in by_alias
+                    }
             else:
-                self._see(message, called.get(message.call_id))
-        return step if self._tools else Remark("no_tools")
+                step = self._see(message, called.get(message.call_id))
+        return step
 
-    def _see(self, message: ToolMessage, tool: OfferedTool | None) -> None:
-        self._open, self._finished = None, tool
-        if tool and message.result:
-            self._memory.see(message.result, tool.output_schema)
+    def _task(self, tool: OfferedTool) -> Task:
+        return Task(tool, self._grammar, self._today)
 
-    def _hear(self, text: str) -> Task | Remark:
+    def _see(self, message: ToolMessage, call: Task | None) -> Step | None:
+        waiting, self._open = self._open, None
+        if call is None:
+            return None
+        self._finished.append((call, message.result or {}))
+        if not message.result:
+            return None
+        self._memory.see(message.result, call.tool.output_schema)
+        return self._advance(waiting) if waiting and call.tool in self._looked_up else None
+
+    def _advance(self, task: Task) -> Step:
+        """Calls the tool, or a look-up that can supply what it lacks, or else asks."""
+        task.recall(self._memory)
+        if not task.missing:
+            return [task]
+        if self._looked_up and len(task.missing) == 1 and not task.ambiguous:
+            name = task.missing[0].name
+            if 0 < len(values := self._memory.values(name)) <= _MOST_CALLS_AT_ONCE:
+                return [task.with_arguments({name: value}) for value in values]
+        self._open = task
+        # What is to be changed is for the user to say.
+        if not (changes(task.tool) or task.ambiguous):
+            source = self._lookups.first_step(task.missing, self._memory.kinds)
+            if source and source not in self._looked_up:
+                self._looked_up.append(source)
+                look_up = self._task(source)
+                look_up.recall(self._memory)
+                return task if look_up.missing else [look_up]
+        return task
+
+    def _hear(self, text: str) -> Step:
         tokens = meant_tokens(text, self._grammar)
-        self._memory.hear(text, tokens)
+        if self._memory.hear(text, tokens):
+            self._finished = [(self._task(call.tool), {}) for call, _ in self._finished]
         request = split_dictation(text)[0]
         if PATTERNS["call_off"].search(request[-200:]) and not self._is_dictated(text):
-            self._finished = None
+            self._finished = []
             return Remark("cancelled")
+        if PATTERNS["more"].match(text[:200]) and (pages := self._next_pages()):
+            return pages
         only_values = is_only_values(text, self._grammar)
-        best = [] if only_values else self._best(request, tokens) or self._best(text, tokens)
-        task = self._continued(text, best)
-        if task is None:
-            if len(best) > 1:
-                return Remark("which_tool", best)
-            tool = best[0] if best else self._repeated(tokens) if only_values else None
-            if tool is None:
-                return Remark("noted" if only_values else "abilities", self._tools)
-            task = Task(tool, self._grammar, self._today)
+        choose = self._chooser.best
+        best = [] if only_values else choose(request, tokens) or choose(text, tokens)
+        if task := self._continued(text, best):
+            return task
+        if len(best) > 1:
+            return Remark("which_tool", best)
+        if tool := best[0] if best else self._repeated(tokens) if only_values else None:
+            task = self._task(tool)
             task.begin(text)
-        task.recall(self._memory)
-        return task
+            return task
+        otherwise = Remark("noted" if only_values else "abilities", self._tools)
+        return self._varied(text, tokens) or otherwise
+
+    def _reads(self) -> list[tuple[Task, JsonObject]]:
+        return [(call, result) for call, result in self._finished if not changes(call.tool)]
+
+    def _next_pages(self) -> list[Task]:
+        reads = self._reads()
+        calls = [read for read in reads if read[1].get(HAS_MORE)] or reads[-1:]
+        return [page for call, _ in calls if (page := call.next_page())]
+
+    def _varied(self, text: str, tokens: list[str]) -> Task | None:
+        """After a look-up, a new choice, code or number means the same look-up with that value."""
+        reads = self._reads()
+        is_impersonal = set(map(kind_of, tokens)) <= {Kind.ACCOUNT}
+        return reads[-1][0].varied(text) if reads and is_impersonal else None
 
     def _is_dictated(self, text: str) -> bool:
         """A sentence like "걱정하지 마세요" may be the very text that was asked for."""
@@ -103,47 +167,20 @@ class Dialogue:
         elsewhere = bool(best) and task.tool not in best
         if field := task.awaited_text:
             foreign = set(map(kind_of, self._grammar.find(text))) - set(field.embeds)
-            is_close = elsewhere and _is_like_an_example(text, best[0], _ALMOST_AN_EXAMPLE)
+            is_close = elsewhere and is_like_an_example(text, best[0], _ALMOST_AN_EXAMPLE)
             is_order = PATTERNS["order"].search(text[-200:]) and not split_dictation(text)[1]
             if foreign or is_close or (best and is_order):
                 return None
-        elif elsewhere and (terms(text) & VERBS or _is_like_an_example(text, best[0])):
+        elif elsewhere and (terms(text) & VERBS or is_like_an_example(text, best[0])):
             return None
         return task if task.answer(text) or task.tool in best else None
 
     def _repeated(self, tokens: list[str]) -> OfferedTool | None:
         """After a look-up, a value alone means the same look-up for, or narrowed by, that value."""
-        tool = self._finished
-        if tool is None or _changes(tool):
+        if not (reads := self._reads()):
             return None
+        tool = reads[-1][0].tool
         fields, given = input_fields(tool.parameters), set(map(kind_of, tokens))
         needed = {field.kind for field in fields if field.required}
         narrows = given <= {field.kind for field in fields}
         return tool if narrows or (needed and needed <= given) else None
-
-    def _best(self, text: str, tokens: list[str]) -> list[OfferedTool]:
-        scored = [
-            (score * fit(tool, self._grammar.regex.sub(" ", text), tokens, self._memory), tool)
-            for tool, score in zip(self._tools, relevance(text, self._tools), strict=True)
-            if score and _is_meant(text, tool)
-        ]
-        top = max((score for score, _ in scored), default=0)
-        return [tool for score, tool in scored if score >= top * _TIE]
-
-
-def _changes(tool: OfferedTool) -> frozenset[str]:
-    """The verbs by which a tool says that it sends or changes something."""
-    named = terms(f"{tool.title} {tool.alias.replace('_', ' ')}")
-    return frozenset() if LOOK_UP in named else named & CHANGES
-
-
-def _is_meant(text: str, tool: OfferedTool) -> bool:
-    """A change needs its verb: asking to see an account must not change it."""
-    verbs, asked = _changes(tool), terms(text)
-    if not verbs or (verbs | (terms(" . ".join(tool.examples)) & CHANGES)) & asked:
-        return True
-    return LOOK_UP not in asked and _is_like_an_example(text, tool)
-
-
-def _is_like_an_example(text: str, tool: OfferedTool, least: float = _CLOSE_TO_AN_EXAMPLE) -> bool:
-    return likeness(text, (tool.title, *tool.examples)) >= least

@@ -9,6 +9,8 @@ import jsonschema_rs
 from hub_core.manifest import EMBEDS_MARK, PII_MARK
 from hub_core.wire import JsonObject
 
+HAS_MORE = "hasMore"
+
 
 def plain(schema: Any) -> JsonObject:
     """The schema, with an optional value's `anyOf` unwrapped."""

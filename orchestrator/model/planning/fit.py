@@ -5,19 +5,23 @@ import re
 from hub_core.tokens import Kind, kind_of
 from orchestrator.model.interface import OfferedTool
 from orchestrator.model.planning.fields import InputField, input_fields
+from orchestrator.model.planning.literals import codes_in
+from orchestrator.model.planning.lookups import Lookups, changes
 from orchestrator.model.planning.memory import Memory
 
 _TAKES_WHAT_WAS_TYPED = 3.3
+_REACHED_FROM_WHAT_WAS_TYPED = 2.2
 _PER_VALUE = 0.15
 _NEEDS_ONLY_WHAT_IS_REMEMBERED = 1.3
-_CODE = re.compile("[A-Z]*[0-9]{2,}")
-_MOST_CODES = 20
+_MOST_CODES = 60
 
 
-def fit(tool: OfferedTool, words: str, tokens: list[str], memory: Memory) -> float:
+def fit(
+    tool: OfferedTool, words: str, tokens: list[str], memory: Memory, lookups: Lookups
+) -> float:
     """A factor for the tool's relevance to a message, given as its words and its tokens."""
     fields, kinds = input_fields(tool.parameters), set(map(kind_of, tokens))
-    codes = _CODE.findall(words.upper())[:_MOST_CODES]
+    codes = [code for _, code in codes_in(words) if re.search("[0-9]{2}", code)][:_MOST_CODES]
     # A long number, such as a contract's, may have been taken for an account.
     codes += ["1" * length for length in range(10, 17) if Kind.ACCOUNT in kinds]
     filled = [field for field in fields if _has_value(field, kinds, codes)]
@@ -26,6 +30,8 @@ def fit(tool: OfferedTool, words: str, tokens: list[str], memory: Memory) -> flo
     if any(field.kind != Kind.PERSON for field in filled):
         return factor * _TAKES_WHAT_WAS_TYPED
     required = [field for field in fields if field.required]
+    if not changes(tool) and lookups.first_step(required, kinds):
+        return factor * _REACHED_FROM_WHAT_WAS_TYPED
     if required and all(field.kind and memory.tokens(field.kind) for field in required):
         return factor * _NEEDS_ONLY_WHAT_IS_REMEMBERED
     return factor

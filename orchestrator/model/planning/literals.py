@@ -16,11 +16,19 @@ from prompts.planner_data import VOCABULARY
 _DAYS: dict[str, int] = VOCABULARY["days_from_today"]
 _DATE = re.compile(
     r"(?<![\w-])(?P<year>\d{4})[-./] ?(?P<month>\d\d?)[-./] ?(?P<day>\d\d?)(?!\d)"
-    r"|(?:(?P<y>\d{4})년 ?)?(?P<m>\d\d?)월 ?(?P<d>\d\d?)일|" + "|".join(_DAYS),
+    r"|(?:(?P<y>\d{4})년 ?)?(?P<m>\d\d?)월 ?(?P<d>\d\d?)일"
+    r"|(?<![\w/.-])(?P<mm>\d\d?)/(?P<dd>\d\d?)(?![\w/])|" + "|".join(_DAYS),
     re.ASCII | re.IGNORECASE,
 )
 _MONTH = re.compile(r"(\d{4})년 ?(\d\d?)월")
 _CODE = re.compile("[A-Za-z0-9]+(?:[-_./][A-Za-z0-9]+)*")
+_GROUPS = r"[A-Za-z]{0,5}[0-9]{3,20}(?:[ -][0-9]{3,20}){0,5}"
+_SPACED_CODES = [
+    re.compile(rf"(?<![\w-]){prefix}{_GROUPS}(?![\w-])", re.ASCII)
+    for prefix in ("[A-Za-z]{1,5} ", "")
+]
+_SHORTEST_SPACED_CODE = 8
+_AROUND_NEW_YEAR = datetime.timedelta(days=92)
 _DIGITS = r"\d[\d,]{0,18}(?:\.\d{1,6})?"
 _NUMBER = re.compile(
     r"(?<![\w.,-])(?<!\d[십백천만억])"
@@ -32,11 +40,23 @@ _SMALL_UNITS = {"십": 10, "백": 100, "천": 1000}
 _LARGE_UNITS = {"만": 10**4, "억": 10**8}
 
 
+def codes_in(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Each code as it was typed, and in capitals without its dashes and spaces."""
+    for match in _CODE.finditer(text):
+        code = match[0]
+        yield match, code
+        if not code.isalpha():
+            yield from ((match, code.upper()), (match, code.upper().replace("-", "")))
+    for match in (match for pattern in _SPACED_CODES for match in pattern.finditer(text)):
+        if len(code := re.sub("[ -]", "", match[0].upper())) >= _SHORTEST_SPACED_CODE:
+            yield match, code
+
+
 class Literals:
     """One message. Each piece of it fills at most one field."""
 
     def __init__(self, text: str, today: datetime.date) -> None:
-        self.rest = unicodedata.normalize("NFKC", text)
+        self.rest = re.sub("[‐-―−]", "-", unicodedata.normalize("NFKC", text))
         self._today = today
 
     def take(self, field: InputField, tool_title: str) -> Any:
@@ -47,11 +67,13 @@ class Literals:
             return next(answers, None)
         is_number = field.has_type("integer", "number")
         validator = field.validator()
-        for match, value in self._numbers(field) if is_number else self._strings():
+        found = list(self._numbers(field) if is_number else self._strings())
+        for match, value in found:
             if validator.is_valid(value):
                 self.rest = f"{self.rest[: match.start()]} {self.rest[match.end() :]}"
                 return value
-        return None
+        # The tool then says what is wrong. Left out, the number would silently become the default.
+        return found[0][1] if found and is_number and not field.required else None
 
     def _choice(self, field: InputField, tool_title: str) -> Any:
         text, title = _squash(self.rest), _squash(tool_title)
@@ -76,18 +98,21 @@ class Literals:
                 yield from ((match, day), (match, day.replace("-", "")))
         for match in _MONTH.finditer(self.rest):
             yield from ((match, f"{match[1]}{dash}{match[2]:0>2}") for dash in ("-", ""))
-        for match in _CODE.finditer(self.rest):
-            code = match[0]
-            yield match, code
-            if not code.isalpha():
-                yield from ((match, code.upper()), (match, code.upper().replace("-", "")))
+        yield from codes_in(self.rest)
 
     def _date(self, match: re.Match[str]) -> datetime.date:
         if match[0].lower() in _DAYS:
             return self._today + datetime.timedelta(days=_DAYS[match[0].lower()])
-        year = match["year"] or match["y"] or self._today.year
-        month, day = match["month"] or match["m"], match["day"] or match["d"]
-        return datetime.date(int(year), int(month), int(day))
+        month = int(match["month"] or match["m"] or match["mm"])
+        day = int(match["day"] or match["d"] or match["dd"])
+        if year := match["year"] or match["y"]:
+            return datetime.date(int(year), month, day)
+        for step in (-1, 1):
+            with suppress(ValueError):
+                near = datetime.date(self._today.year + step, month, day)
+                if abs(near - self._today) <= _AROUND_NEW_YEAR:
+                    return near
+        return datetime.date(self._today.year, month, day)
 
     def _numbers(self, field: InputField) -> Iterator[tuple[re.Match[str], Any]]:
         """Those with the field's unit or name beside them; for a required field, bare ones too."""
@@ -97,8 +122,9 @@ class Literals:
         named, bare = terms(wording), []
         for match in _NUMBER.finditer(_DATE.sub(lambda date: " " * len(date[0]), self.rest)):
             before = self.rest[max(0, match.start() - 20) : match.start()].split()[-1:]
-            unit = match[2] or ("원" if match[1].rstrip()[-1] in _LARGE_UNITS else "")
-            has_unit = unit and not unit.isascii() and unit[0] in wording
+            unit = match[2] or ""
+            is_won = unit == "won" or re.search("[만억]|,[0-9]{3},", match[1])
+            has_unit = (is_won and "원" in wording) or (not unit.isascii() and unit[0] in wording)
             if has_unit or terms(" ".join([*before, unit])) & named:
                 yield match, _amount(match[1])
             elif field.required:

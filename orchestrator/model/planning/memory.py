@@ -8,6 +8,8 @@ from hub_core.tokens import Kind, kind_of
 from hub_core.wire import JsonObject
 from orchestrator.model.planning.fields import plain, property_of
 
+_NAMING = frozenset({Kind.RRN, Kind.PERSON})
+
 
 class Memory:
     def __init__(self) -> None:
@@ -15,16 +17,22 @@ class Memory:
         self._typed: list[list[str]] = []
         self._results: list[list[tuple[str, bool, str]]] = []
 
-    def hear(self, text: str, tokens: list[str]) -> None:
-        """Naming someone else forgets the rest, so that one's number is never used for another."""
-        known = {token for typed in self._typed for token in typed}
-        known |= {value for result in self._results for _, marked, value in result if marked}
+    def hear(self, text: str, tokens: list[str]) -> bool:
+        """True if it names someone else. The rest is then forgotten, and never used for them."""
+        known = self._known()
         kinds, new_kinds = set(map(kind_of, known)), set(map(kind_of, set(tokens) - known))
         another_number = new_kinds & {Kind.RRN, Kind.BIRTHDATE} and Kind.RRN in kinds
-        if another_number or (Kind.PERSON in new_kinds and kinds & {Kind.RRN, Kind.PERSON}):
+        another_name = Kind.PERSON in new_kinds and kinds & _NAMING
+        # A record that was found by its own number, such as a contract, may be anybody's.
+        after_a_record = new_kinds & _NAMING and self._results
+        if is_another := bool(another_number or another_name or after_a_record):
             self.texts, self._typed, self._results = [], [], []
+        elif self._results and _NAMING & set(map(kind_of, tokens)):
+            self.texts = []
+            self._results = [[string for string in result if string[1]] for result in self._results]
         self.texts.append(text)
         self._typed.append(tokens)
+        return is_another
 
     def see(self, result: JsonObject, schema: JsonObject) -> None:
         """A result that identifies someone else, such as a namesake, forgets the rest too."""
@@ -34,6 +42,16 @@ class Memory:
             self.texts, self._typed, self._results = self.texts[-1:], self._typed[-1:], []
         self._results.append(strings)
 
+    @property
+    def kinds(self) -> set[str]:
+        """Those of which exactly one value is at hand."""
+        known = set(map(kind_of, self._known()))
+        return {kind for kind in known if len(self.tokens(kind)) == 1}
+
+    def _known(self) -> set[str]:
+        returned = {value for result in self._results for _, marked, value in result if marked}
+        return returned.union(*self._typed)
+
     def tokens(self, kind: str) -> list[str]:
         """From the newest message that has any, or else from the newest result's marked fields."""
         returned = [[value for _, marked, value in result if marked] for result in self._results]
@@ -42,12 +60,12 @@ class Memory:
                 return found
         return []
 
-    def only_value(self, field_name: str) -> str | None:
-        """What the newest result with such a field held, if it held just one value."""
+    def values(self, field_name: str) -> list[str]:
+        """What the newest result with such a field held."""
         for result in reversed(self._results):
-            if values := {value for name, _, value in result if name == field_name}:
-                return values.pop() if len(values) == 1 else None
-        return None
+            if values := [value for name, _, value in result if name == field_name]:
+                return list(dict.fromkeys(values))
+        return []
 
 
 def _strings(name: str, value: Any, schema: JsonObject) -> Iterator[tuple[str, bool, str]]:

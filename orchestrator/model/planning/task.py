@@ -20,6 +20,10 @@ from orchestrator.model.relevance import VERBS, terms
 _FEWEST_WORDS_IN_A_MESSAGE = 3
 
 
+def _is_page(field: InputField) -> bool:
+    return field.has_type("integer") and field.name in ("page", "pageNo", "pageNumber")
+
+
 class Task:
     def __init__(self, tool: OfferedTool, grammar: TokenGrammar, today: datetime.date) -> None:
         self.tool = tool
@@ -69,6 +73,30 @@ class Task:
             self._read(text)
         return before != (self._values, self.ambiguous)
 
+    def with_arguments(self, arguments: JsonObject) -> "Task":
+        """A copy that has these arguments too."""
+        task = Task(self.tool, self._grammar, self._today)
+        lists = {field.name for field in self.fields if field.is_list}
+        for name, value in (self.arguments | arguments).items():
+            if value not in (None, []):
+                task._values[name] = value[0] if name in lists else value
+        return task
+
+    def next_page(self) -> "Task | None":
+        for field in filter(_is_page, self.fields):
+            page = self._values.get(field.name, field.schema.get("default", 1))
+            return self.with_arguments({field.name: page + 1})
+        return None
+
+    def varied(self, text: str) -> "Task | None":
+        """The same request with the values in a text such as "and for a man?", from page one."""
+        said = Task(self.tool, self._grammar, self._today)
+        said._read(text)
+        if not said._values or said.ambiguous:
+            return None
+        first_page = {field.name: None for field in self.fields if _is_page(field)}
+        return self.with_arguments(first_page | said.arguments)
+
     def recall(self, memory: Memory) -> None:
         """Fills what is still required from earlier in the conversation, or from defaults."""
         for field in self.missing:
@@ -85,8 +113,8 @@ class Task:
                 value = self._literals(text).take(field, self.tool.title)
                 if value is not None and self._is_unused(value):
                     return value
-            if value := memory.only_value(field.name):
-                return value
+            if len(values := memory.values(field.name)) == 1:
+                return values[0]
         return field.schema.get("default")
 
     def _read(self, text: str) -> str:

@@ -8,14 +8,13 @@ from hub_core.masked import Problem
 from hub_core.wire import JsonObject
 from orchestrator.model.interface import OfferedTool, ToolMessage
 from orchestrator.model.planning.dialogue import Remark
-from orchestrator.model.planning.fields import InputField, choices, plain, property_of
+from orchestrator.model.planning.fields import HAS_MORE, InputField, choices, plain, property_of
 from orchestrator.model.planning.task import Task
 from prompts.planner_data import PHRASES
 
 # An underscore inside a word is not emphasis, and escaping it would break a token.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
 _NOT_A_QUANTITY = re.compile("(?:no|number|id|code|date)$", re.IGNORECASE)
-_HAS_MORE = "hasMore"
 
 
 def _escape(text: str) -> str:
@@ -91,7 +90,7 @@ class Wording:
             else:
                 facts.append(f"- **{label}**: {self._cell(key, value, inner)}")
         yield from filter(None, ["\n".join(facts), *sections])
-        if record.get(_HAS_MORE):
+        if record.get(HAS_MORE):
             yield self._say["has_more"]
 
     def _table(self, rows: list[JsonObject], schema: JsonObject) -> str:
@@ -129,7 +128,7 @@ def _columns(rows: list[JsonObject], schema: JsonObject) -> dict[str, str]:
     return {
         key: _escape(_title(schema, key))
         for key in dict.fromkeys([*ordered, *present])
-        if key != _HAS_MORE and not (key.endswith("Label") and key[:-5] in present)
+        if key != HAS_MORE and not (key.endswith("Label") and key[:-5] in present)
     }
 
 

@@ -306,3 +306,93 @@ async def test_any_messages_get_an_answer_and_no_token_is_invented(texts):
         assert reply.text or reply.calls
         for token in re.findall("[A-Z]+_[a-e]{8}", str(reply.calls)):
             assert token in "".join(texts)
+
+
+def rows(name, **fields):
+    return {name: {"type": "array", "items": {"type": "object", "properties": fields}}}
+
+
+NUMBER = {"type": "string", "title": "계약 번호", "pattern": "^[0-9]{12}$"}
+PAGE = {"page": {"type": "integer", "default": 1}}
+BORN, ONE, TWO = "BIRTHDATE_ffffffff", "700000010001", "700000010002"
+CHAINED = [
+    tool("loans", "대출 한도 조회", rrn=RRN, output=rows("loans", contractNo=NUMBER)),
+    tool("renew", "계약 조회 후 변경", rrn=RRN, output={"contractNo": NUMBER}),
+    tool("contracts", "보험 계약 조회", rrn=RRN, output=rows("rows", contractNo=NUMBER)),
+    tool("find", "고객 검색", output={"rrn": RRN}, name=marked("PERSON"), born=marked("BIRTHDATE")),
+    tool("premiums", "납입 내역 조회", contractNo=NUMBER, optional=PAGE),
+    tool("surrender", "보험 해지", contractNo=NUMBER),
+    tool(
+        "quote",
+        "보험료 견적",
+        sex={"enum": ["M", "F"], "description": "M: 남성, F: 여성"},
+        optional={"sum": {"type": "integer", "title": "금액(원)", "minimum": 10**6}},
+    ),
+]
+
+
+def last_calls(chat):
+    return [(call.alias, call.arguments) for call in chat.messages[-1].calls]
+
+
+async def test_look_ups_supply_what_is_missing():
+    chat = Chat(CHAINED)
+    found = await chat.call_for(f"{NAME} {BORN} 납입 내역 보여줘")
+    assert found == [("find", {"name": NAME, "born": BORN})]
+    await chat.returns({"rrn": ANN})
+    assert last_calls(chat) == [("contracts", {"rrn": ANN})]
+    await chat.returns({"rows": [{"contractNo": ONE}, {"contractNo": TWO}]})
+    assert last_calls(chat) == [("premiums", {"contractNo": n}) for n in (ONE, TWO)]
+
+
+@pytest.mark.parametrize("count", [0, 4])
+async def test_a_look_up_that_settles_nothing_is_shown_with_the_question(count):
+    chat = Chat(CHAINED)
+    await chat.say(f"{ANN} 납입 내역")
+    text = await chat.returns({"rows": [{"contractNo": f"70000001000{n}"} for n in range(count)]})
+    assert (text.count("| 7000"), text.splitlines()[-1]) == (count, "- 계약 번호")
+    assert await chat.call_for(TWO) == [("premiums", {"contractNo": TWO})]
+
+
+async def test_a_chain_ends_at_an_error_and_never_leads_to_a_change():
+    chat = Chat(CHAINED)
+    await chat.say(f"{ANN} 납입 내역")
+    assert "NOT_FOUND" in await chat.returns(error=Problem(code="NOT_FOUND", message="None."))
+    assert await chat.call_for("보험 해지해줘") == []
+
+
+@pytest.mark.parametrize("first", ["안녕", BOB])
+@pytest.mark.parametrize("number", [ONE, ACCOUNT])
+async def test_a_record_found_by_its_number_is_not_given_for_the_next_customer(number, first):
+    chat = Chat(CHAINED)
+    await chat.say(first)
+    await chat.say(f"{number} 납입 내역")
+    await chat.returns({"contractNo": number})
+    assert await chat.call_for(f"{BOB} 납입 내역") == [("contracts", {"rrn": BOB})]
+
+
+@pytest.mark.parametrize("number", ["7000 0001 0002", "7000-0001-0002", "7000\u20130001\u20130002"])
+async def test_a_look_up_can_be_paged_and_varied(number):
+    chat = Chat(CHAINED)
+    await chat.say(f"{ONE} 납입 내역")
+    for text, page in (("다음 페이지", 2), ("더 보여줘", 3), ("7페이지", 7), ("next page", 8)):
+        await chat.returns({"hasMore": True})
+        assert await chat.call_for(text) == [("premiums", {"contractNo": ONE, "page": page})]
+    await chat.returns({"hasMore": True})
+    assert await chat.call_for(number) == [("premiums", {"contractNo": TWO})]
+
+
+@pytest.mark.parametrize(
+    ("said", "amount"),
+    [("1억", 10**8), ("1억으로", 10**8), ("100,000,000 won", 10**8), ("10만원", 100_000)],
+)
+async def test_an_amount_is_never_dropped_for_the_default(said, amount):
+    chat = Chat(CHAINED)
+    assert await chat.call_for(f"여자 {said} 견적") == [("quote", {"sex": "F", "sum": amount})]
+    await chat.returns({"premium": 1})
+    assert await chat.call_for("남자는?") == [("quote", {"sex": "M", "sum": amount})]
+
+
+async def test_a_day_just_past_new_year_is_in_the_next_one():
+    days = {"start": "2026-12-30", "end": "2027-01-04"}
+    assert await Chat().call_for("12월 30일부터 1/4까지 휴가 신청") == [("leave", days)]
