@@ -20,7 +20,7 @@ class Finding:
         return f"{self.path}:{self.line}: {self.message}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Module:
     path: Path
     tree: ast.Module
@@ -39,9 +39,17 @@ class Module:
         return found
 
     @cached_property
+    def classes(self) -> dict[str, ast.ClassDef]:
+        return {node.name: node for node in ast.walk(self.tree) if isinstance(node, ast.ClassDef)}
+
+    @cached_property
+    def imports(self) -> list[tuple[ast.Import | ast.ImportFrom, ast.alias]]:
+        nodes = (n for n in ast.walk(self.tree) if isinstance(n, ast.Import | ast.ImportFrom))
+        return [(node, alias) for node in nodes for alias in node.names]
+
+    @cached_property
     def _renamed(self) -> dict[str, str]:
-        aliases = (node for node in ast.walk(self.tree) if isinstance(node, ast.alias))
-        return {alias.asname: alias.name for alias in aliases if alias.asname}
+        return {alias.asname: alias.name for _, alias in self.imports if alias.asname}
 
     def name_of(self, node: ast.AST) -> str | None:
         """`Dto` for `Dto`, for `sdk.Dto`, and for a name that it was imported as."""
@@ -80,13 +88,12 @@ def _python_files(root: Path) -> Iterator[Path]:
     if root.is_file():
         yield root
     for folder, inner, names in os.walk(root):
-        inner[:] = sorted(
-            name
-            for name in inner
-            if not (
-                name.startswith(".")
-                or name in _SKIPPED_FOLDERS
-                or Path(folder, name, "pyvenv.cfg").exists()
-            )
-        )
+        inner[:] = sorted(name for name in inner if not _is_skipped(Path(folder, name)))
         yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py"))
+
+
+def _is_skipped(folder: Path) -> bool:
+    if folder.name in _SKIPPED_FOLDERS:
+        # Inside a pod's package, `build` or `tests` may be a domain.
+        return not (folder.with_name("__init__.py").exists() and any(folder.rglob("use_cases.py")))
+    return folder.name.startswith(".") or (folder / "pyvenv.cfg").exists()

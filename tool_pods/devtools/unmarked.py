@@ -3,11 +3,13 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from pydantic.alias_generators import to_snake
 
 from hub_core.tokens import Kind
 from tool_pods.devtools.source import Finding, Module
+from tool_pods.devtools.symbols import Definition, Symbol, Symbols
 
 WAIVER = "not-personal"
 
@@ -15,20 +17,25 @@ _PEOPLE = (
     "cust|customer|client|user|member|person|first|last|full|given|family|holder|policyholder"
     "|insured|beneficiary|owner|payee|payer|applicant|claimant|recipient|sender|employee|staff"
     "|agent|planner|counselor|handler|manager|spouse|child|parent|guardian|patient|contact"
+    "|depositor|middle|nick|emp"
 )
+_ROLES = "(?:account|policy|card)_?holder|beneficiary|depositor|claimant|payee"
 _NUMBER = "(?:_?(?:no|num|number))?"
 # Each is matched against the end of a field's name, so `phone_type` and `email_count` pass.
 _LOOKS = {
     Kind.RRN: f"(?:rrn|rrno|ssn|jumin|resident(?:_registration|_id)?){_NUMBER}|주민(?:등록)?번호",
-    Kind.PHONE: f"(?:(?:tele|cell_?)?phone|mobile|tel|fax|hp){_NUMBER}|전화(?:번호)?|연락처|휴대폰",
-    Kind.EMAIL: "e_?mail(?:_addr(?:ess)?)?|이메일",
+    Kind.PHONE: (
+        f"(?:(?:tele|cell_?)?phone|mobile|mbl|tel|fax|hp){_NUMBER}|contact_(?:no|number)"
+        "|전화(?:번호)?|연락처|휴대폰(?:번호)?"
+    ),
+    Kind.EMAIL: "(?:e_?mail|eml)(?:_addr(?:ess)?)?|이메일",
     Kind.CARD: f"card{_NUMBER}|카드번호",
     Kind.ACCOUNT: f"(?:account|acct){_NUMBER}|acno|iban|계좌(?:번호)?",
-    Kind.ADDRESS: "(?:address|addr|street)(?:_line|_detail)?|주소",
+    Kind.ADDRESS: "(?<!ip_)(?<!mac_)(?<!web_)(?:address|addr|street)(?:_line|_detail)?|주소",
     Kind.PASSPORT: f"passport{_NUMBER}|여권번호",
     Kind.DRIVER_LICENSE: f"drivers?_licen[sc]e{_NUMBER}|면허번호",
-    Kind.BIRTHDATE: "birth(?:_?(?:date|day|dt))?|dob|born_on|생년월일",
-    Kind.PERSON: f"^name|surname|(?:{_PEOPLE})_?(?:name|nm)|이름|성명|고객명|예금주",
+    Kind.BIRTHDATE: "bi?rth(?:_?(?:date|day|dt|ymd))?|dob|born_on|생년월일",
+    Kind.PERSON: f"^name|surname|{_ROLES}|(?:{_PEOPLE})_?(?:name|nm)|이름|성명|고객명|예금주",
 }
 _MARKS = frozenset(
     {
@@ -44,25 +51,40 @@ _MARKS = frozenset(
         "Card",
     }
 )
-_CARRIES_DATA = frozenset({"str", "int", "date", "datetime", "Any", "object", "EmailStr"})
+_CARRIES_DATA = frozenset(
+    {"str", "int", "float", "bytes", "date", "datetime", "Any", "object"}
+    | {"EmailStr", "SecretStr", "StrictStr", "constr", "PastDate"}
+)
 
 
 def unmarked_fields(modules: Sequence[Module]) -> Iterator[Finding]:
-    aliases = {name: (m, value) for m in modules for name, value in m.assigned.items()}
-    for module, dto in _dtos(modules):
-        for field in dto.body:
-            if not (isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name)):
-                continue
-            kind, types = _looks_like(field.target.id), _types(module, field.annotation, aliases)
+    symbols = Symbols(modules)
+    for module, dto in _agent_facing(modules, symbols):
+        for name, field in _fields(dto):
+            kind = next(filter(None, map(_looks_like, [name, *_aliases(field)])), None)
+            types = _types(symbols, module, field.annotation)
             text = b"".join(module.lines[field.lineno - 1 : field.end_lineno])
-            is_waived = re.search(f"#.*{WAIVER}".encode(), text)
+            is_waived = re.search(f"#.*{WAIVER}".encode(), text) or "ClassVar" in types
             if kind and types & _CARRIES_DATA and not (types & _MARKS or is_waived):
                 yield Finding(
                     module.path,
                     field.lineno,
-                    f"{dto.name}.{field.target.id} looks like {kind} but has no mark. "
+                    f"{dto.name}.{name} looks like {kind} but has no mark. "
                     f"Mark it, or add the comment `# {WAIVER}`",
                 )
+
+
+def _fields(dto: ast.ClassDef) -> Iterator[tuple[str, ast.AnnAssign]]:
+    for field in dto.body:
+        if isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name):
+            yield field.target.id, field
+
+
+def _aliases(field: ast.AnnAssign) -> Iterator[str]:
+    for node in ast.walk(field):
+        match node:
+            case ast.keyword(str(name), ast.Constant(str(alias))) if name.endswith("alias"):
+                yield alias
 
 
 def _looks_like(field: str) -> Kind | None:
@@ -74,25 +96,56 @@ def _looks_like(field: str) -> Kind | None:
 
 
 def _types(
-    module: Module,
-    annotation: ast.expr,
-    aliases: dict[str, tuple[Module, ast.expr]],
-    seen: frozenset[str] = frozenset(),
-) -> set[str]:
-    """Every name in an annotation, through the aliases that the project defines."""
-    names = {name for node in ast.walk(annotation) if (name := module.name_of(node))}
-    for name in names - seen:
-        alias = (module, module.assigned[name]) if name in module.assigned else aliases.get(name)
-        if alias:
-            names = names | _types(*alias, aliases, seen | {name})
-    return names
+    symbols: Symbols, module: Module, node: ast.AST, seen: frozenset[Symbol] = frozenset()
+) -> set[Symbol]:
+    """Every class that an annotation names, through quotes and the project's aliases."""
+    match node:
+        case ast.Name() | ast.Attribute():
+            symbol = symbols.resolve(module, node)
+            if symbol is None or symbol in seen:
+                return set()
+            if isinstance(symbol, Definition) and isinstance(symbol.node, ast.expr):
+                return _types(symbols, symbol.module, symbol.node, seen | {symbol})
+            return {symbol}
+        case ast.Constant(str(quoted)):
+            with suppress(SyntaxError, ValueError):
+                return _types(symbols, module, ast.parse(quoted, mode="eval"), seen)
+            return set()
+        case ast.Subscript(outer) if module.name_of(outer) == "Literal":
+            return set()
+        # The words in `Field(title="Phone")` are not types.
+        case ast.Call(function, arguments):
+            inner: list[ast.AST] = [function, *(a for a in arguments if isinstance(a, ast.Name))]
+        case _:
+            inner = list(ast.iter_child_nodes(node))
+    return {symbol for child in inner for symbol in _types(symbols, module, child, seen)}
 
 
-def _dtos(modules: Sequence[Module]) -> list[tuple[Module, ast.ClassDef]]:
-    classes = [(m, n) for m in modules for n in ast.walk(m.tree) if isinstance(n, ast.ClassDef)]
-    names = {"Dto"}
-    while True:
-        dtos = [(m, c) for m, c in classes if any(m.name_of(base) in names for base in c.bases)]
-        if names >= {dto.name for _, dto in dtos}:
-            return dtos
-        names |= {dto.name for _, dto in dtos}
+def _agent_facing(modules: Sequence[Module], symbols: Symbols) -> list[tuple[Module, ast.ClassDef]]:
+    """Each subclass of `Dto`, with the classes that it inherits from or holds."""
+    classes = {
+        Definition(module, node): node
+        for module in modules
+        for node in ast.walk(module.tree)
+        if isinstance(node, ast.ClassDef)
+    }
+    bases = {
+        one: {symbol for base in node.bases for symbol in _types(symbols, one.module, _bare(base))}
+        for one, node in classes.items()
+    }
+    found: set[Symbol] = {"Dto"}
+    while subclasses := {one for one in classes if bases[one] & found} - found:
+        found |= subclasses
+    waiting = [one for one in classes if one in found]
+    while waiting:
+        one = waiting.pop()
+        held = (_types(symbols, one.module, field.annotation) for _, field in _fields(classes[one]))
+        new = bases[one].union(*held) - found
+        found |= new
+        waiting += [other for other in new if isinstance(other, Definition)]
+    return [(one.module, node) for one, node in classes.items() if one in found]
+
+
+def _bare(base: ast.expr) -> ast.expr:
+    """`Page` for `Page[Row]`."""
+    return base.value if isinstance(base, ast.Subscript) else base

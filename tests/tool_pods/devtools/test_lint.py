@@ -57,6 +57,14 @@ def test_bad_and_duplicate_names_are_found_with_their_lines(tmp_path, encoding, 
         ("product_name: str", None),
         ("account_type: str", None),
         ("hotel: str", None),
+        ("phone: 'str | None'", "PHONE"),
+        ("phone: Annotated[str, Field(title='Phone')]", "PHONE"),
+        ("value: str = Field(alias='custNm')", "PERSON"),
+        ("account_holder: str", "PERSON"),
+        ("brth_dt: str", "BIRTHDATE"),
+        ("ip_address: str", None),
+        ("name: ClassVar[str] = 'x'", None),
+        ("card: Literal['date', 'int']", None),
     ],
 )
 def test_a_field_that_looks_personal_needs_a_mark(tmp_path, field, kind):
@@ -77,3 +85,28 @@ def test_the_command_fails_on_a_problem_and_on_finding_nothing(tmp_path):
     assert "no @tool" in str(run().exception)
     (tmp_path / "broken.py").write_text("\ndef (")
     assert (run().exit_code, "broken.py:2: this is not valid Python" in run().output) == (1, True)
+
+
+PROJECT = {
+    "__init__.py": "from .shared import Base as Common",
+    "shared.py": "class Base(Dto, Generic[T]): ...\nclass Row(Dto): ...\nEmail = str",
+    "legacy.py": "class Row(LegacyDto): ...\nclass Wide(Row):\n  rrn: str",
+    "marks.py": "Mobile = Annotated[Personal, Pii('PHONE')]",
+    "plain.py": "Mobile = str",
+    "marked.py": "from shop.marks import *\nclass A(Dto):\n  phone: Mobile",
+    "unmarked.py": "from . import plain\nclass B(Dto):\n  phone: plain.Mobile",
+    "renamed.py": "from shop import Common\nclass C(Common[int]):\n  rrn: str",
+    "dotted.py": "import shop.shared\nclass D(shop.shared.Row):\n  email: shop.shared.Email",
+    "held.py": "class E(BaseModel):\n  rrn: str\nclass F(Dto):\n  rows: list[E]",
+    "mixed.py": "class G:\n  rrn: str\nclass H(G, Dto): ...",
+    "build/item/use_cases.py": "class I(Dto):\n  rrn: str",
+    "tests/test_it.py": "class J(Dto):\n  rrn: str",
+}
+
+
+def test_a_name_means_what_its_own_module_imports(tmp_path):
+    for name, source in PROJECT.items():
+        path = tmp_path / "shop" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source)
+    assert {finding.message[0] for finding in lint([tmp_path])[1]} == set("BCDEGI")
