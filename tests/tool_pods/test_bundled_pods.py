@@ -25,7 +25,8 @@ async def look_up(start, name, rrn, **overrides):
 
 async def test_a_profile_has_ages_but_no_rrn_or_birth_date(start):
     assert await look_up(start, PROFILE, RRN) == {
-        "result": {"name": "김서연", "phone": "01023456789", "age": 36, "insuranceAge": 37},
+        "result": {"name": "김서연", "phone": "01023456789", "age": 36, "insuranceAge": 37}
+        | {"email": None, "address": None},
         "subjects": [RRN],
     }
 

@@ -146,6 +146,27 @@ def test_a_contact_change_needs_a_value_and_a_second_person(system):
     assert call(system, IDENTITY, query)["result"]["status"] == "FOUND"
 
 
+def test_a_new_email_shows_in_the_next_read_if_asked_for(system):
+    def profile(text):
+        return system.chat("counselor", f"{LEE} {text}").one("tool_result")["result"]
+
+    assert profile("이메일 알려줘")["email"] is None
+    change = call(system, CONTACT, {"rrn": LEE, "email": "doyun@example.com"})
+    assert approve(system, change, "approver").status_code == 200
+    assert profile("이메일 알려줘")["email"].startswith("EMAIL_")
+    assert profile("주소 알려줘")["address"].startswith("ADDRESS_")
+    unasked = profile("고객 정보 조회해줘")
+    assert (unasked["email"], unasked["address"]) == (None, None)
+
+
+def test_premiums_by_rrn_are_that_customers_own(system):
+    first = system.chat("counselor", "700000010002 납입 내역 보여줘")
+    turn = system.chat("counselor", f"{LEE} 납입 내역 보여줘", conversationId=first.conversation)
+    contracts, *histories = (event["result"] for event in turn.all("tool_result"))
+    assert len(contracts["contracts"]) == 2
+    assert sorted(history["overdueAmount"] for history in histories) == [0, 110_200]
+
+
 def test_a_payout_account_shows_in_the_next_read(system):
     change = call(system, PAYOUT, {"rrn": LEE, "account": "110-123-456789"})
     assert approve(system, change, "approver").status_code == 200

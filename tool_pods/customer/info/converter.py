@@ -1,21 +1,35 @@
 from datetime import date
 
 from tool_pods.ages import age, insurance_age
-from tool_pods.customer.info.dto import IdentifiedProfile, Identity, IdentityQuery, Profile
+from tool_pods.customer.info.dto import (
+    FullProfile,
+    IdentifiedProfile,
+    Identity,
+    IdentityQuery,
+    Profile,
+    ProfileQuery,
+)
 from tool_pods.customer.info.legacy import (
     CUS00000001_I,
     CUS00000001_O,
     CUS00000002_I,
     CUS00000002_O,
 )
-from tool_pods.fields import ByRrn
 
 
-def to_profile_request(query: ByRrn) -> CUS00000001_I:
+def to_profile_request(query: ProfileQuery) -> CUS00000001_I:
     return CUS00000001_I(rrno=query.rrn)
 
 
-def to_profile(reply: CUS00000001_O, today: date) -> Profile:
+def to_full_profile(query: ProfileQuery, reply: CUS00000001_O, today: date) -> FullProfile:
+    return FullProfile(
+        **dict(_to_profile(reply, today)),
+        email=reply.eml_addr if query.include == "EMAIL" else None,
+        address=reply.addr if query.include == "ADDRESS" else None,
+    )
+
+
+def _to_profile(reply: CUS00000001_O, today: date) -> Profile:
     born = date.fromisoformat(reply.brth_dt.reveal())
     return Profile(
         name=reply.cust_nm,
@@ -36,5 +50,5 @@ def to_identity(reply: CUS00000002_O, today: date) -> Identity:
             status_label="여러 명 일치 (전화번호나 주민등록번호 필요)",
             customer=None,
         )
-    customer = IdentifiedProfile(rrn=reply.cust.rrno, **dict(to_profile(reply.cust, today)))
+    customer = IdentifiedProfile(rrn=reply.cust.rrno, **dict(_to_profile(reply.cust, today)))
     return Identity(status="FOUND", status_label="한 명 일치", customer=customer)

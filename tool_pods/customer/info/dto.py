@@ -2,7 +2,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from tool_pods.sdk import BirthDate, Dto, PersonName, Phone, Rrn
+from tool_pods.fields import ByRrn
+from tool_pods.sdk import Address, BirthDate, Dto, Email, PersonName, Phone, Rrn
+
+
+class ProfileQuery(ByRrn):
+    include: Literal["EMAIL", "ADDRESS"] | None = Field(
+        default=None,
+        title="추가 항목",
+        description="EMAIL: 이메일, ADDRESS: 주소. Leave it out unless the user asks for it.",
+    )
 
 
 class Profile(Dto):
@@ -12,6 +21,11 @@ class Profile(Dto):
     insurance_age: int = Field(
         title="보험나이", description="Age rounded up from six months past the last birthday."
     )
+
+
+class FullProfile(Profile):
+    email: Email | None = Field(title="이메일", description="Null unless included and on record.")
+    address: Address | None = Field(title="주소", description="Null unless included and on record.")
 
 
 class IdentityQuery(Dto):

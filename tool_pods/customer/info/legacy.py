@@ -12,6 +12,8 @@ class CUS00000001_O(LegacyDto):
     rrno: Subject
     cust_nm: Personal
     tel_no: Personal | None = None
+    eml_addr: Personal | None = None
+    addr: Personal | None = None
     brth_dt: Personal
     """YYYYMMDD."""
 

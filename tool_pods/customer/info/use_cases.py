@@ -1,12 +1,11 @@
 from tool_pods.customer.info.converter import (
+    to_full_profile,
     to_identity,
     to_identity_request,
-    to_profile,
     to_profile_request,
 )
-from tool_pods.customer.info.dto import Identity, IdentityQuery, Profile
+from tool_pods.customer.info.dto import FullProfile, Identity, IdentityQuery, ProfileQuery
 from tool_pods.customer.info.legacy import CUS00000001_O, CUS00000002_O
-from tool_pods.fields import ByRrn
 from tool_pods.sdk import Call, tool, tool_group
 
 
@@ -17,7 +16,7 @@ class CustomerInfo:
         title="고객 정보 조회",
         description=(
             "Looks up a customer by resident registration number, and gives their name, "
-            "phone number, age and insurance age (보험나이)."
+            "phone number, age and insurance age (보험나이). On request, their email or address."
         ),
         interface_id="CUS00000001",
         examples=[
@@ -25,6 +24,8 @@ class CustomerInfo:
             "이 고객 이름과 연락처 알려줘",
             "전화번호가 뭐야",
             "보험나이가 몇 살이야",
+            "고객 주소 알려줘",
+            "고객 이메일 알려줘",
             "Look up this customer's profile",
             "What are the customer's name and phone number?",
             "What is this customer's insurance age?",
@@ -33,9 +34,9 @@ class CustomerInfo:
         read_only=True,
         idempotent=True,
     )
-    async def search_profile(self, query: ByRrn, call: Call) -> Profile:
+    async def search_profile(self, query: ProfileQuery, call: Call) -> FullProfile:
         reply = await call.mci.send(to_profile_request(query), CUS00000001_O)
-        return to_profile(reply, call.today)
+        return to_full_profile(query, reply, call.today)
 
     @tool(
         "customer.info.identity.search",
