@@ -1,48 +1,61 @@
 """Finds records by who, whose data, what and when."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 import sqlalchemy as sa
+from pydantic import StringConstraints
 
+from audit_log.chain import Chain
 from audit_log.events import Action, AuditRecord
 from audit_log.log import AuditLog
-from audit_log.rows import milliseconds, record_of
+from audit_log.periods import NO_SEQ, Period
+from audit_log.rows import record_of
 from audit_log.tables import records, subjects
 from hub_core.decision import Decision
-from hub_core.wire import WireModel
+from hub_core.errors import ConflictError
 
-NO_SEQ = 2**63 - 1
-"""Above every record's."""
+_Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]+$")
+]
+_Id = Annotated[
+    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern="^[0-9a-fA-F]{32}$")
+]
+_Bound = int | sa.BindParameter[int]
 
 
-class Filter(WireModel):
-    trace_id: str | None = None
-    principal: str | None = None
-    subject: str | None = None
+class Filter(Period):
+    trace_id: _Id | None = None
+    principal: _Name | None = None
+    subject: _Id | None = None
     """A keyed reference to a customer."""
-    tool: str | None = None
+    tool: _Name | None = None
     action: Action | None = None
     decision: Decision | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    """The first moment that is left out."""
 
-    def conditions(self, db: sa.Connection) -> Iterator[sa.ColumnElement[bool]]:
-        for name in ("trace_id", "principal", "tool", "action", "decision"):
+    def conditions(self, start: _Bound, stop: _Bound) -> Iterator[sa.ColumnElement[bool]]:
+        """For the records numbered from `start` and below `stop`, which stand for the period."""
+        for name in ("principal", "tool", "action", "decision"):
             if (wanted := getattr(self, name)) is not None:
                 yield records.c[name] == str(wanted)
-        if self.subject is not None:
-            yield records.c.seq.in_(sa.select(subjects.c.seq).filter_by(subject=self.subject))
-        if self.since is not None:
-            yield records.c.seq >= first_seq_from(db, self.since)
-        if self.until is not None:
-            yield records.c.seq < first_seq_from(db, self.until)
+        # As lists of numbers, which makes the database begin with these few records.
+        listed = [
+            sa.select(table.c.seq).where(
+                table.c[name] == wanted, table.c.seq >= start, table.c.seq < stop
+            )
+            for table, name, wanted in (
+                (records.alias(), "trace_id", self.trace_id),
+                (subjects.alias(), "subject", self.subject),
+            )
+            if wanted is not None
+        ]
+        yield from map(records.c.seq.in_, listed)
+        if not listed:
+            yield from (records.c.seq >= start, records.c.seq < stop)
 
-
-def first_seq_from(db: sa.Connection, moment: datetime) -> int:
-    later = sa.select(records.c.seq).where(records.c.at >= milliseconds(moment))
-    return db.scalar(later.order_by(records.c.at, records.c.seq).limit(1)) or NO_SEQ
+    def count(self, db: sa.Connection, seqs: range) -> int:
+        counting = sa.select(sa.func.count()).select_from(records)
+        return db.scalar(counting.where(*self.conditions(seqs.start, seqs.stop))) or 0
 
 
 async def search(
@@ -55,12 +68,39 @@ async def search(
     newest_first: bool = False,
 ) -> list[AuditRecord]:
     def read(db: sa.Connection) -> list[AuditRecord]:
+        seqs = wanted.seqs(db)
+        start, stop = max(seqs.start, min(after + 1, NO_SEQ)), min(seqs.stop, before)
         query = (
             sa.select(records)
-            .where(records.c.seq > after, records.c.seq < before, *wanted.conditions(db))
+            .where(*wanted.conditions(start, stop))
             .order_by(records.c.seq.desc() if newest_first else records.c.seq)
             .limit(limit)
         )
-        return [record_of(row, audit.chain) for row in db.execute(query).mappings()]
+        return [_readable(row, audit.chain) for row in db.execute(query).mappings().all()]
 
     return await audit.database.read(read)
+
+
+def names_in(db: sa.Connection, column: str, most: int) -> list[str]:
+    """The first people or tools of the log, by name. It hops through the index."""
+    following = sa.select(sa.func.min(records.c[column]))
+    following = following.where(records.c[column] > sa.bindparam("last"))
+    names = [""]
+    while len(names) <= most and (name := db.scalar(following, {"last": names[-1]})):
+        names.append(name)
+    return names[1:]
+
+
+def has_name(db: sa.Connection, column: str, name: str) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(records.c[column] == name))))
+
+
+def unreadable(seq: int) -> ConflictError:
+    return ConflictError("AUDIT_BROKEN", f"Record {seq} cannot be read. Verify the log.")
+
+
+def _readable(row: Mapping[Any, Any], chain: Chain) -> AuditRecord:
+    try:
+        return record_of(row, chain)
+    except (ValueError, TypeError):
+        raise unreadable(row["seq"]) from None

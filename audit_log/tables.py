@@ -19,10 +19,11 @@ records = sa.Table(
     sa.Column("text_digest", sa.String(32)),
     sa.Column("hash", sa.String(64), nullable=False),
     sa.Column("text", sa.Text),
-    sa.Index(None, "principal", "seq"),
-    sa.Index(None, "action", "seq"),
-    sa.Index(None, "tool", "seq"),
-    sa.Index(None, "decision", "seq"),
+    # Each holds every filter's column, so no search or count reads a row that it does not return.
+    sa.Index("ix_audit_records_principal", "principal", "seq", "action", "tool", "decision"),
+    sa.Index("ix_audit_records_action", "action", "seq", "principal", "tool", "decision", "at"),
+    sa.Index("ix_audit_records_tool", "tool", "seq", "principal", "action", "decision"),
+    sa.Index("ix_audit_records_decision", "decision", "seq", "principal", "action", "tool", "at"),
 )
 
 subjects = sa.Table(

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import audit, chat, keys, pii, pii_train, run, scaffold, tools
+from axhub.commands import audit, audit_export, chat, keys, pii, pii_train, run, scaffold, tools
 from hub_core.errors import StartupError
 
 
@@ -19,6 +19,7 @@ def build_cli() -> typer.Typer:
     )
     for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
         cli.command()(command)
+    audit.app.command()(audit_export.export)
     cli.add_typer(audit.app, name="audit")
     cli.add_typer(keys.app, name="keys")
     pii.app.command()(pii_train.train)

@@ -45,6 +45,8 @@ class AuditAccess(Environment):
 
     database_url: SecretStr | None = None
     audit_key: Key | None = Field(None, repr=False)
+    reference_key: Key | None = Field(None, repr=False)
+    """Only to export by a customer's RRN."""
 
 
 def generate_keys() -> dict[str, str]:

@@ -27,7 +27,7 @@ class Books:
         return AuditLog(self.database, self.chain, self.checkpoints.latest())
 
     async def write(self, count, log=None, action=Action.TOOL_DECISION):
-        fields = {"tool": "lab.a.b.c", "decision": "ALLOW", "subjects": ["s" * 32]}
+        fields = {"tool": "lab.a.b.c", "decision": "ALLOW", "subjects": ["5" * 32]}
         events = [AuditEvent(action=action, text=f"메모 {n}", **fields) for n in range(count)]
         await (log or self.log).record(self.who, *events)
         await self.database.read(self.checkpoints.advance)

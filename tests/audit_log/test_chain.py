@@ -99,7 +99,7 @@ async def test_the_chain_holds_after_a_purge_and_still_shows_one_record_too_few(
     cutoff = await moment_between()
     await books.write(3)
     await asyncio.gather(purge_records(books.log, cutoff), purge_records(books.replica(), cutoff))
-    assert [r.seq for r in await search(books.log, Filter(subject="s" * 32), 99)] == [8, 9, 10]
+    assert [r.seq for r in await search(books.log, Filter(subject="5" * 32), 99)] == [8, 9, 10]
     assert books.faults() == []
     books.sql("DELETE FROM audit_records WHERE seq = 8")
     assert books.faults() == [("GAP", 8)]

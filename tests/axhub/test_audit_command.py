@@ -50,3 +50,31 @@ def test_an_auditor_needs_only_the_database_the_audit_key_and_the_checkpoint(fol
 def test_a_wrong_folder_is_an_error_and_stays_empty(tmp_path):
     assert "has no database" in str(run_verify(tmp_path).exception)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_is_recorded_and_a_refused_one_leaves_nothing(folder, detector, monkeypatch):
+    monkeypatch.setattr("pii_gateway.detection.detector.build_detector", lambda _: detector)
+
+    def run_export(name, *options, typed=None, **environment):
+        arguments = ["audit", "export", str(folder / name), "--data-dir", str(folder), *options]
+        reason = ["--reason", "민원 010-4771-8265"]
+        return CliRunner().invoke(build_cli(), arguments + reason, typed, environment)
+
+    assert "5 records" in run_export("all.csv", "--from", "2020-01-01").output
+    assert len((folder / "all.csv").read_text("utf-8-sig").splitlines()) == 6
+    assert "0 records" in run_export("one.csv", "--customer", typed="850712-2345678\n").output
+    assert "2 records" in run_export("own.jsonl", "--action", "audit.exported").output
+    recorded = (folder / "own.jsonl").read_text("utf-8")
+    assert ("민원 PHONE_" in recorded, "subjects" in recorded) == (True, True)
+
+    wrong_key = {"AXHUB_DATABASE_URL": demo.database_url(folder), "AXHUB_AUDIT_KEY": "ab" * 32}
+    for refused, cause in (
+        (run_export("all.csv"), "exists already"),
+        (run_export("no.xlsx"), ".csv or .jsonl"),
+        (run_export("no.csv", "--decision", "maybe"), "decision"),
+        (run_export("no.csv", "--customer", typed="850712\n"), "13 digits"),
+        (run_export("no.csv", **wrong_key), "not signed with this audit key"),
+    ):
+        assert cause in str(refused.exception)
+    assert not list(folder.glob("no.*"))
+    assert "8 records" in run_verify(folder).output

@@ -1,0 +1,125 @@
+"""Searches, charts, flags and summaries, on a log whose times the test chooses."""
+
+import random
+from datetime import datetime, timedelta
+from unittest.mock import patch
+
+import pytest
+
+from audit_log.events import Action, AuditEvent
+from audit_log.flags import flags
+from audit_log.periods import KST, Period
+from audit_log.search import Filter, search
+from audit_log.standing import standing
+from audit_log.statistics import charts
+from audit_log.summary import summarise
+from hub_core.errors import ConflictError
+
+MARCH = {"since": "2026-03-01T00:00", "until": "2026-04-01T00:00"}
+KIM, LEE = "1" * 32, "2" * 32
+
+
+def korean(text):
+    return datetime.fromisoformat(text).replace(tzinfo=KST)
+
+
+async def write(books, when, who, *events, **attribution):
+    moment = korean(when) if isinstance(when, str) else when
+    with patch("audit_log.rows.time") as clock:
+        clock.time_ns.return_value = round(moment.timestamp() * 1000) * 10**6
+        who = books.who.model_copy(update={"principal": who, **attribution})
+        await books.log.record(who, *events)
+
+
+def results(numbers):
+    return [AuditEvent(action=Action.TOOL_RESULT, subjects=[f"{n:032x}"]) for n in numbers]
+
+
+def blocks(count):
+    return [AuditEvent(action=Action.TOOL_DECISION, decision="BLOCK")] * count
+
+
+async def test_searches_and_charts_agree_with_a_plain_reading_of_the_log(books):
+    chance, written = random.Random(1), []
+    values = {
+        "principal": ["ann", "bob"],
+        "trace_id": ["a" * 32, "c" * 32],
+        "subject": [KIM, LEE],
+        "tool": ["one", "two"],
+        "action": [Action.TOOL_DECISION, Action.VALUES_RESTORED],
+        "decision": ["ALLOW", "BLOCK"],
+    }
+    for n in range(90):
+        at = korean("2026-02-25T00:00") + timedelta(hours=12 * n)
+        one = {name: chance.choice(options) for name, options in values.items()}
+        event = AuditEvent(**one, subjects=[one["subject"]])
+        await write(books, at, one["principal"], event, trace_id=one["trace_id"])
+        written.append(one | {"at": at, "seq": n + 1})
+    for _ in range(25):
+        asked = {n: chance.choice(v) for n, v in values.items() if chance.random() < 0.3}
+        expected = [r for r in written if asked.items() <= r.items() and r["at"].month == 3]
+        wanted = Filter(**asked, **MARCH)
+        assert [r.seq for r in await search(books.log, wanted, 99)] == [r["seq"] for r in expected]
+        drawn = await books.database.read(lambda db, f=wanted: charts(db, f, korean("2026-06-01")))
+        blocked = [r["at"].day for r in expected if r["decision"] == "BLOCK"]
+        assert drawn.series["blocks"] == [blocked.count(day) for day in range(1, 32)]
+        assert sum(drawn.series["calls"] + drawn.series["restorations"]) == len(expected)
+
+    for since, hours, steps in (("2026-05-31", 1, 24), ("2000-01-01", 23 * 168, 60)):
+        wanted = Filter(since=since)
+        drawn = await books.database.read(lambda db, f=wanted: charts(db, f, korean("2026-06-01")))
+        assert (drawn.step_hours, len(drawn.starts)) == (hours, steps)
+
+
+async def test_flags_begin_at_their_thresholds_in_korean_time(books):
+    for when, who, events in (
+        ("2026-03-02T10:00", "bulk", results(range(30))),
+        ("2026-03-02T10:01", "busy", results([*range(29), 1, 2, 3])),
+        ("2026-03-02T11:00", "refused", blocks(5)),
+        ("2026-03-02T11:00", "unlucky", blocks(4)),
+        ("2026-03-02T21:59:59", "late", results([1])),
+        ("2026-03-02T22:00", "owl", results([1, 2])),
+        ("2026-03-03T05:59:59", "owl", results([1])),
+        ("2026-03-03T06:00", "early", results([1])),
+        ("2026-04-01T00:00", "april", results(range(30))),
+    ):
+        await write(books, when, who, *events)
+    found = await books.database.read(lambda db: flags(db, Period(**MARCH)))
+    assert [(f.kind, f.principal, f.hours, f.peak) for f in found] == [
+        ("bulk", "bulk", 1, 30),
+        ("night", "owl", 2, 2),
+        ("refused", "refused", 1, 5),
+    ]
+    assert await books.database.read(lambda db: flags(db, Period(**MARCH), "owl")) == [found[1]]
+
+
+async def test_a_summary_holds_one_customer_and_names_the_provider(books):
+    for subject, who, trace in ((KIM, "agent", "a"), (LEE, "bob", "b")):
+        about = {"subjects": [subject]}
+        events = (
+            AuditEvent(action=Action.MODEL_REQUEST, model="m", **about),
+            AuditEvent(action=Action.MODEL_REPLY, model="m", provider=f"for {who}"),
+            AuditEvent(action=Action.VALUES_RESTORED, tool="t", tokens=["RRN_aaaaaaaa"], **about),
+            AuditEvent(action=Action.TOOL_RESULT, tool="t", **about),
+        )
+        await write(books, "2026-03-02", who, *events, trace_id=trace * 32, on_behalf_of="ann")
+    summary = await books.database.read(lambda db: summarise(db, Filter(subject=KIM)))
+    assert [(p.name, p.on_behalf_of, p.counts) for p in summary.people] == [
+        ("agent", "ann", {"calls": 1})
+    ]
+    assert [(m.name, m.names) for m in summary.models] == [("m", ["for agent"])]
+    assert [(t.name, t.names) for t in summary.tools] == [("t", ["RRN"])]
+
+
+async def test_a_forged_verdict_is_not_shown_and_a_damaged_record_is_named(books):
+    async def verdict():
+        read = await books.database.read(lambda db: standing(db, books.chain, books.checkpoints))
+        return read.verification and read.verification.code
+
+    await books.log.record(books.who, AuditEvent(action=Action.AUDIT_VERIFIED, code="broken"))
+    assert await verdict() == "broken"
+    books.sql("UPDATE audit_records SET detail = replace(detail, 'broken', 'intact')")
+    assert await verdict() is None
+    books.sql("UPDATE audit_records SET detail = 'x'")
+    with pytest.raises(ConflictError, match="Record 1 "):
+        await search(books.log, Filter(), 5)

@@ -1,0 +1,121 @@
+"""The reviewer's path, with the keyword planner and the real pods."""
+
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from audit_log.events import Action
+from tests.support.browser import sign_in, watched_page
+from tests.support.streams import leaks
+from tests.support.system import System
+from ui.languages import load_messages
+
+RRN, TYPED_RRN = "9003152234567", "900315-2234567"
+MARKUP = "=1+1 <b>보험료</b>"
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    with System(tmp_path_factory.mktemp("up")) as running:
+        running.chat("counselor", f"{MARKUP} {TYPED_RRN} 보험금 청구 내역 보여줘")
+        running.chat("employee", "내 연차 며칠 남았어?")
+        for _ in range(10):  # Five fall in one hour, even if it ends meanwhile.
+            call = {"name": "claim.no.such.tool", "arguments": {}}
+            running.request("counselor2", "POST", "/mcp/api/v1/tools/call", json=call)
+        yield running
+
+
+def open_review(page, system):
+    sign_in(page, system)
+    page.select_option("#person", "reviewer")
+    expect(page.locator("#results")).to_have_attribute("aria-busy", "false")
+
+
+def submit(page, name, reason):
+    page.fill(f"#{name} textarea", reason)
+    page.click(f"#{name} .primary")
+    expect(page.locator(f"#{name} .outcome .good")).to_be_visible()
+    page.keyboard.press("Escape")
+
+
+def test_every_action_has_its_words():
+    assert {f"deed.{action}" for action in Action} <= load_messages()["ko"].keys()
+
+
+def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
+    with watched_page(browser, timezone_id="America/Los_Angeles") as page:
+        urls = []
+        page.on("request", lambda request: urls.append(request.url))
+        open_review(page, system)
+        page.fill("[name=customer]", "900315")
+        page.keyboard.press("Enter")
+        expect(page.locator("#alerts")).to_contain_text("all 13 digits")
+        page.fill("[name=customer]", "900315 2234567")
+        page.keyboard.press("Enter")
+        expect(page.locator("#people button")).to_have_text(["reviewer", "counselor"])
+        expect(page.locator("#models")).to_contain_text("Requests 2")
+        expect(page.locator("#restored")).to_contain_text("claim.")
+        expect(page.locator("[name=customer]")).to_have_value("")
+
+        chart = page.get_by_role("slider", name="Restorations")
+        chart.press("Home")
+        expect(chart).to_have_attribute("aria-valuetext", re.compile(" · 0$"))
+
+        prompt = page.locator("#records").get_by_role("button", name="Prompt")
+        prompt.press("Enter")
+        places = ["Person", "Model", "Model", "Gateway", "Pod", "MCI / EAI", "Model", "Model"]
+        expect(page.locator(".step .place")).to_have_text([*places, "Hub"])
+        expect(page.locator(".said").first).to_contain_text(f"{MARKUP} RRN_")
+        page.click(".step.legacy summary")
+        expect(page.locator(".step.legacy pre").first).to_be_visible()
+        assert not leaks(page.content(), RRN)
+        assert "**" not in page.inner_text("#timeline")
+        page.keyboard.press("Escape")
+        expect(prompt).to_be_focused()
+
+        page.click("[data-opens=export]")
+        with page.expect_download() as saved:
+            submit(page, "export", f"{TYPED_RRN} 민원")
+        with saved.value.path().open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        assert len(rows) == page.locator("#records tr").count()
+        assert rows[0]["text"].startswith(f"'{MARKUP}")
+        korean_time = rows[0]["at"][:19].replace("T", " ")
+        expect(page.locator("#records .when").last).to_have_text(korean_time)
+
+        page.click("[data-opens=redact]")
+        page.select_option("#redact select", "PERSON")
+        page.fill("#redact [name=value]", "보험료")
+        submit(page, "redact", "missed")
+        expect(page.locator("#results")).to_have_attribute("aria-busy", "false")
+        prompt.click()
+        expect(page.locator(".said").first).to_contain_text("<b>[REDACTED]</b>")
+        page.keyboard.press("Escape")
+
+        page.click("#verify")
+        expect(page.locator("#chain .good")).to_contain_text("Intact")
+        page.click("[data-opens=sign_off]")
+        submit(page, "sign_off", "Nothing amiss")
+        expect(page.locator("#sign-offs")).to_contain_text("Nothing amiss")
+
+        page.locator("#flags li", has_text="Repeatedly refused").get_by_role("button").click()
+        expect(page.locator("#records .result")).to_have_text(["Blocked"] * 10)
+        page.get_by_role("button", name="Reset").click()
+        expect(page.locator("#records tr")).to_have_count(50)
+        page.click("#more")
+        expect(page.locator("#records tr").nth(50)).to_be_visible()
+    assert not leaks(" ".join(urls), RRN)
+    assert not any(spelling.encode() in system.on_disk() for spelling in (RRN, TYPED_RRN))
+
+
+def test_it_fits_a_phone_in_both_languages(browser, system):
+    with watched_page(browser, locale="ko-KR", viewport={"width": 360, "height": 700}) as page:
+        open_review(page, system)
+        page.fill("[name=customer]", TYPED_RRN)
+        page.keyboard.press("Enter")
+        for heading in ("이 고객을 조회한 사람", "Who looked at this customer"):
+            expect(page.get_by_role("heading", name=heading)).to_be_visible()
+            assert page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
+            page.click("#language")

@@ -1,0 +1,34 @@
+// Small pieces that several parts of the page draw.
+import { byId, el } from "../dom.js";
+import { say } from "../i18n.js";
+
+const TONES = { ALLOW: "good", REVIEW: "warn", BLOCK: "bad" };
+const TOKEN = new RegExp(`(${byId("content").dataset.tokenPattern})`);
+
+export const number = (value) => value.toLocaleString("en");
+export const badge = (decision, ...content) => el("span", `badge ${TONES[decision] ?? ""}`, ...content);
+export const figure = (key, value) => el("span", "figure", say(key), " ", el("b", "", number(value)));
+export const deed = (action) => say(`deed.${action}`, action);
+export const reference = (subject) => el("code", "", subject.slice(0, 8));
+
+/** Tokens stand out, as tokens. This page never has a mask or a value to put in their place. */
+export const masked = (text) =>
+  text.split(TOKEN).map((part, at) => (at % 2 ? el("span", "token", part) : part));
+
+export function link(onClick, ...content) {
+  const button = el("button", "link", ...content);
+  button.addEventListener("click", onClick);
+  return button;
+}
+
+export const actingFor = (user) =>
+  user ? [el("span", "muted small acting", say("review.on_behalf_of"), ` ${user}`)] : [];
+
+export function outcome({ decision, code }) {
+  if (decision) return [badge(decision, say(`review.${decision}`))];
+  return code ? [badge(code === "broken" && "BLOCK", say(`ending.${code}`, code))] : [];
+}
+
+export function fill(id, items, emptyKey) {
+  byId(id).replaceChildren(...(items.length ? items : [el("li", "muted", say(emptyKey))]));
+}

@@ -1,0 +1,25 @@
+import { el } from "../dom.js";
+import { actingFor, deed, link, outcome, reference } from "./parts.js";
+import { clock } from "./time.js";
+
+const CUSTOMERS_SHOWN = 2;
+
+export function recordRow(record, { narrow, openTrace }) {
+  const { subjects = [] } = record;
+  const customers = subjects
+    .slice(0, CUSTOMERS_SHOWN)
+    .map((subject) => link(() => narrow({ subject }), reference(subject)));
+  if (subjects.length > CUSTOMERS_SHOWN) customers.push(`+${subjects.length - CUSTOMERS_SHOWN}`);
+  const open = link(() => openTrace(record), deed(record.action));
+  open.ariaHasPopup = "dialog";
+  const target = record.tool ?? record.model;
+  return el(
+    "tr",
+    "",
+    el("td", "when muted", clock(record.at)),
+    el("td", "person", record.principal, ...actingFor(record.onBehalfOf)),
+    el("td", "deed", open, ...(target ? [el("code", "muted", target)] : [])),
+    el("td", "whose", ...customers),
+    el("td", "result", ...outcome(record)),
+  );
+}

@@ -1,0 +1,46 @@
+// The chain's status and the sign-offs.
+import { request } from "../api.js";
+import { byId, el } from "../dom.js";
+import { say } from "../i18n.js";
+import { runJob } from "./job.js";
+import { figure, fill, masked } from "./parts.js";
+import { daysOf, minute } from "./time.js";
+
+const signature = ({ principal, at }) => el("div", "muted small", `${principal} · ${minute(at)}`);
+
+export async function showStanding() {
+  const status = await request("GET", "/api/audit/status");
+  for (const list of ["principals", "tools"]) {
+    byId(list).replaceChildren(...status[list].map((name) => new Option(name)));
+  }
+  const sizes = [figure("review.newest", status.newestSeq), figure("review.checkpoint", status.checkpointSeq)];
+  byId("chain").replaceChildren(...verdict(status.verification), el("div", "facts", ...sizes));
+  const signOffs = status.signOffs.map((record) =>
+    el("li", "", el("b", "", daysOf(record.facts)), el("div", "", ...masked(record.text ?? "")), signature(record)),
+  );
+  fill("sign-offs", signOffs, "review.no_sign_offs");
+}
+
+function verdict(record) {
+  if (!record) return [el("p", "notice warn", say("review.unverified"))];
+  const { faults, throughSeq } = record.facts;
+  const lines = faults.map(({ code, seq, message }) =>
+    el("small", "", say(`fault.${code}`, message), seq ? ` (#${seq})` : ""),
+  );
+  if (!faults.length) lines.push(el("small", "", figure("review.verified_to", throughSeq)));
+  const text = el("div", "", el("b", "", say(`review.${record.code}`)), ...lines);
+  return [el("div", `notice ${faults.length ? "bad" : "good"}`, text), signature(record)];
+}
+
+export async function verify() {
+  const bar = byId("verifying");
+  if (!bar.hidden) return;
+  bar.removeAttribute("value");
+  bar.hidden = false;
+  try {
+    await runJob("/api/audit/verify", {}, bar);
+    await showStanding();
+  } finally {
+    bar.hidden = true;
+  }
+}

@@ -1,0 +1,69 @@
+// One trace, from the prompt to the legacy system and back.
+import { request } from "../api.js";
+import { byId, el } from "../dom.js";
+import { say } from "../i18n.js";
+import { actingFor, badge, deed, masked, number, outcome } from "./parts.js";
+import { clock } from "./time.js";
+
+const PLACES = {
+  "turn.started": "person",
+  "approval.decided": "person",
+  "value.revealed": "person",
+  "model.request": "model",
+  "model.reply": "model",
+  "tool.decision": "gateway",
+  "values.restored": "pod",
+  "tool.result": "legacy",
+};
+// A caller chooses the trace id, so one trace can be of any length.
+const AROUND = 500;
+const DRAWN_APART = new Set(["action", "decision", "checks", "text", "tokens", "traceId", "textState"]);
+
+export async function openTrace({ traceId, seq }) {
+  const read = (after) => request("GET", `/api/audit?traceId=${traceId}&after=${after}&limit=${2 * AROUND}`);
+  const start = await read(0);
+  const reachesIt = !start.hasMore || start.records.at(-1).seq >= seq;
+  const { records } = reachesIt ? start : await read(Math.max(0, seq - AROUND));
+  const steps = records.map((record, at) => step(record, records[0], records[at - 1]));
+  const opened = steps[records.findIndex((record) => record.seq === seq)];
+  opened?.setAttribute("aria-current", "step");
+  if (start.hasMore) steps.unshift(el("li", "notice warn", say("review.trace_cut")));
+  byId("trace-id").textContent = traceId;
+  byId("timeline").replaceChildren(...steps);
+  byId("trace").showModal();
+  opened?.scrollIntoView({ block: "nearest" });
+}
+
+function step(record, first, previous) {
+  const { action, checks, text, tokens, textState, principal, address } = record;
+  const place = PLACES[action] ?? "hub";
+  const when = previous ? `+${number(new Date(record.at) - new Date(first.at))} ms` : clock(record.at);
+  const head = el("div", "head", el("b", "", deed(action)), ...outcome(record), el("span", "muted small", when));
+  const body = el("div", "body", head);
+  const add = (className, ...content) => body.append(el("div", className, ...content));
+
+  if (principal !== previous?.principal || record.onBehalfOf !== previous.onBehalfOf) {
+    add("small", [principal, address].filter(Boolean).join(" · "), ...actingFor(record.onBehalfOf));
+  }
+  const target = [record.tool ?? record.askedFor, record.model, record.provider].filter(Boolean);
+  if (target.length) add("muted", el("code", "", target.join(" · ")));
+  if (text) add("said", ...masked(text));
+  if (tokens) add("facts", ...masked(tokens.join(" ")));
+  if (checks) add("checks", ...checks.map((one) => badge(one.decision, say(`check.${one.name}`, one.name))));
+  if (textState) add("", badge("REVIEW", say(`review.${textState}`)));
+  body.append(details(record));
+  return el("li", `step ${place}`, el("span", "place", say(`place.${place}`)), body);
+}
+
+function details(record) {
+  const element = el("details", "", el("summary", "muted small", say(`review.${record.data ? "contents" : "fields"}`)));
+  const draw = () => {
+    const { data, ...rest } = record;
+    const fields = Object.fromEntries(Object.entries(rest).filter(([name]) => !DRAWN_APART.has(name)));
+    for (const part of [data, fields].filter(Boolean)) {
+      element.append(el("pre", "", ...masked(JSON.stringify(part, null, 2))));
+    }
+  };
+  element.addEventListener("toggle", draw, { once: true });
+  return element;
+}
