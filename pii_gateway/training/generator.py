@@ -18,7 +18,8 @@ from pii_gateway.training.kiwi_words import dictionary_words
 _TOPICS = (
     ("desk", Cue.NONE, 22),
     ("talk", Cue.NONE, 22),
-    ("question", Cue.NONE, 13),
+    ("question", Cue.NONE, 11),
+    ("forum", Cue.NONE, 19),
     ("document", Cue.NONE, 5),
     ("jumble", Cue.NONE, 14),
     ("leaf", Cue.NONE, 10),
@@ -37,6 +38,8 @@ _PARTICLES = {"이": "가", "은": "는", "을": "를", "이랑": "랑", "과": 
 _NAME_AND_PARTICLE = re.compile(r"⟦PERSON\|[가-힣]{3}⟧(?:([이가은는을를과와])(?= ))?")
 _AGREEING = dict(zip("이가은는을를과와", "이이은은을을과과", strict=True))
 _LONG_TEXT = 150
+_VALUE_OR_WORD = re.compile(r"⟦.*?⟧|\w+", re.DOTALL)
+_MARKUP = ("<b>{}</b>", "<i>{}</i>", "<td>{}</td>", "{}<br>", "<{}>", "**{}**", "[{}]", "'{}'")
 
 
 class Generator:
@@ -90,8 +93,10 @@ class Generator:
             yield self._roughen(self.grammar.make("said_to").replace("…", plain))
 
     def _roughen(self, marked: str) -> str:
-        """Types the text as people do: spaces left out, one case throughout, a slip."""
+        """Types the text as people do: spaces left out, one case throughout, a slip, markup."""
         luck, korean = self._random.random(), re.search("[가-힣]", marked)
+        if luck > 0.96:
+            return _VALUE_OR_WORD.sub(self._mark_up, marked)
         if korean and luck < 0.16:
             lost = 1 if luck < 0.04 else 0.35
             return re.sub(
@@ -102,6 +107,10 @@ class Generator:
         if not korean and luck < 0.1:
             return re.sub(r"⟦[a-z]+\|", lambda kind: kind[0].upper(), marked.lower())
         return marked.upper() if not korean and luck < 0.115 else marked
+
+    def _mark_up(self, match: re.Match[str]) -> str:
+        plain = self._random.random() > 0.25
+        return match[0] if plain else self._random.choice(_MARKUP).format(match[0])
 
     def _slip(self, match: re.Match[str]) -> str:
         if len(match[0]) > 1 or self._random.random() > 0.06:

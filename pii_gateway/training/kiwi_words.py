@@ -11,7 +11,12 @@ from kiwipiepy_model import get_model_path
 # Kiwi numbers its morphemes by frequency. Past this rank, their vectors say little.
 _COMMON = 32_000
 _RANKED = 66_000
-_HUMAN = "# Q5"
+# The dictionary files each title under its Wikidata class.
+_HUMAN = {"Q5"}
+_FIRMS = {"Q4830453", "Q891723", "Q6881511"}
+_DISEASES = {"Q112193867"}
+# Games, chemicals, car models, software, genres and species.
+_THINGS = {"Q7889", "Q113145171", "Q3231690", "Q7397", "Q188451", "Q16521"}
 _SURNAMES = (
     "김이박최정강조윤장임한오신권황송홍류전배손백허서안고문양유남심노하성차주우구민나진지원방공현연"
 )
@@ -24,6 +29,16 @@ _CONDITION = re.compile(".{2,}(?:증후군|[^영수]증|염|암|종|병|술|검�
 def _entries(file: str) -> list[list[str]]:
     lines = (Path(get_model_path()) / file).read_text("utf-8").splitlines()
     return [line.split("\t") for line in lines if re.match("[가-힣 ]+\t", line)]
+
+
+def _titles_of(classes: set[str], entries: list[list[str]]) -> list[str]:
+    return [
+        entry[0]
+        for entry in entries
+        if entry[-1].removeprefix("# ") in classes
+        and entry[0].count(" ") <= 2
+        and "의 " not in entry[0]
+    ]
 
 
 def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
@@ -46,6 +61,10 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
     givens = Counter(name[1:] for name in names)
     named = {title for title in titles if title[0] in "김박최"} | set(names)
     places = [title for title in titles if 3 <= len(title) <= 4 and title not in named]
+    phrases = _entries("multi.dict")
+    foreigners = _titles_of(_HUMAN, phrases)
+    firms, things = _titles_of(_FIRMS, phrases), _titles_of(_THINGS, phrases)
+    borrowings = set(" ".join(firms + things).split()) - set(" ".join(foreigners).split()) - named
     return {
         "frequent_noun": tagged["NNG"][:4000],
         "common_noun": tagged["NNG"][:16000],
@@ -60,11 +79,13 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
         "listed_given": [
             name[1:] for name in names if name[0] in "김박최윤권송" or givens[name[1:]] > 1
         ],
-        "listed_foreigner": [
-            entry[0]
-            for entry in _entries("multi.dict")
-            if entry[-1] == _HUMAN and entry[0].count(" ") <= 2 and "의 " not in entry[0]
-        ],
+        "listed_foreigner": foreigners,
+        "listed_firm": firms,
+        "listed_thing": things,
+        "listed_disease": _titles_of(_DISEASES, phrases),
+        "listed_borrowing": sorted(
+            word for word in borrowings if 2 <= len(word) <= 6 and word not in givens
+        ),
         "listed_dong": [place for place in places if place.endswith("동")],
         "listed_town": [place for place in places if place.endswith(("읍", "면"))],
         "listed_road": [place for place in places if place.endswith("로")],

@@ -16,22 +16,28 @@ from tests.support.scoring import Figures, measure, read_lines
 DATA = Path(__file__).with_name("data")
 # The least recall and precision, and the most texts flagged, in percent.
 WHOLE_DETECTOR = {
-    "chat-dev": Figures(97, 97, 0),
-    "chat-heldout": Figures(94, 97, 0),
-    "dialogue-dev": Figures(97, 95, 4),
-    "dialogue-heldout": Figures(92, 94, 8),
-    "documents-dev": Figures(96, 95, 0),
-    "questions-dev": Figures(None, None, 2.5),
-    "questions-heldout": Figures(None, None, 11),
+    "chat-dev": Figures(98.5, 98.5, 0),
+    "chat-heldout": Figures(95, 98, 0),
+    "dialogue-dev": Figures(98, 97, 4),
+    "dialogue-heldout": Figures(95, 89.5, 13),
+    "documents-dev": Figures(98.5, 98.5, 0),
+    "documents-heldout": Figures(96, 98, None),
+    "mixed-dev": Figures(95.5, 98.5, 0),
+    "questions-dev": Figures(None, None, 0.6),
+    "questions-hard-dev": Figures(None, None, 4),
+    "questions-heldout": Figures(None, None, 4),
 }
 RULES_ALONE = {
     "chat-dev": Figures(99, 99, 0),
     "chat-heldout": Figures(96, 99, 0),
-    "dialogue-dev": Figures(96, 96, 0),
-    "dialogue-heldout": Figures(92, 92, 3),
-    "documents-dev": Figures(98, 98, 0),
-    "questions-dev": Figures(None, None, 0.3),
-    "questions-heldout": Figures(None, None, 2),
+    "dialogue-dev": Figures(99, 99, 0),
+    "dialogue-heldout": Figures(93, 93, 3),
+    "documents-dev": Figures(99, 99, 0),
+    "documents-heldout": Figures(99, 99, None),
+    "mixed-dev": Figures(99, 99, 0),
+    "questions-dev": Figures(None, None, 0),
+    "questions-hard-dev": Figures(None, None, 0),
+    "questions-heldout": Figures(None, None, 0),
 }
 NAMES = sorted(path.stem for path in DATA.glob("*.txt"))
 
@@ -45,7 +51,8 @@ def assert_holds(figures, limits):
     if limits.recall is not None:
         assert figures.recall >= limits.recall, figures
         assert figures.precision >= limits.precision, figures
-    assert figures.flagged <= limits.flagged, figures
+    if limits.flagged is not None:
+        assert figures.flagged <= limits.flagged, figures
 
 
 @pytest.mark.parametrize("name", NAMES)

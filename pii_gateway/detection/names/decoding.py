@@ -12,13 +12,18 @@ from pii_gateway.detection.names.network import Floats, Label
 from pii_gateway.detection.scanning import scan
 
 # Half a value is still a leak, so a span reaches further than it is sure of.
-_POSSIBLE = 0.3
-_SURE = 0.65
+_POSSIBLE = 0.2
+_SURE_OF_FULL_NAME = 0.3
+SURE = 0.65
 _SURE_OF_TWO = 0.75
-_CERTAIN = 0.95
+CERTAIN = 0.95
 _LONGEST_WORD = 30
 # 님 may end a name of three syllables, as in 김꽃님.
 _TITLE = re.compile(r"(?<=[가-힣]{2})(?: ?(?:고객님|선생님|씨)| 님)$|(?<=[가-힣]{3})님$")
+_FULL_NAME = re.compile(
+    "[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민나진지엄채원"
+    "천방공현함변염여추도소석선설마길연위표명기반라왕금옥육인맹제모탁국어은편용예경봉][가-힣]{2}"
+)
 _WORD_OPENING = re.compile("(?<![가-힣])[가-힣]{2,4}")
 _LETTERS = re.compile(r"[가-힣]|[^\W\d_]{2}")
 _HINTED = 0.05
@@ -58,7 +63,7 @@ def _repeats(text: str, findings: list[Finding], personal: Floats) -> Iterator[F
     names = {
         text[start:end]
         for kind, start, end, score in findings
-        if kind == Kind.PERSON and score > _CERTAIN
+        if kind == Kind.PERSON and score > CERTAIN
     }
     if not names:
         return
@@ -70,15 +75,20 @@ def _repeats(text: str, findings: list[Finding], personal: Floats) -> Iterator[F
             if text[start:end] in names and taken.isdisjoint(range(start, end)):
                 # Two syllables are too often an ordinary word to be taken on trust.
                 if end - start > 2 or personal[start:end].mean() > _HINTED:
-                    yield Finding(Kind.PERSON, start, end, _SURE)
+                    yield Finding(Kind.PERSON, start, end, 1.0)
                 break
 
 
 def _least_score(text: str, start: int, end: int) -> float:
-    """More is asked of a span that is short, opens inside a word, or opens with a small letter."""
+    """More is asked of a span that is short, opens inside a word, or opens with a small letter.
+
+    Less is asked of a surname and two syllables, which is most Koreans' whole name.
+    """
     if end - start == 1 or text[start - 1 : start].isalpha() or text[start].islower():
-        return _CERTAIN
-    return _SURE_OF_TWO if end - start == 2 else _SURE
+        return CERTAIN
+    if _FULL_NAME.fullmatch(text, start, end):
+        return _SURE_OF_FULL_NAME
+    return _SURE_OF_TWO if end - start == 2 else SURE
 
 
 def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:

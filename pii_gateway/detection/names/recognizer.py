@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.names.cues import Cue, read_cue
-from pii_gateway.detection.names.decoding import decode
+from pii_gateway.detection.names.decoding import CERTAIN, SURE, decode
 from pii_gateway.detection.names.features import Describer
 from pii_gateway.detection.names.lexicon import Latin, Shelf
 from pii_gateway.detection.names.morphemes import Analyser
@@ -26,6 +26,7 @@ _SYLLABLE = "(?:ch|sh|[bdghjkmnprst])?[wy]?(?:ae|eo|eu|ee|oo|ou|ui|[aeiou])(?:ng
 _ROMANISED = re.compile(f"{_SYLLABLE}[-_.]?{_SYLLABLE}(?:[-_.]?{_SYLLABLE})?")
 _ACRONYM = re.compile("[A-Z_]+")
 _MIXED_CODE = re.compile(r"[A-Z]{1,3}\d[A-Z\d]*[가-힣]{0,2}")
+_SHORT_WORD = re.compile("[가-힣]{2,6}")
 _ASKED = (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS)
 
 
@@ -35,7 +36,8 @@ class NameRecognizer(EntityRecognizer):
     def __init__(self, model_file: Path) -> None:
         super().__init__([str(Kind.PERSON), str(Kind.ADDRESS)], supported_language=LANGUAGE)
         self._network, self._lexicon = load_model(model_file)
-        self._describer = Describer(Analyser(), self._lexicon)
+        self._analyser = Analyser()
+        self._describer = Describer(self._analyser, self._lexicon)
         # On products this small, BLAS's own threads only spin.
         threadpool_limits(1, user_api="blas")
 
@@ -57,7 +59,7 @@ class NameRecognizer(EntityRecognizer):
         return [
             RecognizerResult(str(kind), start, end, score)
             for kind, start, end, score in decode(text, odds)
-            if kind in entities and (cue in _ASKED or not self._is_jargon(text[start:end]))
+            if kind in entities and (cue in _ASKED or self._stands(text[start:end], score))
         ]
 
     def _is_label(self, text: str, cue: Cue) -> bool:
@@ -66,6 +68,19 @@ class NameRecognizer(EntityRecognizer):
             return False
         word = text.rstrip(".").lower()
         return not self._may_be_name(word)
+
+    def _stands(self, value: str, score: float) -> bool:
+        """Whether to keep a finding that no question or key called for."""
+        # A noun of three syllables may well be someone's whole name, as 한정식 is.
+        enough = SURE if len(value) == 3 else CERTAIN
+        return not self._is_jargon(value) and (score > enough or not self._is_noun(value))
+
+    def _is_noun(self, value: str) -> bool:
+        """Whether a finding is one common noun, such as 연결, with no given name in it."""
+        if not _SHORT_WORD.fullmatch(value) or self._lexicon.get(Shelf.GIVEN, value[-2:]):
+            return False
+        parts = self._analyser.split(value)
+        return len(parts) == 1 and parts[0].tag == "NNG" and parts[0].rarity > 0
 
     def _is_jargon(self, value: str) -> bool:
         """Whether a finding is only an acronym or a code, such as `RRN` or `B7W`."""

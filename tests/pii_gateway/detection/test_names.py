@@ -35,6 +35,7 @@ def found(detector, text, cue=""):
         ("참석자: 김도현, 류시안, 명재호", ["김도현", "류시안", "명재호"]),
         ('{"custNm":"윤가람","status":"정상"}', ["윤가람"]),
         ("Please check Tomasz Wiśniewski's claim.", ["Tomasz Wiśniewski"]),
+        ("계약자는 <b>문채원</b>입니다", ["문채원"]),
         ("Seoyeon", ["Seoyeon"]),
         ("my name is park ji-hoon", ["park ji-hoon"]),
         ("PERSON_k3x7a2bd 고객님 배우자 오세린 씨도 조회", ["오세린"]),
@@ -66,6 +67,15 @@ def test_an_address_is_found_whole(detector, before, address, after):
         "오늘 하늘이 참 맑네요",
         "부산 날씨 어때? 해운대 지점은 몇 시까지 해요?",
         "심사중",
+        "상담원 연결",
+        "반려견한테 물린 것도 재해인가요",
+        "서류가 <b>두 장</b> 더 필요하대요",
+        "서류가 <b>",
+        "휴미라 맞는 중인데 유병자 실손 가능한가요",
+        "나래 스마트 연금 개시 나이 변경",
+        "오백만 원만 먼저 찾을 수 있나요",
+        "수원 인계동 쪽에 창구 있나요",
+        "Is Lou Gehrig's disease a listed illness?",
         "무배당 행복플러스 종신보험",
         "Under Review",
         "Reinstated",
@@ -129,6 +139,13 @@ def test_a_span_grows_to_whole_words_and_numbers():
     odds[:, Label.OUTSIDE] = 1
     odds[4:15] = np.eye(len(Label))[Label.ADDRESS]
     assert [text[start:end] for _, start, end, _ in decode(text, odds)] == ["120 Main Street"]
+
+
+@pytest.mark.parametrize(("text", "is_masked"), [("갈비탕", False), ("위성락", True)])
+def test_a_doubtful_span_is_masked_if_it_has_the_shape_of_a_full_name(text, is_masked):
+    odds = np.zeros((len(text), len(Label)), dtype=np.float32)
+    odds[:, Label.OUTSIDE], odds[:, Label.PERSON] = 0.6, 0.4
+    assert bool(decode(text, odds)) == is_masked
 
 
 def test_a_name_that_is_clear_once_is_masked_where_it_is_not():
