@@ -7,13 +7,17 @@ from pii_gateway.detection.context import Context
 from pii_gateway.detection.labels import NOT_PERSONAL, find_labels
 from pii_gateway.detection.rules.explained import BANKS
 
+# No date has a day 00.
+_ROUND = re.compile(r"[1-9]\d{3,5}00")
 _AMOUNT_OR_DATE = re.compile(r"[1-9]\d{5,8}|20\d\d-\d\d-\d\d")
 # An X before digits may be a hidden digit.
 _BUSINESS_ID = re.compile(r"([A-Z]{2}[A-WYZ])(\d{6,16})")
 
 
 def is_plain_value(context: Context) -> bool:
-    """Whether the whole text is a business id, or an amount or date whose key says so."""
+    """Whether the whole text is a business id, a round number, or a keyed amount or date."""
+    if _ROUND.fullmatch(context.text) and not context.cue_hint.labels:
+        return True
     if _AMOUNT_OR_DATE.fullmatch(context.text):
         return context.cue_is_key and context.cue_hint.not_personal
     if not (code := _BUSINESS_ID.fullmatch(context.text)):
