@@ -63,6 +63,10 @@ from orchestrator.durable.mail import Mail
 from orchestrator.durable.running import RunningTurns
 from orchestrator.model.interface import ChatModel
 from orchestrator.model.planner import KeywordPlanner
+from orchestrator.protocols.openai_routes import openai_routes
+from orchestrator.protocols.recall import Recall
+from orchestrator.protocols.stateless import StatelessChat
+from orchestrator.protocols.tokenize_routes import tokenize_routes
 from orchestrator.routes import chat_routes
 from orchestrator.turn_context import Services
 from orchestrator.usage import Ledger
@@ -196,6 +200,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         )
         for router in (
             chat_routes(auth, chat),
+            openai_routes(auth, StatelessChat(chat, Recall(redis, ring, keys.token_key, settings))),
+            tokenize_routes(auth, chat),
             usage_routes(auth, ledger),
             conversation_routes(auth, chat),
             reveal_routes(auth, Reveals(desk, references, chat.store.subjects_of, audit)),

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -44,6 +45,9 @@ class TurnRequest:
     """None resumes after an approval."""
     conversation: str | None = None
     repeatable: Repeatable | None = field(default=None, repr=False)
+    prepare: Callable[[TurnContext], Awaitable[None]] | None = field(default=None, repr=False)
+    """Runs first, once the conversation is this turn's alone."""
+    ends_with_its_reader: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,12 +106,15 @@ class Chat:
         ended = AuditEvent(action=Action.CONVERSATION_ENDED, conversation_id=scope.conversation)
         await self.services.audit.record(caller.attribution, ended)
 
+    def require_short_enough(self, message: str) -> None:
+        limit = self.services.limits.max_message_chars
+        if len(message) > limit:
+            raise TooLargeError("MESSAGE_TOO_LONG", f"A message may be at most {limit} characters.")
+
     def _admit(self, message: str | None) -> None:
         if self.tasks.is_draining:
             raise shutting_down()
-        limit = self.services.limits.max_message_chars
-        if len(message or "") > limit:
-            raise TooLargeError("MESSAGE_TOO_LONG", f"A message may be at most {limit} characters.")
+        self.require_short_enough(message or "")
         if message is not None and not message.strip():
             raise BadRequestError("INVALID_REQUEST", "message: it is empty")
 
@@ -144,15 +151,23 @@ class Chat:
         try:
             async with self.running.holding(ref) as live:
                 history = History(self.store, scope, await self.store.load(scope))
-                turn = Turn(
-                    TurnContext(
-                        self.services, request.caller, scope, request.group, history, live.emit
-                    )
+                context = TurnContext(
+                    self.services,
+                    request.caller,
+                    scope,
+                    request.group,
+                    history,
+                    live.emit,
+                    ref.turn,
                 )
                 with live.watched():
+                    if request.prepare:
+                        await request.prepare(context)
+                    turn = Turn(context)
                     await turn.begin(request.message)
                     # Once a caller has seen `start`, every replica must know the turn.
                     await live.save()
+                live.ends_with_its_reader = request.ends_with_its_reader
                 begun.set_result(live)
                 await uninterrupted(_end(turn, live, await _outcome(turn, live)))
         finally:

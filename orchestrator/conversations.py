@@ -83,14 +83,15 @@ class ConversationStore:
         beside = [said for said in named if said.subjects and token in said.model_dump_json()]
         return tuple(dict.fromkeys(one for said in beside or named for one in said.subjects))
 
-    async def save(self, scope: Scope, by_position: Mapping[int, Message]) -> None:
-        """Adds the messages, replacing any that stand at their positions."""
+    async def save(self, scope: Scope, by_position: Mapping[int, Message], length: int) -> None:
+        """Adds the messages, replacing any that stand at their positions or beyond `length`."""
         rows = [
             {"conversation_id": scope.conversation, "position": at, "body": said.model_dump_json()}
             for at, said in by_position.items()
         ]
         replaced = sa.delete(messages).where(
-            messages.c.conversation_id == scope.conversation, messages.c.position.in_(by_position)
+            messages.c.conversation_id == scope.conversation,
+            messages.c.position.in_(by_position) | (messages.c.position >= length),
         )
 
         def write(db: sa.Connection) -> None:

@@ -38,6 +38,10 @@ class History:
         return tuple(dict.fromkeys(subject for some in named for subject in some))
 
     @property
+    def first_unsaved(self) -> int:
+        return min(self._unsaved, default=len(self.messages))
+
+    @property
     def awaits_the_model(self) -> bool:
         return bool(self.messages) and not isinstance(self.messages[-1], AssistantMessage)
 
@@ -67,6 +71,12 @@ class History:
         self.messages[position] = message
         self._unsaved.add(position)
 
+    def replace_all(self, messages: list[Message]) -> None:
+        before, self.messages = self.messages, messages
+        changed = (at for at, said in enumerate(messages) if before[at : at + 1] != [said])
+        self._unsaved = {at for at in (*self._unsaved, *changed) if at < len(messages)}
+        self._answer_open_calls()
+
     def places_of(self, values: Sequence[str] | None) -> list[int]:
         """The messages that spell out any of these values; with None, all of them."""
         if values is None:
@@ -82,7 +92,8 @@ class History:
 
     async def save(self) -> None:
         if self._unsaved:
-            await self._store.save(self._scope, {at: self.messages[at] for at in self._unsaved})
+            unsaved = {at: self.messages[at] for at in self._unsaved}
+            await self._store.save(self._scope, unsaved, len(self.messages))
             self._unsaved.clear()
 
     def _answer_open_calls(self) -> None:

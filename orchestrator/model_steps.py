@@ -29,7 +29,10 @@ from orchestrator.turn_context import TurnContext
 from pii_gateway.own_words import own_json
 from prompts import system_prompt
 
-_NOT_RECORDED = {"reasoning_details", "subjects", "trace_id", "report", "model"}
+_NOT_RECORDED = {"reasoning_details", "subjects", "trace_id", "report", "model", "turn"}
+_FROM_THE_CLIENT = (
+    "## From the client application\n\nWhere this differs from the above, that holds."
+)
 
 
 class ModelSteps:
@@ -37,7 +40,7 @@ class ModelSteps:
         self.usage = Usage()
         self._turn = turn
         self.model, *self._fallbacks = turn.services.models
-        self._messages_audited = len(turn.history.messages)
+        self._messages_audited = turn.history.first_unsaved
 
     async def ask(self, tools: Sequence[Tool]) -> tuple[Reply, Masked]:
         """The reply, and its text as the history keeps it."""
@@ -82,6 +85,8 @@ class ModelSteps:
         turn = self._turn
         today = datetime.now(ZoneInfo("Asia/Seoul")).date()
         prompt = system_prompt(sorted(turn.group.category_keys), turn.caller.principal.kind, today)
+        if turn.instructions.strip():
+            prompt += f"\n\n{_FROM_THE_CLIENT}\n\n{turn.instructions}"
         messages = [_readable_by(self.model, message) for message in turn.history.messages]
         request = ModelRequest(prompt, messages, [offered(tool) for tool in tools])
         return fit(request, turn.services.limits.model_context_tokens)
@@ -136,6 +141,7 @@ class ModelSteps:
                 action=Action.MODEL_REQUEST,
                 model=self.model.label,
                 subjects=self._turn.history.subjects or None,
+                text=self._turn.instructions or None,
                 data=own_json(sent),
             )
         )

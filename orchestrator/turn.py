@@ -46,14 +46,16 @@ class Turn:
 
         masked = await services.tokeniser.run(context.scope, mask)
         await context.apply_to_history(masked.held)
-        named = services.tokeniser.grammar.find(masked.output)
-        entries = (masked.held[token] for token in set(named) if token in masked.held)
-        subjects = services.gateway.judge.references.among(entries)
+        subjects = context.subjects_in(masked.output, masked.held)
         if message is None:
             self._prepare_to_resume(answered, waiting)
         else:
             trace_id = context.caller.trace.trace_id
-            history.add(UserMessage(content=masked.output, subjects=subjects, trace_id=trace_id))
+            history.add(
+                UserMessage(
+                    content=masked.output, subjects=subjects, trace_id=trace_id, turn=context.turn
+                )
+            )
         tools = await services.gateway.judge.tools(context.group, with_unavailable=True)
         self._tools = most_relevant(tools, history, services.limits.max_tools_offered)
         await context.record(

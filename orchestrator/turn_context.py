@@ -10,11 +10,13 @@ from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
 from hub_core.limits import Limits
+from hub_core.masked import Masked
 from orchestrator import events
 from orchestrator.history import History
 from orchestrator.model.interface import ChatModel
 from orchestrator.usage import Ledger
 from pii_gateway.entries import Entries, Scope
+from pii_gateway.own_words import own_words
 from pii_gateway.tokeniser import Tokeniser, display_masks
 
 
@@ -38,6 +40,9 @@ class TurnContext:
     group: ToolGroup
     history: History
     emit: Callable[[events.Event], None]
+    turn: str
+    instructions: Masked = field(default=own_words(""))
+    """A client's own system prompt."""
     applied: set[str] = field(default_factory=set)
     """The tokens whose values the history is known not to spell out."""
     _masks_sent: set[str] = field(default_factory=set)
@@ -45,6 +50,10 @@ class TurnContext:
     async def record(self, event: AuditEvent) -> None:
         placed = event.model_copy(update={"conversation_id": self.scope.conversation})
         await self.services.audit.record(self.caller.attribution, placed)
+
+    def subjects_in(self, text: Masked, held: Entries) -> tuple[str, ...]:
+        named = dict.fromkeys(self.services.tokeniser.grammar.find(text))
+        return self.services.gateway.judge.references.among(held[t] for t in named if t in held)
 
     def send_masks(self, held: Entries) -> None:
         unsent = {token: entry for token, entry in held.items() if token not in self._masks_sent}

@@ -24,6 +24,7 @@ class LiveTurn:
         self.ref = ref
         self.task: asyncio.Task[None] | None = None
         self.stopped_by: Failed | None = None
+        self.ends_with_its_reader = False
         self._journal = journal
         self._limits = limits
         self._events: list[Event] = []
@@ -41,7 +42,7 @@ class LiveTurn:
         self._news.set()
 
     def stop(self, ending: Failed) -> None:
-        if self.task and not self.stopped_by:
+        if self.task and not (self.stopped_by or self._has_ended):
             self.stopped_by = ending
             self.task.cancel()
 
@@ -63,6 +64,8 @@ class LiveTurn:
         finally:
             self._readers -= 1
             self._watched_at = time.monotonic()
+            if self.ends_with_its_reader and not self._readers:
+                self.stop(ABANDONED)
 
     def watched_from_afar(self, seconds: float) -> None:
         self._watched_at = time.monotonic()

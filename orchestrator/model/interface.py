@@ -19,6 +19,7 @@ class UserMessage(WireModel):
     """Set on a notice from the hub: the earlier calls whose results have just arrived."""
     subjects: tuple[str, ...] = ()
     """Keyed references to the customers whom it names. They are for the audit log alone."""
+    turn: str | None = None
     trace_id: str | None = None
 
 

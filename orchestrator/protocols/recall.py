@@ -1,0 +1,127 @@
+"""Finds the conversation that a client's history came from, though the client names none.
+
+Each reply is remembered under keyed digests of the messages that led to it. If two conversations
+with different values look the same from outside, neither is recalled.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from redis.asyncio import Redis
+
+from hub_core.limits import Limits
+from hub_core.redis_store import fail_closed
+from hub_core.wire import WireModel
+from orchestrator.protocols.transcript import Told
+from pii_gateway.entries import Entries
+from pii_gateway.keys import KeyRing, keyed_digest
+
+_LONGEST_TRAIL = 400
+_REPLIES_TRIED = 4
+_TOKENS_TRIED = 50
+_MOST_LOOKALIKES = 32
+
+# A key that has filled up is left to expire, and meanwhile recalls nothing.
+_REMEMBER = f"""
+if redis.call('HLEN', KEYS[1]) > {_MOST_LOOKALIKES} then return end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+redis.call('PEXPIRE', KEYS[1], ARGV[3])
+"""
+
+
+class Memory(WireModel):
+    conversation: str
+    trail: tuple[str, ...]
+    """A digest of each of the client's messages, ending with the reply."""
+    turns: tuple[str | None, ...]
+    """Beside each, the hub's turn that it is the reply of."""
+    shown: tuple[str, ...] = ()
+    """Every token that a reply has held."""
+    values: str = ""
+    """A digest of the conversation's values. Empty while it has none and has called no tool."""
+
+
+@dataclass(frozen=True)
+class Recalled:
+    memory: Memory
+    turns: dict[int, str]
+    """By the reply's place among the client's messages."""
+
+
+class Recall:
+    def __init__(self, redis: Redis, ring: KeyRing, key: bytes, limits: Limits) -> None:
+        self._redis: Any = redis
+        self._ring = ring
+        self._key = key
+        self._life_ms = round(limits.pii_max_age_seconds * 1000)
+        self._remember = redis.register_script(_REMEMBER)
+
+    def trail(self, told: Sequence[Told]) -> list[str]:
+        # Clients trim and re-wrap what they send back.
+        return [self._digest(one.role, "".join(one.text.split()))[:16] for one in told]
+
+    def digest_of(self, held: Entries) -> str:
+        return self._digest(*sorted(f"{entry.kind} {entry.value}" for entry in held.values()))
+
+    async def remember(self, asker: str, memory: Memory, tokens: Sequence[str]) -> None:
+        """`tokens` are those that the client has been given as they are."""
+        last = {"trail": memory.trail[-_LONGEST_TRAIL:], "turns": memory.turns[-_LONGEST_TRAIL:]}
+        plain = memory.model_copy(update=last).model_dump_json().encode()
+        lookalike = self._digest(memory.values, *memory.trail)
+        with fail_closed("vault"):
+            for place in self._places(asker, memory.trail):
+                sealed = self._ring.seal(plain, place)
+                await self._remember([place], [lookalike, sealed, self._life_ms])
+            writes = self._redis.pipeline(transaction=False)
+            for token in set(tokens):
+                writes.set(self._place(asker, token), memory.conversation, px=self._life_ms)
+            await writes.execute()
+
+    async def find(self, asker: str, told: Sequence[Told]) -> Recalled | None:
+        trail = self.trail(told)
+        replies = [at for at, one in enumerate(told) if one.role == "assistant" and at]
+        for at in reversed(replies[-_REPLIES_TRIED:]):
+            if fitting := await self._fitting(asker, trail[: at + 1]):
+                if len({memory.values for memory in fitting}) > 1:
+                    return None
+                aligned = zip(range(at, -1, -1), reversed(fitting[0].turns), strict=False)
+                return Recalled(fitting[0], {place: turn for place, turn in aligned if turn})
+        return None
+
+    async def conversation_of(self, asker: str, tokens: Sequence[str]) -> str | None:
+        """That of the first of these tokens that a reply has held."""
+        reads = self._redis.pipeline(transaction=False)
+        for token in list(dict.fromkeys(tokens))[:_TOKENS_TRIED]:
+            reads.get(self._place(asker, token))
+        with fail_closed("vault"):
+            return next((found.decode() for found in await reads.execute() if found), None)
+
+    async def _fitting(self, asker: str, trail: list[str]) -> list[Memory]:
+        for place in self._places(asker, trail):
+            with fail_closed("vault"):
+                stored = await self._redis.hvals(place)
+            memories = []
+            for sealed in stored if len(stored) <= _MOST_LOOKALIKES else ():
+                with suppress(ValueError):
+                    memories.append(
+                        Memory.model_validate_json(self._ring.open(sealed, place) or "")
+                    )
+            if fitting := [memory for memory in memories if _end_alike(memory.trail, trail)]:
+                return fitting
+        return []
+
+    def _places(self, asker: str, trail: Sequence[str]) -> list[str]:
+        """By the whole history, and by its last exchange, for a client that drops old messages."""
+        return [self._place(asker, "whole", *trail), self._place(asker, "last", *trail[-2:])]
+
+    def _place(self, *parts: str) -> str:
+        return f"axhub:recall:{self._digest(*parts)}"
+
+    def _digest(self, *parts: str) -> str:
+        return keyed_digest(self._key, "recall", *parts)[:16].hex()
+
+
+def _end_alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))

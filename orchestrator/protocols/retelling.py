@@ -1,0 +1,149 @@
+"""Turns a client's history into ours: stored turns where it repeats them, and the rest scanned."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hub_core.bounded_json import parse_json
+from hub_core.errors import BadRequestError
+from hub_core.masked import Masked, MaskedJson
+from orchestrator.model.interface import (
+    AssistantMessage,
+    CallRecord,
+    Message,
+    ToolMessage,
+    UserMessage,
+)
+from orchestrator.model.tool_calls import new_call_id
+from orchestrator.protocols.transcript import Told, Transcript
+from orchestrator.turn_context import TurnContext
+from pii_gateway.documents import rewrite
+from pii_gateway.entries import Origin
+from pii_gateway.fields import Field
+from pii_gateway.masker import Masker
+from pii_gateway.own_words import own_words
+from pii_gateway.shown_masks import ShownMasks
+
+# Providers want a user's message first.
+_OPENING = UserMessage(content=own_words("(The conversation begins.)"))
+_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
+_NO_SCHEMA = Field.of({})
+
+
+@dataclass
+class Retelling:
+    transcript: Transcript
+    masks: ShownMasks
+    turns: Mapping[int, str]
+    """The hub's turn behind each reply that was recalled, by its place in the transcript."""
+    copied_from: Sequence[Message] | None = None
+    """Where those turns are stored, if not in this conversation. Then they hold no token."""
+    _call_ids: dict[str, str] = field(default_factory=dict, repr=False)
+
+    async def prepare(self, context: TurnContext) -> None:
+        stored = _by_turn(self.copied_from or context.history.messages)
+
+        def retell(masker: Masker) -> tuple[Masked, list[Message]]:
+            context.applied.update(masker.held)
+            instructions = self._prose(masker, self.transcript.instructions)
+            return instructions, self._messages(masker, stored, context)
+
+        retold = await context.services.tokeniser.run(context.scope, retell)
+        context.instructions, messages = retold.output
+        context.history.replace_all(messages)
+        if learnt := retold.held.keys() - context.applied:
+            # A value that one message gave away may stand unnoticed in one that came before it.
+            await context.apply_to_history(
+                {t: retold.held[t] for t in learnt}, in_any_spelling=True
+            )
+            held = await context.services.tokeniser.run(
+                context.scope, lambda masker: masker.known_only(context.instructions)
+            )
+            context.instructions = held.output
+
+    def _messages(
+        self, masker: Masker, stored: Mapping[str, list[Message]], context: TurnContext
+    ) -> list[Message]:
+        earlier, messages = self.transcript.earlier, list[Message]()
+        for at, told in enumerate(earlier):
+            asked = stored.get(self.turns.get(at + 1, "")) if told.role == "user" else None
+            answered = stored.get(self.turns.get(at, ""))
+            if asked and _is_held(asked[0], masker):
+                messages.append(asked[0])
+            elif answered and messages:
+                messages += answered[1:]
+            else:
+                scanned = self._scanned(masker, told, messages, context)
+                turn = {"turn": self.turns[at + 1]} if asked else {}
+                messages.append(scanned.model_copy(update=turn))
+        messages = [m for m in messages if isinstance(m, ToolMessage) or _says_something(m)]
+        return [_OPENING, *messages] if messages and messages[0].role != "user" else messages
+
+    def _scanned(
+        self, masker: Masker, told: Told, before: list[Message], context: TurnContext
+    ) -> Message:
+        depth = context.services.limits.max_json_depth
+        if told.role == "tool":
+            result = self._document(masker, told.text, depth)
+            return ToolMessage(call_id=self._call_ids[told.call_id], result=result)
+        if told.role == "assistant":
+            self._call_ids = {call.id: new_call_id() for call in told.calls}
+            calls = tuple(
+                CallRecord(
+                    id=self._call_ids[call.id],
+                    alias=self._prose(masker, call.name),
+                    arguments=self._document(masker, call.arguments, depth),
+                )
+                for call in told.calls
+            )
+            return AssistantMessage(content=self._prose(masker, told.text), calls=calls)
+        question, last = (_newest(before, role) for role in (AssistantMessage, UserMessage))
+        typed = masker.typed(self.masks.to_tokens(told.text), question, last)
+        return UserMessage(content=typed, subjects=context.subjects_in(typed, masker.held))
+
+    def _prose(self, masker: Masker, text: str) -> Masked:
+        return masker.prose(self._plain(text))
+
+    def _document(self, masker: Masker, text: str, depth: int) -> MaskedJson:
+        document: Any
+        try:
+            document = parse_json(text, depth)
+        except BadRequestError:
+            document = text
+        if not isinstance(document, dict):
+            document = {"text": document} if text.strip() else {}
+        plain = rewrite(
+            document,
+            _NO_SCHEMA,
+            lambda leaf: self._plain(leaf.value) if isinstance(leaf.value, str) else leaf.value,
+        )
+        return masker.document(plain, _NO_SCHEMA, Origin.TEXT, Origin.TEXT)
+
+    def _plain(self, text: str) -> str:
+        # A model reads JSON's escapes as well as the letters that they stand for.
+        return self.masks.to_tokens_or_unknown(_ESCAPE.sub(lambda m: chr(int(m[1], 16)), text))
+
+
+def _by_turn(messages: Sequence[Message]) -> dict[str, list[Message]]:
+    """The turns that came to an answer, each from its user's message on."""
+    turns: dict[str, list[Message]] = {}
+    current: list[Message] = []
+    for message in messages:
+        if isinstance(message, UserMessage) and not message.about_calls:
+            current = turns[message.turn or ""] = []
+        current.append(message)
+    return {turn: said for turn, said in turns.items() if turn and len(said) > 1}
+
+
+def _is_held(message: Message, masker: Masker) -> bool:
+    """If not, scanning the text again brings its values back."""
+    return all(token in masker.held for token in masker.grammar.find(message.model_dump_json()))
+
+
+def _says_something(message: UserMessage | AssistantMessage) -> bool:
+    return bool(message.content.strip() or (message.role == "assistant" and message.calls))
+
+
+def _newest(messages: list[Message], role: type[UserMessage | AssistantMessage]) -> str:
+    return next((said.content for said in reversed(messages) if isinstance(said, role)), "")

@@ -1,0 +1,163 @@
+"""Turns for clients that send their whole history each time, and can show only text."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field, replace
+
+from hub_core.errors import HubError, NotFoundError
+from orchestrator import events
+from orchestrator.chat import Chat, TurnRequest
+from orchestrator.durable.ids import LastEvent, Numbered, TurnStream
+from orchestrator.protocols.recall import Memory, Recall, Recalled
+from orchestrator.protocols.retelling import Retelling
+from orchestrator.protocols.transcript import Told, Transcript
+from pii_gateway.entries import Entries
+from pii_gateway.shown_masks import MaskingStream, ShownMasks
+from prompts import approval_note
+
+
+@dataclass
+class TextReply:
+    """Filled in as its text is read."""
+
+    masking: MaskingStream
+    text: str = ""
+    start: events.Start | None = None
+    turn: str | None = None
+    has_called: bool = False
+    approvals: list[events.ApprovalRequired] = field(default_factory=list)
+    ending: events.Ending | None = None
+    _gap: str = ""
+
+    def take(self, one: Numbered) -> str:
+        """The text to show for this event."""
+        event = one.event
+        if isinstance(event, events.Delta):
+            gap, self._gap = self._gap, ""
+            return gap + self.masking.add(event.text)
+        if isinstance(event, events.Masks):
+            self.masking.masks |= event.root
+            return ""
+        if isinstance(event, events.Start):
+            self.start, self.turn = event, LastEvent.parse(one.id or "").turn
+        elif isinstance(event, events.ApprovalRequired):
+            self.approvals.append(event)
+        elif isinstance(event, events.Ending):
+            self.ending = event
+        return self._after_a_step(event)
+
+    def _after_a_step(self, event: events.Event) -> str:
+        text = self.masking.finish()
+        self.has_called |= isinstance(event, events.ToolCalled)
+        self._gap = "\n\n" if self.text or text else ""
+        if isinstance(event, events.ApprovalRequired) and self.start:
+            note = approval_note(self.start.masked_message, event.title, event.approval_id)
+            text, self._gap = text + self._gap + note, "\n\n"
+        return text
+
+
+@dataclass(frozen=True)
+class StatelessChat:
+    chat: Chat
+    recall: Recall
+
+    async def start(
+        self, request: TurnRequest, transcript: Transcript, user: str
+    ) -> tuple[TextReply, AsyncGenerator[str, None]]:
+        """`user` is the client's own name for whom it serves. It only keeps histories apart."""
+        owner, vault = request.caller.owner, self.chat.vault
+        asker, grammar = f"{owner} {user}", self.chat.services.tokeniser.grammar
+        recalled = await self.recall.find(asker, transcript.earlier)
+        conversation, held = await self._conversation(request, transcript, asker, recalled)
+        copied = None
+        if recalled and recalled.memory.conversation != conversation:
+            if not recalled.memory.values:
+                with suppress(NotFoundError):
+                    copied = await self.chat.store.load(
+                        vault.scope(owner, recalled.memory.conversation)
+                    )
+            recalled = recalled if copied else None
+        shown = recalled.memory.shown if recalled else ()
+        masks = ShownMasks(shown if request.caller.principal.is_person else (), held)
+        retelling = Retelling(transcript, masks, recalled.turns if recalled else {}, copied)
+        stream = await self.chat.start(
+            replace(
+                request,
+                message=masks.to_tokens(transcript.message),
+                conversation=conversation,
+                prepare=retelling.prepare,
+                # These clients cannot come back to a turn, and would find it in their way.
+                ends_with_its_reader=request.repeatable is None,
+            )
+        )
+        reply = TextReply(MaskingStream(grammar))
+        return reply, self._texts(stream, reply, request, asker, retelling, shown)
+
+    async def _conversation(
+        self, request: TurnRequest, transcript: Transcript, asker: str, recalled: Recalled | None
+    ) -> tuple[str | None, Entries]:
+        """Histories with no value in them are too often alike to share a conversation."""
+        conversation = request.conversation
+        if not conversation and recalled and recalled.memory.values:
+            conversation = recalled.memory.conversation
+        if not conversation:
+            texts = [transcript.message, *(one.text for one in reversed(transcript.earlier))]
+            tokens = self.chat.services.tokeniser.grammar.find(" ".join(texts))
+            conversation = await self.recall.conversation_of(asker, tokens)
+        if not conversation:
+            return None, {}
+        try:
+            scope = self.chat.vault.scope(request.caller.owner, conversation)
+            return conversation, await self.chat.vault.load(scope)
+        except NotFoundError:
+            if request.conversation:
+                raise
+            return None, {}
+
+    async def _texts(
+        self,
+        stream: TurnStream,
+        reply: TextReply,
+        request: TurnRequest,
+        asker: str,
+        retelling: Retelling,
+        shown: tuple[str, ...],
+    ) -> AsyncGenerator[str, None]:
+        async with aclosing(stream):
+            async for ready in stream:
+                before = len(reply.text)
+                for one in ready:
+                    reply.text += reply.take(one)
+                if reply.ending and reply.start:
+                    # Before the client has it all. Without this its masks lead nowhere, but safely.
+                    with suppress(HubError):
+                        await self._remember(request, asker, retelling, reply, shown)
+                if len(reply.text) > before:
+                    yield reply.text[before:]
+
+    async def _remember(
+        self,
+        request: TurnRequest,
+        asker: str,
+        retelling: Retelling,
+        reply: TextReply,
+        shown: tuple[str, ...],
+    ) -> None:
+        transcript, tokens = retelling.transcript, reply.masking.tokens
+        conversation = reply.start.conversation_id if reply.start else None
+        scope = self.chat.vault.scope(request.caller.owner, conversation)
+        held = await self.chat.vault.load(scope, is_activity=False)
+        told = [
+            *transcript.earlier,
+            Told("user", transcript.message),
+            Told("assistant", reply.text),
+        ]
+        is_bound = held or reply.has_called or (retelling.turns and not retelling.copied_from)
+        memory = Memory(
+            conversation=scope.conversation,
+            trail=tuple(self.recall.trail(told)),
+            turns=(*map(retelling.turns.get, range(len(told) - 1)), reply.turn),
+            shown=tuple(dict.fromkeys([*shown, *(token for token in tokens if token in held)])),
+            values=self.recall.digest_of(held) if is_bound else "",
+        )
+        await self.recall.remember(asker, memory, () if reply.masking.masks else tokens)

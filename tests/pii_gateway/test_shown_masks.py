@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hub_core.tokens import TokenGrammar
+from pii_gateway.display import display_mask
+from pii_gateway.entries import Entry, Origin, Sighting
+from pii_gateway.shown_masks import MaskingStream, ShownMasks
+
+GRAMMAR = TokenGrammar(["EMPLOYEE_NO"])
+MASKS = {"RRN_aaaaaaaa": "<r>", "DRIVER_LICENSE_bbbbbbb2": "<d>", "EMPLOYEE_NO_cccccccc": "<e>"}
+PIECES = st.sampled_from(
+    [*MASKS, "RRN", "RRN_aaa", "PHONE_zzzzzzzz", "R", "_", "a", "9", " ", "님"]
+)
+
+
+@given(st.lists(PIECES), st.lists(st.integers(1, 9), min_size=1))
+def test_however_text_is_split_it_shows_the_same_masks(pieces, sizes):
+    text, stream = "".join(pieces), MaskingStream(GRAMMAR)
+    stream.masks = MASKS
+    shown, at, turn = "", 0, 0
+    while at < len(text):
+        size = sizes[turn % len(sizes)]
+        shown, at, turn = shown + stream.add(text[at : at + size]), at + size, turn + 1
+    assert shown + stream.finish() == GRAMMAR.regex.sub(lambda m: MASKS.get(m[0], m[0]), text)
+    assert stream.tokens == GRAMMAR.find(text)
+
+
+def held(**values):
+    return {token: Entry(token, {Origin.RECORD: Sighting(v)}) for token, v in values.items()}
+
+
+def test_a_mask_leads_only_to_the_one_value_that_was_shown_under_it():
+    people = held(PERSON_aaaaaaaa="김서연", PERSON_bbbbbbbb="김지연", PERSON_cccccccc="이준")
+    first, second, third = people
+    assert ShownMasks([first], people).to_tokens("**김*연**님") == f"**{first}**님"
+    assert ShownMasks([first, second], people).to_tokens("김*연님") == "[HIDDEN]님"
+    assert ShownMasks([first, "PERSON_expired2"], people).to_tokens("김*연") == "[HIDDEN]"
+    assert ShownMasks([third], people).to_tokens("이* 님, 이*수") == f"{third} 님, 이*수"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("PERSON", "김서연"),
+        ("PERSON", "남궁민수"),
+        ("PERSON", "이준"),
+        ("RRN", "9003152234567"),
+        ("PHONE", "01023456789"),
+        ("CARD", "4111111111111111"),
+        ("ACCOUNT", "110123456789"),
+        ("EMAIL", "someone@example.com"),
+        ("BIRTHDATE", "19900315"),
+        ("ADDRESS", "서울특별시 마포구 없는로 1"),
+        ("DRIVER_LICENSE", "112233445566"),
+        ("PASSPORT", "M12345678"),
+    ],
+)
+def test_a_mask_that_is_not_known_is_hidden_whole(kind, value):
+    text = f"**완료**입니다. {display_mask(kind, value)} 고객, 3*4"
+    assert ShownMasks([], {}).to_tokens_or_unknown(text) == "**완료**입니다. [HIDDEN] 고객, 3*4"
