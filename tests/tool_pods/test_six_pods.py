@@ -153,7 +153,7 @@ def test_a_new_email_shows_in_the_next_read_if_asked_for(system):
     assert profile("이메일 알려줘")["email"] is None
     change = call(system, CONTACT, {"rrn": LEE, "email": "doyun@example.com"})
     assert approve(system, change, "approver").status_code == 200
-    assert profile("이메일 알려줘")["email"].startswith("EMAIL_")
+    assert profile("이메일 주소 알려줘")["email"].startswith("EMAIL_")
     assert profile("주소 알려줘")["address"].startswith("ADDRESS_")
     unasked = profile("고객 정보 조회해줘")
     assert (unasked["email"], unasked["address"]) == (None, None)
@@ -165,6 +165,10 @@ def test_premiums_by_rrn_are_that_customers_own(system):
     contracts, *histories = (event["result"] for event in turn.all("tool_result"))
     assert len(contracts["contracts"]) == 2
     assert sorted(history["overdueAmount"] for history in histories) == [0, 110_200]
+
+
+def test_a_denial_is_explained_by_rrn(system):
+    assert "면책 기간" in system.chat("counselor", f"{LEE} 부지급 사유 알려줘").text
 
 
 def test_a_payout_account_shows_in_the_next_read(system):

@@ -67,9 +67,7 @@ class Dialogue:
         called: dict[str, Task] = {}
         for message in messages:
             if isinstance(message, UserMessage):
-                step = self._hear(unicodedata.normalize("NFC", message.content))
-                self._open, self._looked_up = None, []
-                step = self._advance(step) if isinstance(step, Task) else step
+                step = self._begin_turn(unicodedata.normalize("NFC", message.content))
             elif isinstance(message, AssistantMessage):
                 step = None
                 if message.calls:
@@ -81,6 +79,18 @@ class Dialogue:
                     }
             else:
                 step = self._see(message, called.get(message.call_id))
+        return step
+
+    def _begin_turn(self, text: str) -> Step:
+        heard = self._hear(text)
+        waiting, looked_up = self._open, self._looked_up
+        self._open, self._looked_up = None, []
+        if not isinstance(heard, Task):
+            return heard
+        step = self._advance(heard)
+        # A value that narrows the look-up, such as a namesake's phone, still serves the request.
+        if heard.tool in looked_up and step == [heard] and is_only_values(text, self._grammar):
+            self._open, self._looked_up = waiting, looked_up
         return step
 
     def _task(self, tool: OfferedTool) -> Task:
@@ -136,7 +146,9 @@ class Dialogue:
         if tool := best[0] if best else self._repeated(tokens) if only_values else None:
             task = self._task(tool)
             task.begin(text)
-            return task
+            is_partial = any(not field.kind for field in task.missing)
+            varied = self._varied(text, tokens) if is_partial else None
+            return varied if varied and varied.tool is tool else task
         otherwise = Remark("noted" if only_values else "abilities", self._tools)
         return self._varied(text, tokens) or otherwise
 

@@ -8,9 +8,11 @@ from orchestrator.model.planning.fields import InputField, input_fields
 from orchestrator.model.planning.literals import codes_in
 from orchestrator.model.planning.lookups import Lookups, changes
 from orchestrator.model.planning.memory import Memory
+from orchestrator.model.relevance import likeness
 
 _TAKES_WHAT_WAS_TYPED = 3.3
 _REACHED_FROM_WHAT_WAS_TYPED = 2.2
+_ALMOST_ITS_OWN_WORDS = 0.8
 _PER_VALUE = 0.15
 _NEEDS_ONLY_WHAT_IS_REMEMBERED = 1.3
 _MOST_CODES = 60
@@ -31,7 +33,8 @@ def fit(
         return factor * _TAKES_WHAT_WAS_TYPED
     required = [field for field in fields if field.required]
     if not changes(tool) and lookups.first_step(required, kinds):
-        return factor * _REACHED_FROM_WHAT_WAS_TYPED
+        is_named = likeness(words, (tool.title, *tool.examples)) >= _ALMOST_ITS_OWN_WORDS
+        return factor * (_TAKES_WHAT_WAS_TYPED if is_named else _REACHED_FROM_WHAT_WAS_TYPED)
     if required and all(field.kind and memory.tokens(field.kind) for field in required):
         return factor * _NEEDS_ONLY_WHAT_IS_REMEMBERED
     return factor

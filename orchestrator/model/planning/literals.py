@@ -80,7 +80,7 @@ class Literals:
         words = {word.lower() for word in re.findall(r"[\w-]+", self.rest, re.ASCII)}
         found, meanings = {}, terms(self.rest)
         for value, label in choices(field.schema):
-            for name in (_squash(label), str(value).lower()):
+            for name in (*_squash(label).split("/"), str(value).lower()):
                 # A word of the tool's own title asks for the tool, not for a filter.
                 if name and (field.required or name not in title):
                     is_word = name.isascii() and name == str(value).lower()

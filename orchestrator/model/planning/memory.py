@@ -52,10 +52,10 @@ class Memory:
         returned = {value for result in self._results for _, marked, value in result if marked}
         return returned.union(*self._typed)
 
-    def tokens(self, kind: str) -> list[str]:
+    def tokens(self, kind: str, *, typed_only: bool = False) -> list[str]:
         """From the newest message that has any, or else from the newest result's marked fields."""
         returned = [[value for _, marked, value in result if marked] for result in self._results]
-        for tokens in reversed(returned + self._typed):
+        for tokens in reversed(self._typed if typed_only else returned + self._typed):
             if found := [token for token in dict.fromkeys(tokens) if kind_of(token) == kind]:
                 return found
         return []

@@ -8,6 +8,7 @@ from hub_core.wire import JsonObject
 from orchestrator.model.interface import OfferedTool
 from orchestrator.model.planning.fields import InputField, alternatives, input_fields
 from orchestrator.model.planning.literals import Literals
+from orchestrator.model.planning.lookups import changes
 from orchestrator.model.planning.memory import Memory
 from orchestrator.model.planning.words import (
     PATTERNS,
@@ -18,6 +19,7 @@ from orchestrator.model.planning.words import (
 from orchestrator.model.relevance import VERBS, terms
 
 _FEWEST_WORDS_IN_A_MESSAGE = 3
+_REPLACES = terms("update")
 
 
 def _is_page(field: InputField) -> bool:
@@ -103,7 +105,10 @@ class Task:
             if field.name in self.ambiguous or not field.required:
                 continue
             if field.kind:
-                self._assign([field], [t for t in memory.tokens(field.kind) if self._is_unused(t)])
+                # A result holds the old value, not the one that is to replace it.
+                is_new_value = bool(changes(self.tool) & _REPLACES) and field.kind != Kind.RRN
+                tokens = memory.tokens(field.kind, typed_only=is_new_value)
+                self._assign([field], list(filter(self._is_unused, tokens)))
             elif (value := self._recalled(field, memory)) is not None:
                 self._values[field.name] = value
 

@@ -43,10 +43,11 @@ class Wording:
 
     def outcome(self, message: ToolMessage, tool: OfferedTool | None) -> str:
         if message.error:
-            opening, rest = "failed", self._problem(message.error)
+            opening, rest = "failed", list(self._problem(message.error))
         else:
             schema = tool.output_schema if tool else {}
-            opening, rest = "result", self._blocks(message.result or {}, schema)
+            blocks = list(self._blocks(message.result or {}, schema))
+            opening, rest = "result", blocks or [self._say["nothing"]]
         return "\n\n".join([self._say[opening].format(tool=self._name(tool)), *rest])
 
     def _name(self, tool: OfferedTool | None) -> str:

@@ -391,8 +391,34 @@ async def test_an_amount_is_never_dropped_for_the_default(said, amount):
     assert await chat.call_for(f"여자 {said} 견적") == [("quote", {"sex": "F", "sum": amount})]
     await chat.returns({"premium": 1})
     assert await chat.call_for("남자는?") == [("quote", {"sex": "M", "sum": amount})]
+    await chat.returns({"premium": 1})
+    assert await chat.call_for("2억 견적") == [("quote", {"sex": "M", "sum": 2 * 10**8})]
 
 
 async def test_a_day_just_past_new_year_is_in_the_next_one():
     days = {"start": "2026-12-30", "end": "2027-01-04"}
     assert await Chat().call_for("12월 30일부터 1/4까지 휴가 신청") == [("leave", days)]
+
+
+async def test_telling_namesakes_apart_carries_on_with_the_request():
+    needs = {"name": marked("PERSON"), "born": marked("BIRTHDATE")}
+    phone = {"phone": marked("PHONE")}
+    chat = Chat([*TOOLS, tool("find", "고객 검색", output={"rrn": RRN}, optional=phone, **needs)])
+    await chat.say(f"{NAME} {BORN} 청구 내역 보여줘")
+    await chat.returns({"status": "AMBIGUOUS"})
+    await chat.say(PHONE)
+    await chat.returns({"rrn": BOB})
+    assert last_calls(chat) == [("claims", {"rrn": BOB})]
+
+
+async def test_the_old_value_is_not_offered_as_the_new_one():
+    chat = Chat([*TOOLS, tool("see", "계좌 조회", rrn=RRN, output={"account": marked("ACCOUNT")})])
+    await chat.say(f"{ANN} 계좌 조회")
+    await chat.returns({"account": ACCOUNT})
+    assert "계좌번호" in (await chat.say("계좌 변경해줘")).text
+
+
+async def test_a_result_of_nulls_says_that_there_is_nothing():
+    chat = Chat()
+    await chat.say(f"{ANN} 고객 정보")
+    assert "없습니다" in await chat.returns({"phone": None})

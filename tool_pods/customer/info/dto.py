@@ -10,7 +10,10 @@ class ProfileQuery(ByRrn):
     include: Literal["EMAIL", "ADDRESS"] | None = Field(
         default=None,
         title="추가 항목",
-        description="EMAIL: 이메일, ADDRESS: 주소. Leave it out unless the user asks for it.",
+        description=(
+            "EMAIL: 이메일/메일/이메일 주소/메일 주소/email address, ADDRESS: 주소. "
+            "Leave it out unless the user asks for it."
+        ),
     )
 
 
