@@ -1,8 +1,7 @@
 """Puts together the parts that say who is calling."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from redis.asyncio import Redis
 
@@ -13,16 +12,12 @@ from gateway.auth import Authenticator, RateLimit
 from gateway.config import GatewayConfig
 from gateway.directory import Directory
 from gateway.rights_ledger import RightsLedger
+from gateway.sign_in_log import SignInLog
 from gateway.switches import KillSwitches
-from pii_gateway.keys import keyed_digest
+from pii_gateway.keys import CustomerReferences, keyed_digest
 from ui.demo import Demo
+from ui.entrance import Entrance
 from ui.sessions import BrowserSessions
-
-
-@dataclass(frozen=True)
-class SignIn:
-    auth: Authenticator
-    sessions: BrowserSessions
 
 
 @asynccontextmanager
@@ -34,11 +29,28 @@ async def open_sign_in(
     audit: AuditLog,
     switches: KillSwitches,
     demo: Demo | None,
-) -> AsyncIterator[SignIn]:
+) -> AsyncIterator[tuple[Authenticator, Entrance]]:
     directory = Directory(config, RightsLedger(audit))
     await directory.record_configuration()
     # A demo's sessions end with its run, as its link does.
     key = keyed_digest(keys.token_key, "sessions", demo.secret if demo else "")
-    sessions = BrowserSessions(redis, directory, key, config.sessions, https=False)
-    rate_limit = RateLimit(redis, settings.requests_per_minute)
-    yield SignIn(Authenticator(config, directory, rate_limit, switches, sessions), sessions)
+    async with AsyncExitStack() as closing:
+        flow, tokens = None, None
+        if config.oidc:
+            from gateway.oidc.services import open_oidc
+
+            secret = settings.oidc_client_secret
+            flow, tokens = await closing.enter_async_context(
+                open_oidc(
+                    config.oidc,
+                    directory,
+                    CustomerReferences(keys.reference_key),
+                    keyed_digest(key, "code flow"),
+                    secret.get_secret_value().strip() if secret else None,
+                )
+            )
+        https = flow is not None and flow.hub_url.startswith("https:")
+        sessions = BrowserSessions(redis, directory, key, config.sessions, https=https)
+        rate_limit, log = RateLimit(redis, settings.requests_per_minute), SignInLog(audit, redis)
+        auth = Authenticator(config, directory, rate_limit, switches, sessions, tokens, log)
+        yield auth, Entrance(sessions, switches, log, flow)

@@ -1,4 +1,4 @@
-"""Says who is calling. Rights come from the configuration alone, never from a request."""
+"""Says who is calling. A request can narrow its rights, and never add to them."""
 
 import math
 import time
@@ -10,20 +10,29 @@ from limits.aio.storage import RedisStorage
 from limits.aio.strategies import MovingWindowRateLimiter
 from redis.asyncio import Redis
 
+from gateway.acting import Delegate
 from gateway.config import GatewayConfig, PodConfig, hash_key
 from gateway.directory import Directory
+from gateway.sign_in_log import SignInLog, attribution_of
 from gateway.switches import KillSwitches
-from hub_core.caller import Caller
-from hub_core.errors import RateLimitedError, UnauthenticatedError
+from hub_core.caller import Attribution, Caller
+from hub_core.errors import ForbiddenError, RateLimitedError, UnauthenticatedError
 from hub_core.principal import Principal, Role
 from hub_core.redis_store import fail_closed
 from hub_core.web.tracing import address_of, trace_of
+
+ON_BEHALF_OF = "on-behalf-of"
+_DOTS_IN_A_JWT = 2
 
 
 class Sessions(Protocol):
     """Signed-in browsers."""
 
     async def principal_of(self, request: Request) -> Principal | None: ...
+
+
+class AgentTokens(Protocol):
+    async def agent_of(self, token: str, by: Attribution) -> Principal: ...
 
 
 class RateLimit:
@@ -58,7 +67,9 @@ class Authenticator:
         directory: Directory,
         rate_limit: RateLimit,
         switches: KillSwitches,
-        sessions: Sessions | None = None,
+        sessions: Sessions,
+        tokens: AgentTokens | None,
+        log: SignInLog,
     ) -> None:
         self._switches = switches
         self.directory = directory
@@ -66,18 +77,20 @@ class Authenticator:
         self._pods = {pod.key_hash: pod for pod in config.pods}
         self._rate_limit = rate_limit
         self._sessions = sessions
+        self._tokens = tokens
+        self._log = log
 
     async def caller(self, request: Request) -> Caller:
-        principal: Principal | None
-        if self._sessions is None or "authorization" in request.headers:
-            principal = self._principals.get(_bearer_hash(request))
-        else:
-            principal = await self._sessions.principal_of(request)
-        if principal is None:
-            raise _unauthenticated()
+        principal = await self._principal_of(request)
         await self._rate_limit.count(principal)
-        await self._switches.require_principal(principal)
-        return Caller(principal, trace_of(request), address_of(request))
+        async with self._log.refusals(request, "request", principal.id):
+            await self._switches.require_principal(principal)
+        trace, address = trace_of(request), address_of(request)
+        if ON_BEHALF_OF not in request.headers:
+            return Caller(principal, trace, address)
+        async with self._log.refusals(request, ON_BEHALF_OF, principal.id):
+            delegate = await self._delegate(principal, request.headers.getlist(ON_BEHALF_OF))
+        return Caller(delegate, trace, address, delegate.user.id)
 
     async def admin(self, request: Request) -> Caller:
         caller = await self.caller(request)
@@ -85,15 +98,39 @@ class Authenticator:
         return caller
 
     async def pod(self, request: Request) -> PodConfig:
-        pod = self._pods.get(_bearer_hash(request))
+        pod = self._pods.get(_hash(_bearer(request)))
         if pod is None:
             raise _unauthenticated()
         return pod
 
+    async def _principal_of(self, request: Request) -> Principal:
+        if "authorization" not in request.headers:
+            if person := await self._sessions.principal_of(request):
+                return person
+            raise _unauthenticated()
+        key = _bearer(request)
+        if principal := self._principals.get(_hash(key)):
+            return principal
+        async with self._log.refusals(request, "bearer"):
+            if self._tokens is None or key.count(".") != _DOTS_IN_A_JWT:
+                raise _unauthenticated()
+            return await self._tokens.agent_of(key, attribution_of(request))
 
-def _bearer_hash(request: Request) -> str:
+    async def _delegate(self, agent: Principal, named: list[str]) -> Delegate:
+        delegate = await self.directory.delegate(agent, named[0]) if len(named) == 1 else None
+        # One answer for every cause, so that trying ids teaches nothing.
+        if delegate is None or await self._switches.is_off(delegate):
+            raise ForbiddenError("ACTING_FORBIDDEN", "This caller may not act for that user.")
+        return delegate
+
+
+def _bearer(request: Request) -> str:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    return hash_key(key.strip()) if scheme.lower() == "bearer" and key.strip() else ""
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
+def _hash(key: str) -> str:
+    return key and hash_key(key)
 
 
 def _unauthenticated() -> UnauthenticatedError:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from gateway.approvals.approval import Approval
 from gateway.catalogue import Offer
 from gateway.policy import Rule
-from gateway.switches import SwitchedOff, Target
+from gateway.switches import SwitchedOff, Target, is_switched_off
 from gateway.tool_group import ToolGroup
 from gateway.tools import Tool
 from gateway.trust.registry import TrustState
@@ -45,7 +45,7 @@ def trusted(tool: Tool, state: TrustState) -> Problem | None:
 
 
 def switched_on(off: SwitchedOff, principal: Principal, tool: Tool) -> Problem | None:
-    if (Target.PRINCIPAL, principal.id) in off:
+    if is_switched_off(principal, off):
         return problem("PRINCIPAL_DISABLED", "An admin has switched this caller off.")
     if (Target.TOOL, tool.name) in off:
         return problem("TOOL_DISABLED", f"An admin has switched {tool.name} off.")

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from gateway.oidc.config import OidcConfig
 from gateway.policy import Policy
 from hub_core.manifest import Slug
 from hub_core.principal import Principal, PrincipalKind
@@ -59,6 +60,8 @@ class PrincipalConfig(Principal):
             raise ValueError("`customer` is given exactly when `kind` is customer")
         if self.roles and self.kind is not PrincipalKind.STAFF:
             raise ValueError("only staff may hold roles")
+        if self.acts_for and self.is_person:
+            raise ValueError("only an agent may have `actsFor`")
         return self
 
 
@@ -97,6 +100,7 @@ class GatewayConfig(StrictModel):
     principals: tuple[PrincipalConfig, ...] = ()
     pods: tuple[PodConfig, ...] = ()
     policy: Policy = Policy()
+    oidc: OidcConfig | None = None
     sessions: SessionConfig = SessionConfig()
     fallback_routes: tuple[FallbackRoute, ...] = ()
 

@@ -1,28 +1,33 @@
 """Every principal that the hub knows: those in the configuration, and those from OIDC."""
 
+import hashlib
+import json
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+from gateway.acting import Delegate, may_act_for
 from gateway.config import GatewayConfig
 from gateway.rights_ledger import Entry, RightsLedger, Source, rights_of
 from hub_core.caller import Attribution
 from hub_core.principal import Principal
+from hub_core.wire import JsonObject
 
 OIDC_PREFIX = "oidc:"
 """No configured id can hold a colon, so a provider can never name a configured principal."""
-POLICY = "(policy)"
 
 _SEEN_PRECISION = timedelta(minutes=10)
 
 
 class Directory:
-    def __init__(
-        self, config: GatewayConfig, ledger: RightsLedger, remembered: timedelta | None = None
-    ) -> None:
-        """`remembered` is how long a sign-in by OIDC counts. Without it, none does."""
+    def __init__(self, config: GatewayConfig, ledger: RightsLedger) -> None:
         self._configured = {principal.id: principal for principal in config.principals}
-        self._policy = config.policy
         self._ledger = ledger
-        self._remembered = remembered
+        self._remembered = timedelta(days=config.oidc.remember_days if config.oidc else 0)
+        self._policy = config.policy.model_dump(mode="json", exclude_defaults=True)
+        self._oidc = (
+            config.oidc.model_dump(mode="json", exclude_defaults=True) if config.oidc else {}
+        )
+        self._basis = hashlib.sha256(json.dumps(self._oidc, sort_keys=True).encode()).hexdigest()
 
     async def find(self, principal_id: str) -> Principal | None:
         if not principal_id.startswith(OIDC_PREFIX):
@@ -36,10 +41,22 @@ class Directory:
         signed_in = map(self._current, await self._ledger.of(Source.OIDC))
         return [*self._configured.values(), *filter(None, signed_in)]
 
+    async def delegate(self, agent: Principal, user_id: str) -> Delegate | None:
+        """None unless the agent may act for that person."""
+        user = await self.find(user_id) if may_act_for(agent, user_id) else None
+        return Delegate.of(agent, user) if user and user.is_person else None
+
+    async def requester(self, who: Attribution) -> Principal | None:
+        """Whoever made an earlier request, with the rights that it would have now."""
+        principal = await self.find(who.principal)
+        if principal is None or who.on_behalf_of is None:
+            return principal
+        return await self.delegate(principal, who.on_behalf_of)
+
     async def record_configuration(self) -> None:
         """Audits whatever differs from the last start."""
         wanted = {name: rights_of(one) for name, one in self._configured.items()}
-        wanted[POLICY] = self._policy.model_dump(mode="json", exclude_defaults=True)
+        wanted |= {"(policy)": self._policy, "(oidc)": self._oidc}
         who, source, is_settled = Attribution.of_the_hub(), Source.CONFIGURATION, False
         while not is_settled:
             old, is_settled = {entry.id: entry for entry in await self._ledger.of(source)}, True
@@ -47,24 +64,37 @@ class Directory:
                 body = wanted.get(name, {})
                 is_settled &= await self._ledger.replace(who, old.get(name), name, source, body)
 
-    async def admit(self, who: Attribution, subject: str, principal: Principal | None) -> bool:
-        """Keeps the rights that the provider now gives `who`; None takes them all away.
+    async def admit(
+        self, by: Attribution, subject: str, ids: Sequence[str], rights: JsonObject | None
+    ) -> str:
+        """Keeps the rights that the provider now gives a subject, and returns its id.
 
-        False if the id belongs to another of the provider's subjects.
+        A new subject gets the first of `ids` that is free, and keeps it for good: under a second
+        id, someone could escape a kill switch or approve their own request.
         """
-        name, body = who.principal, rights_of(principal) if principal else {}
         while True:
-            old = await self._ledger.get(name)
-            if old and old.subject != subject:
-                return False
+            old = await self._ledger.of_subject(subject)
+            name = old.id if old else await self._first_free(ids)
+            body = rights_of(Principal.model_validate(rights | {"id": name})) if rights else {}
+            who = by.model_copy(update={"principal": name})
             if await self._ledger.replace(who, old, name, Source.OIDC, body, subject):
                 break
-        if old and datetime.now(UTC) - old.seen_at > _SEEN_PRECISION:
-            await self._ledger.touch(name)
-        return True
+        is_fresh = old and old.body == body and self._is_within(old, _SEEN_PRECISION)
+        if body and not is_fresh:
+            await self._ledger.confirm(name, self._basis)
+        return name
+
+    async def _first_free(self, ids: Sequence[str]) -> str:
+        for name in ids[:-1]:
+            if await self._ledger.get(name) is None:
+                return name
+        return ids[-1]
 
     def _current(self, entry: Entry | None) -> Principal | None:
-        if not (entry and entry.body and self._remembered):
-            return None
-        is_recent = datetime.now(UTC) - entry.seen_at < self._remembered
-        return Principal.model_validate(entry.body) if is_recent else None
+        if entry and entry.body and self._is_within(entry, self._remembered):
+            return Principal.model_validate(entry.body)
+        return None
+
+    def _is_within(self, entry: Entry, time: timedelta) -> bool:
+        # Claims are not kept, so rights that came from other rules wait for the next sign-in.
+        return entry.basis == self._basis and datetime.now(UTC) - entry.seen_at < time

@@ -34,6 +34,8 @@ class Entry:
     """Empty once the rights have been taken away."""
     subject: str | None
     """A keyed digest of the provider's name for them."""
+    basis: str | None
+    """A digest of the rules that gave these rights."""
     seen_at: datetime
 
 
@@ -52,6 +54,9 @@ class RightsLedger:
 
     async def get(self, entry_id: str) -> Entry | None:
         return next(iter(await self._select(table.c.id == entry_id)), None)
+
+    async def of_subject(self, subject: str) -> Entry | None:
+        return next(iter(await self._select(table.c.subject == subject)), None)
 
     async def of(self, source: Source) -> list[Entry]:
         return await self._select(table.c.source == source)
@@ -83,8 +88,9 @@ class RightsLedger:
         event = AuditEvent(action=Action.PERMISSION_CHANGED, facts=own_json(facts))
         return await self._audit.record_change(who, event, change)
 
-    async def touch(self, entry_id: str) -> None:
-        update = sa.update(table).filter_by(id=entry_id).values(seen_at=datetime.now(UTC))
+    async def confirm(self, entry_id: str, basis: str) -> None:
+        now = datetime.now(UTC)
+        update = sa.update(table).filter_by(id=entry_id).values(basis=basis, seen_at=now)
         await self._database.write(lambda db: db.execute(update))
 
     async def _select(self, condition: sa.ColumnElement[bool]) -> list[Entry]:

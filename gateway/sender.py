@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import stamina
 
+from gateway.acting import Delegate
 from gateway.breakers import Breakers
 from gateway.calls import Ruling
 from gateway.catalogue import Offer
@@ -14,6 +15,7 @@ from gateway.policy import Policy
 from hub_core.errors import UnavailableError
 from hub_core.limits import Limits
 from hub_core.pod_protocol import Actor, PodCall, PodReply
+from hub_core.principal import Principal
 from pii_gateway.grants import Grant, Grants
 
 _ATTEMPTS = 3
@@ -84,11 +86,7 @@ class Sender:
             manifest_hash=tool.digest,
             arguments=ruling.arguments.sent,
             grant=grant,
-            actor=Actor(
-                id=principal.id,
-                kind=principal.kind,
-                customer_number=principal.customer.number if principal.customer else None,
-            ),
+            actor=_actor(principal),
         )
         try:
             return await self._client.call(
@@ -115,6 +113,12 @@ class Sender:
                 as_typed=ruling.arguments.as_typed,
             )
         )
+
+
+def _actor(principal: Principal) -> Actor:
+    number = principal.customer.number if principal.customer else None
+    user = _actor(principal.user) if isinstance(principal, Delegate) else None
+    return Actor(id=principal.id, kind=principal.kind, customer_number=number, on_behalf_of=user)
 
 
 def _may_pass(answer: PodReply | PodError) -> bool:

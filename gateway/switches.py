@@ -23,6 +23,10 @@ class Target(StrEnum):
 SwitchedOff = frozenset[tuple[str, str]]
 
 
+def is_switched_off(principal: Principal, off: SwitchedOff) -> bool:
+    return any((Target.PRINCIPAL, party) in off for party in principal.parties)
+
+
 class KillSwitches:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -47,8 +51,11 @@ class KillSwitches:
             await self._database.write(lambda db: db.execute(sa.delete(table).filter_by(**row)))
         await self.off(afresh=True)
 
+    async def is_off(self, principal: Principal) -> bool:
+        return is_switched_off(principal, await self.off())
+
     async def require_principal(self, principal: Principal) -> None:
-        if (Target.PRINCIPAL, principal.id) in await self.off():
+        if await self.is_off(principal):
             raise ForbiddenError("PRINCIPAL_DISABLED", "An admin has switched this principal off.")
 
     async def require_model(self, label: str) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from hub_core.errors import ForbiddenError
 from hub_core.manifest import ToolManifest
@@ -42,12 +41,7 @@ class ToolGroup:
     def includes(self, manifest: ToolManifest) -> bool:
         principal, name, category = self.principal, manifest.name, manifest.category_key
         return (
-            (category in principal.category_keys or _matches(name, principal.tools_allow))
-            and not _matches(name, principal.tools_deny)
+            principal.may_use(name, category)
             and (self.only_categories is None or category in self.only_categories)
             and (self.only_tools is None or name in self.only_tools)
         )
-
-
-def _matches(name: str, patterns: Collection[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -23,11 +23,17 @@ class Lease(WireModel):
 
 
 class Actor(WireModel):
-    """On whose behalf a call runs."""
+    """Who makes a call."""
 
     id: str
     kind: PrincipalKind
     customer_number: str | None = None
+    on_behalf_of: "Actor | None" = None
+
+    @property
+    def user(self) -> "Actor":
+        """The one whose limits a legacy system must apply."""
+        return self.on_behalf_of or self
 
 
 class PodCall(WireModel):

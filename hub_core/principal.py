@@ -1,6 +1,8 @@
 """Who is calling."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -42,8 +44,23 @@ class Principal(StrictModel):
     tools_deny: frozenset[str] = frozenset()
     may_reveal: frozenset[KindName] = frozenset()
     """The kinds of value that they may see whole, for a reason, if they are staff."""
+    acts_for: frozenset[str] = frozenset()
+    """For an agent: patterns of the ids of the people whom it may act for."""
     customer: CustomerIdentity | None = None
 
     @property
     def is_person(self) -> bool:
         return self.kind is not PrincipalKind.AGENT
+
+    @property
+    def parties(self) -> tuple[str, ...]:
+        """Their id, followed by the user's when they are acting for one."""
+        return (self.id,)
+
+    def may_use(self, tool: str, category_key: str) -> bool:
+        is_granted = category_key in self.category_keys or matches_any(tool, self.tools_allow)
+        return is_granted and not matches_any(tool, self.tools_deny)
+
+
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

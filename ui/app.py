@@ -3,38 +3,47 @@
 import mimetypes
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 from redis.asyncio import Redis
 
+from gateway.approvals.store import ApprovalStore
 from ui.demo import Demo
+from ui.entrance import Entrance
 from ui.pages import Pages
+from ui.routes.api_docs import api_docs_routes
+from ui.routes.approvals import approvals_page_routes
 from ui.routes.chat import ChatFacts, chat_page_routes
-from ui.routes.sign_in import demo_sign_in_routes, sign_out_routes
-from ui.sessions import BrowserSessions
+from ui.routes.demo_sign_in import demo_sign_in_routes
+from ui.routes.provider_sign_in import provider_sign_in_routes
+from ui.routes.review import review_page_routes
+from ui.routes.sign_in import sign_in_routes
+from ui.routes.tools import tools_page_routes
 
 
 class WebApp:
     def __init__(
-        self, redis: Redis, facts: ChatFacts, demo: Demo | None, sessions: BrowserSessions
+        self, redis: Redis, facts: ChatFacts, demo: Demo | None, entrance: Entrance
     ) -> None:
         self._redis = redis
         self._facts = facts
         self._demo = demo
-        self.sessions = sessions
+        self._entrance = entrance
+        self.sessions = entrance.sessions
 
-    def install(self, app: FastAPI) -> None:
+    def install(self, app: FastAPI, approvals: ApprovalStore) -> None:
         pages, sessions, demo = Pages(self._demo, self.sessions), self.sessions, self._demo
         router = APIRouter(include_in_schema=False)
-
-        async def sign_in_page(request: Request) -> Response:
-            return pages.draw(request, "sign_in.html")
-
-        router.get("/sign-in")(sign_in_page)
+        if flow := self._entrance.flow:
+            router.include_router(provider_sign_in_routes(self._entrance, flow))
         if demo:
-            router.include_router(demo_sign_in_routes(sessions, demo))
+            router.include_router(demo_sign_in_routes(self._entrance, demo))
         for routes in (
-            sign_out_routes(sessions),
+            sign_in_routes(pages, self._entrance),
+            api_docs_routes(pages),
+            approvals_page_routes(pages, sessions, self._redis, approvals, self._facts.grammar),
+            tools_page_routes(pages, is_local=demo is not None),
+            review_page_routes(pages, self._facts.grammar),
             chat_page_routes(
                 pages, sessions, self._redis, self._facts, demo.starters if demo else ()
             ),

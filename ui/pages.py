@@ -61,7 +61,9 @@ class Pages:
             except UnavailableError as error:
                 return self.draw(request, "unavailable.html", status=error.status)
             if not viewer:
-                return RedirectResponse("/sign-in", 303)
+                return RedirectResponse(
+                    "/sign-in" if place.path == "/" else f"/sign-in?next={place.path}", 303
+                )
             if not place.is_open_to(viewer):
                 return RedirectResponse(places_of(viewer)[0].path, 303)
             return self.draw(request, f"{place.name}.html", viewer, 200, **values(viewer))

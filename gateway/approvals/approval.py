@@ -76,7 +76,7 @@ class Approval(WireModel):
         return hashlib.sha256(self.model_dump_json(include=_TERMS).encode()).hexdigest()
 
     def concerns(self, principal: Principal) -> bool:
-        return self.requester.principal == principal.id or self.may_be_decided_by(principal)
+        return self.was_asked_by(principal) or self.may_be_decided_by(principal)
 
     def was_asked_by(self, principal: Principal) -> bool:
         """An agent that acts for another user is another requester."""

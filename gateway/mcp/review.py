@@ -84,7 +84,7 @@ class Reviews:
         if call.request_state != _state(approval_id, visit, call):
             raise mismatch
         approval = await self.desk.read(principal, approval_id)
-        if (approval.requester.principal, approval.name) != (principal.id, call.name):
+        if not approval.was_asked_by(principal) or approval.name != call.name:
             raise mismatch
         reply = (call.input_responses or {}).get(_QUESTION)
         return await self._settle(

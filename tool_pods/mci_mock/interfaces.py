@@ -58,6 +58,6 @@ class LegacySystems:
             raise RefusedError("E501", "등록되지 않은 인터페이스입니다.")
         try:
             message = _Message.model_validate(envelope)
-            return self.interfaces[interface_id](message.body, message.header.actor)
+            return self.interfaces[interface_id](message.body, message.header.actor.user)
         except ValidationError:
             raise RefusedError("E400", "전문 형식이 올바르지 않습니다.") from None

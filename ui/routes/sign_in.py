@@ -1,48 +1,48 @@
-"""Signing in with the link of `axhub up`, changing demo person, and signing out."""
+"""The sign-in page, and what every session has: its time left, and signing out."""
 
-import hmac
+import re
+from contextlib import suppress
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from hub_core.errors import NotFoundError, UnauthenticatedError
-from hub_core.wire import StrictModel
-from ui.demo import Demo
-from ui.sessions import BrowserSessions
+from hub_core.errors import UnavailableError
+from hub_core.principal import Principal
+from ui.entrance import Entrance
+from ui.pages import Pages
+
+_OWN_PATH = re.compile(r"(?!/sign-in)(/[a-z][a-z0-9._-]{0,63}){1,4}")
 
 
-class Link(StrictModel):
-    secret: str
+def own_path(wanted: str) -> str:
+    """Where to go after signing in: always a page of this hub."""
+    return wanted if _OWN_PATH.fullmatch(wanted) else "/"
 
 
-class Switch(StrictModel):
-    person: str
+def sign_in_routes(pages: Pages, entrance: Entrance) -> APIRouter:
+    router, sessions, flow = APIRouter(), entrance.sessions, entrance.flow
 
+    @router.get("/sign-in")
+    @router.get("/sign-in/callback")
+    async def page(request: Request) -> Response:
+        wanted = own_path(request.query_params.get("next", ""))
+        return pages.draw(request, "sign_in.html", hub_url=flow and flow.hub_url, next=wanted)
 
-def demo_sign_in_routes(sessions: BrowserSessions, demo: Demo) -> APIRouter:
-    router = APIRouter(prefix="/ui/demo")
+    @router.api_route(
+        "/ui/session", methods=["GET", "POST"], dependencies=[Depends(sessions.person)]
+    )
+    async def time_left(request: Request) -> dict[str, float]:
+        """A POST counts as activity."""
+        return {"secondsLeft": await sessions.seconds_left(request)}
 
-    @router.post("/sign-in")
-    async def sign_in(link: Link, request: Request, response: Response) -> dict[str, str]:
-        if not hmac.compare_digest(link.secret.encode(), demo.secret.encode()):
-            raise UnauthenticatedError("LINK_STALE", "Open the link that `axhub up` printed last.")
-        first = next(iter(demo.people.values()))
-        return {"proof": await sessions.begin(first, request, response)}
-
-    @router.post("/switch", dependencies=[Depends(sessions.person)])
-    async def switch(wanted: Switch, request: Request, response: Response) -> dict[str, str]:
-        if wanted.person not in demo.people:
-            raise NotFoundError("PERSON_NOT_FOUND", "There is no demo person of that name.")
-        return {"proof": await sessions.begin(demo.people[wanted.person], request, response)}
-
-    return router
-
-
-def sign_out_routes(sessions: BrowserSessions) -> APIRouter:
-    router = APIRouter(prefix="/ui")
-
-    @router.post("/sign-out", dependencies=[Depends(sessions.person)])
-    async def sign_out(request: Request, response: Response) -> dict[str, str]:
-        await sessions.end(request, response)
-        return {"status": "signed_out"}
+    @router.post("/ui/sign-out")
+    async def sign_out(
+        person: Annotated[Principal, Depends(sessions.person)], request: Request, response: Response
+    ) -> dict[str, str]:
+        await entrance.let_out(person, request, response)
+        with suppress(UnavailableError):
+            if flow and (url := await flow.sign_out_url()):
+                return {"next": url}
+        return {"next": "/sign-in"}
 
     return router

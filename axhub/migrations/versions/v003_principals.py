@@ -15,5 +15,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("body", sa.JSON, nullable=False),
         sa.Column("subject", sa.String(64)),
+        sa.Column("basis", sa.String(64)),
         sa.Column("seen_at", sa.DateTime, nullable=False),
+        sa.UniqueConstraint("subject", name="uq_recorded_rights_subject"),
     )

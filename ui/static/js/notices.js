@@ -1,7 +1,12 @@
 import { byId, el } from "./dom.js";
 import { say, words } from "./i18n.js";
 
-const NEEDS_SIGN_IN = ["UNAUTHENTICATED", "CSRF_FAILED"];
+export const NEEDS_SIGN_IN = ["UNAUTHENTICATED", "CSRF_FAILED"];
+
+/** The sign-in page, which leads back to this one. */
+export function signInPath() {
+  return location.pathname === "/" ? "/sign-in" : `/sign-in?next=${location.pathname}`;
+}
 
 function keyOf(code) {
   if (words(`error.${code}`)) return `error.${code}`;
@@ -14,7 +19,7 @@ export function errorNotice({ code = "PAGE_ERROR", message }) {
   const text = el("div", "", say(keyOf(code)));
   const notice = el("div", "notice bad", text);
   if (NEEDS_SIGN_IN.includes(code)) {
-    notice.append(Object.assign(el("a", "", say("shell.sign_in")), { href: "/sign-in" }));
+    notice.append(Object.assign(el("a", "", say("shell.sign_in")), { href: signInPath() }));
   } else if (message) {
     text.append(el("small", "", `${message} (${code})`));
   }

@@ -3,6 +3,7 @@ import { forgetProof, keepProof, onSessionChange, request } from "./api.js";
 import { byId } from "./dom.js";
 import { language, setLanguage } from "./i18n.js";
 import { attempt } from "./notices.js";
+import { watchSession } from "./session-watch.js";
 
 // In a cookie, so that the hub draws the next page right from the start.
 function remember(name, value) {
@@ -41,10 +42,11 @@ byId("person")?.addEventListener("change", async ({ target }) => {
 byId("sign-out")?.addEventListener("click", () =>
   attempt(async () => {
     await leave();
-    await request("POST", "/ui/sign-out");
+    const { next } = await request("POST", "/ui/sign-out");
     forgetProof();
-    location.replace("/sign-in");
+    location.replace(next);
   }),
 );
 
-onSessionChange(() => location.replace("/"));
+if (byId("sign-out")) watchSession();
+if (location.pathname !== "/docs") onSessionChange(() => location.replace("/"));

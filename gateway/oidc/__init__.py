@@ -1,0 +1,1 @@
+"""OpenID Connect: the code flow for people, and JWT bearer tokens for agents."""
