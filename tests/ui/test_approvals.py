@@ -52,9 +52,23 @@ def test_a_payout_change_waits_for_an_approver(page, system):
     expect(card.locator("header code")).to_have_text(PAYOUT)
     expect(card).to_contain_text("waits for an approver")
     expect(card.locator(".approve")).to_be_hidden()
-    assert system.request("approver", *card.locator("footer code").inner_text().split()).is_success
+    path = f"/api/approvals/{card.get_attribute('data-approval')}/approve"
+    assert system.request("approver", "POST", path).is_success
     expect(answered(page, 2).locator(".prose")).to_contain_text("변경 완료")
     assert times_sent(system, "110777700003") == 1
+
+
+def test_a_request_outlasts_a_change_of_person(page, system):
+    send(page, "900315-2234567 고객 지급 계좌를 신한 110-777-700010으로 변경해줘")
+    path = f"/api/approvals/{answered(page).locator('.approval').get_attribute('data-approval')}"
+    page.select_option("#person", "approver")
+    page.wait_for_url("**/approvals")
+    reason = {"reason": "통장 사본 확인"}
+    assert system.request("approver", "POST", f"{path}/approve", json=reason).is_success
+    page.select_option("#person", "counselor")
+    expect(answered(page, 2).locator(".prose")).to_contain_text("변경 완료")
+    expect(page.locator(".approval footer")).to_contain_text("Approver · 통장 사본 확인")
+    assert times_sent(system, "110777700010") == 1
 
 
 def test_an_approval_outlasts_another_question(page, system):
@@ -66,17 +80,16 @@ def test_an_approval_outlasts_another_question(page, system):
     assert times_sent(system, "01077770004") == 1
 
 
-def test_lost_answers_and_a_retry_never_repeat_the_write(page, system):
+def test_lost_answers_never_repeat_the_write(page, system):
     def lose_the_answer(route):
         route.fetch()
         route.abort()
 
     card = ask_for_sms(page, "01077770005")
     page.route("**/approve", lose_the_answer)
-    page.route("**/api/chat", lambda route: route.abort(), times=1)
+    page.route("**/api/chat", lose_the_answer, times=1)
     card.locator(".approve").click()
-    page.click("#retry")
-    expect(answered(page, 3).locator(".prose")).to_contain_text("발송 접수")
+    expect(answered(page, 2).locator(".prose")).to_contain_text("발송 접수")
     expect(page.locator(".approval .badge")).to_have_text(["Approved"])
     assert times_sent(system, "01077770005") == 1
 

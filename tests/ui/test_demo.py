@@ -115,14 +115,14 @@ def test_every_starter_reaches_mci_on_a_phone(browser, system, locale):
 
 
 def test_a_whole_call(page, system):
+    urls = []
+    page.on("request", lambda request: urls.append(request.url))
     send(page, f"{RRN} 청구 내역 보여줘")
     turn = answered(page)
     expect(turn.locator("td", has_text="CLM2026010100001")).to_be_visible()
     turn.locator("summary").click()
     expect(turn.locator(".checks")).to_contain_text("Tokens")
     assert "2234567" not in page.inner_html("#transcript")
-    assert "2234567" not in str(page.context.storage_state(indexed_db=True))
-    assert page.evaluate("sessionStorage.length") == 0
 
     token = turn.locator(".question .chip").get_attribute("data-token")
     page.check("#model-view")
@@ -132,12 +132,78 @@ def test_a_whole_call(page, system):
 
     send(page, "이 고객 이름 알려줘")
     assert "김*연" in answered(page, 2).inner_text()
-    with page.expect_response(lambda reply: reply.request.method == "DELETE") as ending:
-        page.click("#end")
+    drawn = page.text_content("#transcript")
+    page.clock.install()
+    page.reload()
+    answered(page, 2)
+    assert page.text_content("#transcript") == drawn
+
+    # What the counselor typed needs no reason; what a record gave does.
+    page.locator(".question .chip").press("Enter")
+    expect(page.locator(".reveal-value")).to_have_text(RRN)
+    page.keyboard.press("Escape")
+    expect(page.locator(".question .chip")).to_be_focused()
+    page.locator(".prose .chip", has_text="김*연").click()
+    page.get_by_label("Why do you need").fill("본인 확인")
+    page.keyboard.press("Enter")
+    expect(page.locator(".reveal-value")).to_have_text("김서연")
+    page.clock.fast_forward(10_000)
+    expect(page.locator(".reveal")).to_have_count(0)
+    assert "김서연" not in page.content()
+    assert "2234567" not in page.inner_html("#transcript")
+
+    send(page, '이 고객에게 "접수되었습니다" 문자 보내줘')
+    answered(page, 3)
+    page.reload()
+    page.click(".approve")
+    expect(answered(page, 4).locator(".prose")).to_contain_text("발송 접수")
+
+    conversation = page.locator("#conversations [aria-current]").get_attribute("value")
+    page.click("#new")
+    expect(page.locator("#welcome")).to_be_visible()
+    page.click(f"#conversations [value='{conversation}']")
+    answered(page, 4)
+    kept = [
+        urls,
+        page.context.storage_state(indexed_db=True),
+        page.evaluate("({...sessionStorage})"),
+    ]
+    assert not any(part in str(kept) for part in ("900315", "2234567", "김", "%EA", token))
+
+    page.click("#end")
     expect(page.locator("#transcript")).to_contain_text("The call has ended")
-    assert "김*연" not in page.inner_html("#transcript")
-    body = {"message": "hello", "conversationId": ending.value.url.rpartition("/")[2]}
+    assert "김*연" not in page.content()
+    page.reload()
+    expect(page.locator(".question .chip")).to_contain_text("Erased")
+    body = {"message": "hello", "conversationId": conversation}
     assert system.request("counselor", "POST", "/api/chat", json=body).status_code == 404
+
+
+def test_signing_out_erases_every_open_conversation(page, system):
+    for _ in range(2):
+        page.click("#new")
+        send(page, RRN)
+        answered(page)
+    page.click("#sign-out")
+    page.wait_for_url("**/sign-in")
+    listed = system.request("counselor", "GET", "/api/conversations").json()["conversations"]
+    assert len(listed) > 1
+    assert all("endedAt" in one for one in listed)
+
+
+def test_a_chip_expires_on_the_open_page_and_typing_revives_it(visitor, tmp_path):
+    with System(tmp_path, AXHUB_PII_TTL_SECONDS="3") as system:
+        sign_in(visitor, system)
+        send(visitor, f"{RRN} 청구 내역 보여줘")
+        chip = visitor.locator(".question .chip").first
+        expect(chip).to_contain_text("900315-2******")
+        expect(chip).to_contain_text("Expired")
+        assert "900315" not in visitor.inner_html("#transcript")
+        chip.click()
+        expect(visitor.locator("#again")).to_be_visible()
+        visitor.keyboard.type(RRN)
+        visitor.keyboard.press("Enter")
+        expect(chip).to_contain_text("900315-2******")
 
 
 def test_language_and_theme_change_in_place_and_are_remembered(page):

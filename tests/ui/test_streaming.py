@@ -12,7 +12,7 @@ from tests.support.scripted_model import Pause, chunk, raw, say
 from tests.support.system import System, model_settings
 
 CUSTOMER = {"name": "최지우", "rrn": "7704052456789", "phone": "01098761234"}
-REQUESTS_PER_MINUTE = 20
+REQUESTS_PER_MINUTE = 150
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,31 @@ def test_stop_reaches_the_model_and_retry_asks_again(page, model):
     assert model.abandoned.wait(30)
 
 
+def test_a_turn_outlasts_a_reload_and_a_dropped_connection(page, model):
+    gate, resumed_from = threading.Event(), []
+
+    def drop_after_start(route):
+        start = next(part for part in route.fetch().text().split("\n\n") if "event: start" in part)
+        route.fulfill(body=f"{start}\n\nevent: del", content_type="text/event-stream")
+
+    parts = (chunk(content="One, "), Pause(60, gate), chunk(content="two."), chunk("stop"))
+    model.play(raw(*parts), say("Three."))
+    send(page, CUSTOMER["rrn"])
+    expect(page.locator(".prose")).to_have_text("One,")
+    page.reload()
+    expect(page.locator(".prose")).to_have_text("One,")
+    expect(page.locator("#stop")).to_be_visible()
+    gate.set()
+    expect(answered(page).locator(".prose")).to_have_text("One, two.")
+    expect(page.locator(".question .chip-mask")).to_have_text("770405-2******")
+
+    page.route("**/api/chat", drop_after_start)
+    page.on("request", lambda request: resumed_from.append(request.headers.get("last-event-id")))
+    send(page, "go on")
+    expect(answered(page, 2).locator(".prose")).to_have_text("Three.")
+    assert any(resumed_from)
+
+
 def test_a_failed_answer_keeps_its_text_and_says_so(page, model):
     model.play(raw(chunk(content="Half of"), script.error_chunk()))
     send(page, "hello")
@@ -82,6 +107,8 @@ def test_a_failed_answer_keeps_its_text_and_says_so(page, model):
     expect(turn.locator(".prose")).to_have_text("Half of")
     expect(turn.locator(".notice")).to_contain_text("The model could not answer")
     expect(turn.locator("#retry")).to_be_visible()
+    page.reload()
+    expect(answered(page).locator("#retry")).to_be_visible()
 
 
 def test_drawing_does_not_use_up_the_persons_requests(page, model, system):

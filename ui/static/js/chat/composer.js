@@ -6,6 +6,7 @@ const IME_KEY_CODE = 229;
 /** The message box, with its send and stop buttons. */
 export class Composer {
   #box = byId("message");
+  #askedFor = "";
 
   constructor({ onSend, onStop }) {
     const form = byId("composer");
@@ -14,7 +15,7 @@ export class Composer {
       const text = this.#box.value.trim();
       if (!text || byId("send").hidden) return;
       this.#fill("");
-      byId("again").hidden = true;
+      this.stopAsking();
       this.focus();
       onSend(text);
     });
@@ -44,10 +45,15 @@ export class Composer {
 
   /** Starts a line for an expired value. The label tells the detector what kind it is. */
   askFor(label) {
-    const line = `${label}: `;
+    const line = (this.#askedFor = `${label}: `);
     if (!this.#box.value.endsWith(line)) this.#fill([this.#box.value, line].filter(Boolean).join("\n"));
     byId("again").hidden = false;
     this.focus();
+  }
+
+  stopAsking() {
+    if (this.#box.value === this.#askedFor) this.#fill("");
+    byId("again").hidden = true;
   }
 
   focus() {

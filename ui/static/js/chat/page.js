@@ -38,6 +38,7 @@ function show(next) {
   delete byId("content").dataset.opening;
   followAgain();
   recent.hide();
+  composer.stopAsking();
   changed();
 }
 
