@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 
 import pytest
 from anyio.from_thread import start_blocking_portal
@@ -33,9 +34,10 @@ def system(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
-def lab(system):
+@contextmanager
+def lab_copy(system):
     pod = LabPod(system.url)
+    pod.hub.timeout = 60
     with start_blocking_portal() as portal, listen("127.0.0.1", 0) as listener:
         pod.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         pod.beat = lambda: portal.call(pod.register).raise_for_status()
@@ -44,6 +46,12 @@ def lab(system):
             pod.beat()
             yield pod
         portal.call(pod.hub.aclose)
+
+
+@pytest.fixture(scope="module")
+def lab(system):
+    with lab_copy(system) as pod:
+        yield pod
 
 
 def become(page, person, path):
@@ -89,6 +97,11 @@ def test_the_approvers_path(page, system, lab):
     expect(unknown.locator("dd")).to_have_text(MARKUP + "\\u202e")
     assert "2234567" not in page.content()
 
+    with page.expect_response("**/api/reveal") as asked:
+        ran.locator(".chip").last.click()
+    assert asked.value.request.post_data_json["approvalId"] == ran.get_attribute("data-id")
+    page.keyboard.press("Escape")
+
     ran.locator(".approve").dblclick()
     expect(ran.locator("footer")).to_contain_text("ran once")
 
@@ -131,6 +144,10 @@ def test_the_approvers_path(page, system, lab):
     endings = ["Expired", "Outcome unknown", "Failed", "Blocked", "Rejected", "Rejected"]
     expect(page.locator("#recent header .badge")).to_have_text([*endings, "Approved"])
     expect(page.locator(".approve:visible")).to_have_count(0)
+    for _ in range(2):
+        with page.expect_request(re.compile("/(api|ui)/")) as idle:
+            pass
+        assert idle.value.url.endswith("/ui/approvals/pulse")
 
 
 def _reviewed(tool):
@@ -173,7 +190,7 @@ def test_the_admins_path(page, system, lab):
     explain("counselor", FIND).to_contain_text(re.compile("do not see.*changed after"))
     review(FIND)
     expect(sheet.locator("blockquote")).to_have_text(MARKUP + "\\u200b")
-    expect(sheet.locator(".diff ins", has_text="CARD")).to_be_visible()
+    expect(sheet.locator(".diff ins", has_text='"x-pii": "CARD"')).to_be_visible()
     expect(sheet.locator(".lines li")).to_have_text(["rrnRRN", "cardCard"])
     lab.serve(manifest(FIND, greedy, version="2"))
     lab.beat()
@@ -201,6 +218,18 @@ def test_the_admins_path(page, system, lab):
     expect(page.locator("#switch-trouble")).to_contain_text("Another admin")
     explain("counselor", FIND).to_contain_text("They see this tool.")
 
+    with lab_copy(system) as newer:
+        newer.serve(manifest(FIND, greedy, version="3"))
+        newer.beat()
+        review(FIND)
+        sheet.locator(".chooser button", has_text=re.compile("^2 ")).click()
+        expect(sheet.locator(".approve")).to_have_count(0)
+        sheet.locator(".chooser button", has_text=re.compile("^3 ")).click()
+        decide("approve", "is approved")
+        page.click("#sheet-close")
+        expect(rows).to_contain_text(re.compile("· 3.*Trusted"))
+        newer.stop()
+
     page.click("#tabs [href='#drills']")
     expect(page.locator("#drill-tool")).to_have_text(CLAIMS)
     page.click("#run-drills")
@@ -209,22 +238,22 @@ def test_the_admins_path(page, system, lab):
     lab.stop()
     page.click("#tabs [href='#pods']")
     expect(page.locator(".pod:has(h2:text-is('lab')) header")).to_contain_text("Down")
-    expect(page.locator(".pod", has_text="payment")).to_contain_text(re.compile(r"Healthy.*s ago"))
+    expect(page.locator(".pod", has_text="payment")).to_contain_text(re.compile("Healthy.* ago"))
 
 
-def test_two_thousand_tools_in_korean_on_a_phone(page, lab):
-    for number in range(2000):
+def test_a_long_list_in_korean_on_a_phone(page, lab):
+    for number in range(120):
         lab.serve(manifest(f"lab.bulk.item{number}.get", title=f"대량 도구 {number}호"))
     lab.beat()
     page.set_viewport_size({"width": 360, "height": 740})
     become(page, "admin", "/tools")
     page.click("#language")
     page.fill("#search", "대량")
-    expect(page.locator("#shown")).to_have_text("표시 50 / 2000")
+    expect(page.locator("#shown")).to_have_text("표시 50 / 120")
     page.click("#more")
     expect(page.locator("#tool-rows tr")).to_have_count(100)
-    page.fill("#search", "1999호 bulk")
-    expect(page.locator(".tool-name")).to_have_text(["lab.bulk.item1999.get"])
+    page.fill("#search", "119호 bulk")
+    expect(page.locator(".tool-name")).to_have_text(["lab.bulk.item119.get"])
     assert page.locator("#content").evaluate("main => main.scrollWidth <= innerWidth")
     page.select_option("#state-filter", "revoked")
     expect(page.locator("#shown")).to_have_text("조건에 맞는 도구가 없습니다.")

@@ -28,8 +28,9 @@ export function showCatalogue(hub, open) {
     if (hub.isOff("tool", tool.name)) states.push(badge("bad", "catalogue.off"));
     if (!tool.isLive) states.push(badge("", "catalogue.down"));
     const name = keyed(tool.name, button("tool-name", el("code", "", tool.name), () => open(tool.name)));
+    const about = [spelledOut(tool.title), tool.version].filter(Boolean).join(" · ");
     const cells = [
-      el("div", "", name, el("div", "tool-title muted small", `${spelledOut(tool.title)} · ${tool.version}`)),
+      el("div", "", name, el("div", "tool-title muted small", about)),
       wrapped(...states),
       codes(tool.permissions),
       tool.rule ? ruleBadge(tool.rule) : "",

@@ -35,6 +35,8 @@ export function manifestView({ manifest, manifestHash, pod, diff }, { rule, rece
   return el(
     "section",
     "manifest",
+    heading("sheet.receives"),
+    fields(receives),
     ...(diff && !isFirst ? [heading("sheet.changes"), diffView(diff)] : []),
     heading("sheet.says"),
     el("blockquote", "", spelledOut(manifest.description)),
@@ -46,8 +48,6 @@ export function manifestView({ manifest, manifestHash, pod, diff }, { rule, rece
       ["catalogue.permissions", codes(manifest.permissions)],
       ["catalogue.rule", ruleBadge(rule)],
     ),
-    heading("sheet.receives"),
-    fields(receives),
     heading("sheet.returns"),
     fields(returns),
     source,
