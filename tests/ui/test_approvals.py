@@ -110,7 +110,8 @@ def test_a_foreign_number_fails_with_its_reason(page):
 
 def test_an_unknown_outcome_warns_and_offers_no_repeat(page):
     def report_unknown(route):
-        route.fulfill(json=route.fetch().json() | {"status": "unknown"})
+        view = route.fetch().json()
+        route.fulfill(json=view | {"status": view["status"].replace("approved", "unknown")})
 
     page.route("**/api/approvals/**", report_unknown)
     ask_for_sms(page, "01077770007").locator(".approve").click()
