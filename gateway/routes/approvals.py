@@ -30,6 +30,7 @@ class ApprovalView(WireModel):
     masks: dict[str, str]
     checks: tuple[Check, ...]
     requester: str
+    on_behalf_of: str | None
     decider: Rule
     can_decide: bool
     trace_id: str
@@ -65,6 +66,7 @@ def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
             masks=await desk.masks(principal, approval),
             checks=approval.checks,
             requester=approval.requester.principal,
+            on_behalf_of=approval.requester.on_behalf_of,
             decider=approval.decider,
             can_decide=approval.status is Status.PENDING and approval.may_be_decided_by(principal),
             trace_id=approval.requester.trace_id,

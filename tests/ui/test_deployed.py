@@ -1,33 +1,46 @@
-import httpx
+import re
+from functools import partial
 
-from hub_core.principal import Principal
-from hub_core.tokens import TokenGrammar
-from hub_core.web.server import guarded_app
-from ui.app import WebApp
+from axhub.local.drills import DrillCall
+from axhub.wiring import LocalRun, Parts
+from tests.support.hub import hub_config
 from ui.demo import Demo
-from ui.routes.chat import ChatFacts
 
 
-def client(redis, demo):
-    app = guarded_app("test")
-    WebApp(redis, ChatFacts(None, TokenGrammar()), demo).install(app)
-    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://hub")
+async def test_without_the_demo_or_a_provider_nobody_can_sign_in(start_hub):
+    http = (await start_hub(publish=False)).http
+    assert (await http.get("/review")).headers["location"] == "/sign-in?next=/review"
+    page = await http.get("/", follow_redirects=True)
+    assert "axhub chat --url" in page.text
+    for path in ("/ui/demo/sign-in", "/ui/demo/switch", "/ui/oidc/start"):
+        assert (await http.post(path, json={"secret": ""})).status_code == 404
+
+    docs = await http.get("/docs")
+    for policy in (one.headers["content-security-policy"] for one in (page, docs)):
+        assert "default-src 'none'" in policy
+        assert "unsafe" not in policy
+    paths = (await http.get("/openapi.json")).json()["paths"]
+    assert "/api/chat" in paths
+    assert all(f"<code>{path}</code>" in docs.text for path in paths)
+    for link in re.findall(r'(?:href|src)="([^"]*)"', docs.text):
+        assert f'id="{link[1:]}"' in docs.text if link[0] == "#" else re.match("/(?!/)", link)
 
 
-async def test_without_the_demo_nobody_can_sign_in(redis):
-    async with client(redis, None) as http:
-        page = await http.get("/")
-        assert "axhub chat --url" in page.text
-        assert "default-src 'none'" in page.headers["content-security-policy"]
-        assert "unsafe" not in page.headers["content-security-policy"]
-        for path in ("/ui/demo/sign-in", "/ui/demo/switch"):
-            assert (await http.post(path, json={"secret": ""})).status_code == 404
-
-
-async def test_a_session_ends_with_its_run_even_if_redis_lives_on(redis):
-    runs = [Demo([Principal(id="counselor")], []) for _ in range(2)]
-    async with client(redis, runs[0]) as first, client(redis, runs[1]) as second:
-        await first.post("/ui/demo/sign-in", json={"secret": runs[0].secret})
-        second.cookies = first.cookies
-        assert (await first.get("/")).status_code == 200
-        assert (await second.get("/")).headers["location"] == "/sign-in"
+async def test_a_demo_session_is_audited_and_ends_with_its_run(start_hub, monkeypatch):
+    runs, hubs = [Demo(hub_config().principals, []) for _ in range(2)], []
+    for demo in runs:
+        local = LocalRun((), demo, DrillCall("lab.people.record.find", {}))
+        monkeypatch.setattr("tests.support.hub.Parts", partial(Parts, local=local))
+        hubs.append(await start_hub(publish=False))
+    first, second = hubs
+    same_host = {"host": "hub"}
+    for secret in ("stale", runs[0].secret):
+        await first.http.post("/ui/demo/sign-in", json={"secret": secret}, headers=same_host)
+    cookie = same_host | {"cookie": f"axhub-session={first.http.cookies['axhub-session']}"}
+    assert (await first.http.get("/", headers=cookie)).status_code == 200
+    assert (await second.http.get("/", headers=cookie)).headers["location"] == "/sign-in"
+    records = [r for r in await first.audit() if r["action"].startswith("session.")]
+    assert [(r["action"], r["principal"]) for r in records] == [
+        ("session.refused", "(unknown)"),
+        ("session.started", "ann"),
+    ]

@@ -34,6 +34,7 @@ export class RequestCard {
     const title = spelledOut(view.title);
     const heading = el("div", "", el("h3", "", title), el("code", "muted", view.name));
     const asked = [say("inbox.asked_by"), " ", person(view.requester), ` · ${localTime(view.createdAt)}`];
+    if (view.onBehalfOf) asked.splice(3, 0, " · ", say("inbox.acting_for"), " ", person(view.onBehalfOf));
     this.element = el(
       "article",
       "request",

@@ -1,0 +1,242 @@
+import base64
+import json
+
+import httpx
+import pytest
+from joserfc.jwk import OctKey, RSAKey
+from pydantic import ValidationError
+
+from gateway.oidc.provider import Provider
+from hub_core.errors import UnauthenticatedError, UnavailableError
+from tests.support.hub import IDENTITY, hub_config
+from tests.support.identity_provider import AUDIENCE, PEOPLE, identity_provider
+from tests.support.lab_pod import FIND, PAYOUT, RRN, SECRET
+
+TOOLS, CALL = "/mcp/api/v1/tools/list", "/mcp/api/v1/tools/call"
+KIM, LEE, GUEST, INSURED = PEOPLE
+
+
+@pytest.fixture(scope="module")
+def provider():
+    with identity_provider() as running:
+        yield running
+
+
+@pytest.fixture
+async def start(start_hub, provider):
+    async def start(oidc=None, **options):
+        config = hub_config(oidc=oidc or provider.config())
+        return await start_hub(config, oidc_client_secret="made-up", **options)
+
+    return start
+
+
+def code_of(reply):
+    return reply.json()["error"]["code"]
+
+
+async def authorise(hub, subject, wanted="/", **changes):
+    """What the provider sends a new browser back with, and that browser's cookie."""
+    hub.http.cookies.clear()
+    started = await hub.http.post("/ui/oidc/start", json={"next": wanted})
+    url = httpx.URL(started.json()["url"]).copy_merge_params(changes)
+    back = await hub.http.post(url, data={"sub": subject})
+    hub.http.cookies.clear()
+    return dict(httpx.URL(back.headers["location"]).params), cookies_of(started)
+
+
+def cookies_of(reply):
+    return {"cookie": reply.headers.get_list("set-cookie")[0].partition(";")[0]}
+
+
+async def finish(hub, answer, cookie):
+    reply = await hub.http.post("/ui/oidc/finish", json=answer, headers=cookie)
+    hub.http.cookies.clear()
+    return reply
+
+
+async def sign_in(hub, subject):
+    reply = (await finish(hub, *await authorise(hub, subject))).raise_for_status()
+    # Replicas stand behind one address.
+    return cookies_of(reply) | {"x-csrf-token": reply.json()["proof"], "host": hub.url[7:]}
+
+
+async def call(hub, headers, name, **arguments):
+    reply = await hub.http.post(CALL, json={"name": name, "arguments": arguments}, headers=headers)
+    return reply.json()
+
+
+async def test_people_get_what_is_mapped_and_the_log_names_nobody(
+    start, provider, database_url, redis_server
+):
+    hub = await start(database_url=database_url)
+    replica = await start(database_url=database_url, publish=False)
+    kim, lee, insured = [await sign_in(hub, subject) for subject in (KIM, LEE, INSURED)]
+    assert (await replica.http.get("/api/audit", headers=lee)).status_code == 200
+    assert (await replica.http.get("/api/audit", headers=kim)).status_code == 403
+    assert code_of(await finish(hub, *await authorise(hub, GUEST))) == "NO_RIGHTS"
+
+    assert (await call(hub, insured, FIND, rrn=RRN))["decision"] == "ALLOW"
+    assert hub.pod.received[-1]["actor"]["customerNumber"] == IDENTITY["number"]
+    other = await call(hub, insured, FIND, rrn="8501011234566")
+    assert other["error"]["code"] == "NOT_OWN_RECORD"
+    assert (await call(hub, insured, SECRET))["error"]["code"] == "TOOL_NOT_ALLOWED"
+
+    asked = [(await call(hub, kim, PAYOUT, rrn=RRN))["approvalId"] for _ in range(2)]
+    assert (await hub.http.post(f"/api/approvals/{asked[0]}/approve", headers=lee)).is_success
+    provider.set_claims(KIM, {"staff_no": "E9"})
+    assert code_of(await finish(hub, *await authorise(hub, KIM))) == "NO_RIGHTS"
+    assert (await replica.http.get(TOOLS, headers=kim)).status_code == 401
+    assert (await hub.decide(asked[1], who="approver")).status_code == 409
+    provider.set_claims(KIM, PEOPLE[KIM])
+
+    changes = await hub.audit("permission.changed", limit=500)
+    given, taken = [r["facts"] for r in changes if r["facts"]["who"] == "oidc:E1042"]
+    assert (given["before"], given["after"]["mayReveal"]) == (None, ["PHONE"])
+    assert (taken["before"], taken["after"]) == (given["after"], None)
+    assert (
+        (await hub.http.post("/ui/sign-out", headers=lee)).json()["next"].startswith(provider.url)
+    )
+    assert (await replica.http.get("/api/audit", headers=lee)).status_code == 401
+    actions = [r["action"] for r in await hub.audit(limit=500)]
+    assert [actions.count(f"session.{x}") for x in ("started", "refused", "ended")] == [3, 2, 1]
+    kept = hub.stored() + redis_server.dump().decode("latin-1")
+    assert not any(value in kept for value in ("example.com", RRN, PEOPLE[INSURED]["rrn"]))
+
+
+async def test_a_sign_in_is_bound_to_its_browser_and_leads_only_to_the_hub(start, provider):
+    hub = await start(provider.config("https://hub.example"), publish=False)
+    answer, cookie = await authorise(hub, KIM, "/review")
+    second, other_cookie = await authorise(hub, KIM)
+    for wrong in ({}, other_cookie):
+        assert code_of(await finish(hub, answer, wrong)) == "SIGN_IN_STALE"
+    assert code_of(await finish(hub, answer | {"state": "x"}, cookie)) == "SIGN_IN_STALE"
+    swapped = answer | {"code": second["code"]}
+    assert code_of(await finish(hub, swapped, cookie)) == "TOKEN_INVALID"
+    assert code_of(await finish(hub, answer | {"code": ""}, cookie)) == "PROVIDER_REFUSED"
+    no_pkce = await authorise(hub, KIM, code_challenge="another")
+    assert code_of(await finish(hub, *no_pkce)) == "PROVIDER_REFUSED"
+
+    reply = await finish(hub, answer, cookie)
+    assert reply.json()["next"] == "/review"
+    session = reply.headers.get_list("set-cookie")[0]
+    assert all(mark in session for mark in ("__Host-", "HttpOnly", "Secure", "SameSite=strict"))
+    assert code_of(await finish(hub, answer, cookie)) == "PROVIDER_REFUSED"
+    for wanted in ("//other.example", "/\\other.example", "https://other.example", "/a\n"):
+        assert (await finish(hub, *await authorise(hub, KIM, wanted))).json()["next"] == "/"
+
+    provider.set_claims("twin", PEOPLE[KIM])
+    await sign_in(hub, "twin")
+    assert (await hub.audit("session.started"))[-1]["principal"] != "oidc:E1042"
+    await hub.post("admin", "/api/admin/switches", target="principal", name="oidc:E1042", off=True)
+    assert code_of(await finish(hub, *await authorise(hub, KIM))) == "PRINCIPAL_DISABLED"
+
+
+async def test_sessions_end_when_idle_when_old_and_when_the_rules_change(start, provider, redis):
+    hub = await start(publish=False)
+    kim = await sign_in(hub, KIM)
+    [place] = await redis.keys("axhub:session:*")
+
+    async def left(method):
+        return (await hub.http.request(method, "/ui/session", headers=kim)).json()["secondsLeft"]
+
+    await redis.expire(place, 100)
+    assert await left("GET") <= 100 < 1700 < await left("POST") <= 1800
+    stored = json.loads(await redis.get(place))
+    await redis.set(place, json.dumps(stored | {"endsAt": stored["endsAt"] - 12 * 3600 + 200}))
+    assert await left("POST") <= 200
+
+    rules = [{"when": {"groups": "managers"}, "categoryKeys": ["claim"]}]
+    changed = await start(provider.config(rules=rules), publish=False)
+    assert (await changed.http.get(TOOLS, headers=kim)).status_code == 401
+
+
+async def test_a_bearer_token_is_checked_and_is_only_ever_an_agent(start, provider):
+    hub = await start()
+
+    def bearer(token):
+        return {"Authorization": f"Bearer {token}"}
+
+    agent = bearer(provider.access_token(client_id="approver", realm={"roles": ["audit"]}))
+    asked = await call(hub, agent, PAYOUT, rrn=RRN)
+    own = await hub.http.post(f"/api/approvals/{asked['approvalId']}/approve", headers=agent)
+    assert own.status_code == 403
+    assert (await hub.decide(asked["approvalId"], who="approver")).status_code == 200
+    actor = hub.pod.received[-1]["actor"]
+    assert (actor["id"], actor["kind"]) == ("oidc:agent:approver", "agent")
+
+    for_kim = agent | {"On-Behalf-Of": "oidc:E1042"}
+    assert (await hub.http.get(TOOLS, headers=for_kim)).status_code == 403
+    await sign_in(hub, KIM)
+    assert (await call(hub, for_kim, FIND, rrn=RRN))["decision"] == "ALLOW"
+
+    payload = provider.access_token().split(".")[1]
+    heads = [b'{"alg":"none"}', b"[]", b'{"alg":[]}', b'{"alg":"RS256","kid":{}}', b"\xff"]
+    refused = [
+        *(f"{base64.urlsafe_b64encode(h).decode().rstrip('=')}.{payload}." for h in heads),
+        provider.access_token(RSAKey.generate_key(2048)),
+        provider.access_token(OctKey.import_key(b"k" * 32), "HS256"),
+        *(
+            provider.access_token(**change)
+            for change in (
+                *({name: None} for name in ("iss", "aud", "sub", "exp")),
+                {"iss": "https://other.example"},
+                {"aud": "axhub"},
+                {"aud": [AUDIENCE, "axhub"]},
+                {"azp": "axhub"},
+                {"exp": 1},
+                {"nbf": 2**40},
+                {"nonce": "n"},
+                {"typ": "ID"},
+            )
+        ),
+        "..",
+    ]
+    for token in refused:
+        assert code_of(await hub.http.get(TOOLS, headers=bearer(token))) == "TOKEN_INVALID"
+    unmapped = bearer(provider.access_token(sub="s-2", scope="claims-admin"))
+    assert code_of(await hub.http.get(TOOLS, headers=unmapped)) == "NO_RIGHTS"
+    *_, last = records = await hub.audit("session.refused", limit=500)
+    assert sum(record["principal"] == "(unknown)" for record in records) == 10
+    assert last["facts"]["unrecordedBefore"] == len(refused) - 10
+
+
+async def test_keys_rotate_and_are_fetched_sparingly(provider):
+    now, fetches = 0, provider.key_fetches
+    async with httpx.AsyncClient() as http:
+        checker = Provider(provider.url + "/", http, lambda: now)
+        old = provider.access_token()
+        await checker.claims_of(old, AUDIENCE)
+        provider.rotate()
+        new = provider.access_token(exp=2**33)
+        for _ in range(5):
+            with pytest.raises(UnauthenticatedError):
+                await checker.claims_of(new, AUDIENCE)
+        now = 11
+        await checker.claims_of(new, AUDIENCE)
+        with pytest.raises(UnauthenticatedError):
+            await checker.claims_of(old, AUDIENCE)
+        assert provider.key_fetches == fetches + 2
+        now, provider.is_down = 1000, True
+        try:
+            await checker.claims_of(new, AUDIENCE)
+            now = 4000
+            with pytest.raises(UnavailableError):
+                await checker.claims_of(new, AUDIENCE)
+        finally:
+            provider.is_down = False
+
+
+@pytest.mark.parametrize(
+    ("people", "cause"),
+    [
+        ({"clientId": AUDIENCE}, "must differ"),
+        ({"hubUrl": "http://hub.example"}, "https"),
+        ({"rules": [{"when": {}, "roles": ["admin"]}]}, "at least 1"),
+        ({"rules": [{"when": {"a": "b"}, "kind": "customer", "roles": ["admin"]}]}, "only staff"),
+        ({"customerClaims": None}, "needs `customerClaims`"),
+    ],
+)
+def test_an_unsafe_configuration_is_refused(provider, people, cause):
+    with pytest.raises(ValidationError, match=cause):
+        hub_config(oidc=provider.config(**people))
