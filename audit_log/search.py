@@ -70,12 +70,12 @@ async def search(
     def read(db: sa.Connection) -> list[AuditRecord]:
         seqs = wanted.seqs(db)
         start, stop = max(seqs.start, min(after + 1, NO_SEQ)), min(seqs.stop, before)
-        query = (
-            sa.select(records)
-            .where(*wanted.conditions(start, stop))
-            .order_by(records.c.seq.desc() if newest_first else records.c.seq)
-            .limit(limit)
-        )
+        order = records.c.seq.desc() if newest_first else records.c.seq.asc()
+        # The numbers first, which an index alone can give. Asked for whole rows, PostgreSQL may
+        # walk the table in the hope of an early match.
+        numbers = sa.select(records.c.seq).where(*wanted.conditions(start, stop))
+        found = db.scalars(numbers.order_by(order).limit(limit)).all()
+        query = sa.select(records).where(records.c.seq.in_(found)).order_by(order)
         return [_readable(row, audit.chain) for row in db.execute(query).mappings().all()]
 
     return await audit.database.read(read)

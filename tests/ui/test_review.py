@@ -13,6 +13,7 @@ from tests.support.system import System
 from ui.languages import load_messages
 
 RRN, TYPED_RRN = "9003152234567", "900315-2234567"
+MASK = re.compile(r"[가-힣]\*[가-힣]|\*{4}")
 MARKUP = "=1+1 <b>보험료</b>"
 
 
@@ -65,13 +66,13 @@ def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
 
         prompt = page.locator("#records").get_by_role("button", name="Prompt")
         prompt.press("Enter")
-        places = ["Person", "Model", "Model", "Gateway", "Pod", "MCI / EAI", "Model", "Model"]
+        places = ["Person", "Model", "Model", "Gateway", "Pod", "Back end", "Model", "Model"]
         expect(page.locator(".step .place")).to_have_text([*places, "Hub"])
         expect(page.locator(".said").first).to_contain_text(f"{MARKUP} RRN_")
         page.click(".step.legacy summary")
         expect(page.locator(".step.legacy pre").first).to_be_visible()
         assert not leaks(page.content(), RRN)
-        assert "**" not in page.inner_text("#timeline")
+        assert not MASK.search(page.inner_text("#timeline"))
         page.keyboard.press("Escape")
         expect(prompt).to_be_focused()
 
