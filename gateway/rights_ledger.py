@@ -41,10 +41,12 @@ class Entry:
 
 def rights_of(principal: Principal) -> JsonObject:
     """The same in every process, which a set's own order is not."""
-    rights = principal.to_json()
+    rights = principal.model_dump(mode="json", exclude_defaults=True) | {
+        "kind": principal.kind.value
+    }
     if hashes := rights.pop("keyHashes", None):
         rights["keys"] = [one.removeprefix("sha256:")[:_FINGERPRINT_CHARS] for one in hashes]
-    return {k: sorted(v) if isinstance(v, list) else v for k, v in rights.items() if v != []}
+    return {k: sorted(v) if isinstance(v, list) else v for k, v in rights.items()}
 
 
 class RightsLedger:
