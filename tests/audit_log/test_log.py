@@ -9,8 +9,9 @@ async def test_only_reviewers_read_the_log_and_their_searches_are_in_it(hub):
 
 async def test_records_written_at_once_are_all_kept_and_page_in_order(start_hub, database_url):
     hub = await start_hub(database_url=database_url)
+    started = (await hub.audit())[-1]["seq"]
     await asyncio.gather(*(hub.call(f"tool-{n}") for n in range(30)))
-    first = await hub.audit("tool.decision", limit=24)
+    first = await hub.audit("tool.decision", after=started, limit=24)
     rest = await hub.audit("tool.decision", after=first[-1]["seq"])
     assert sorted(r["askedFor"] for r in first + rest) == sorted(f"tool-{n}" for n in range(30))
     order = [record["seq"] for record in first + rest]
