@@ -5,7 +5,18 @@ from importlib.util import find_spec
 
 import typer
 
-from axhub.commands import audit, audit_export, chat, keys, pii, pii_train, run, scaffold, tools
+from axhub.commands import (
+    audit,
+    audit_export,
+    chat,
+    evaluate,
+    keys,
+    pii,
+    pii_train,
+    run,
+    scaffold,
+    tools,
+)
 from hub_core.errors import StartupError
 
 
@@ -19,6 +30,7 @@ def build_cli() -> typer.Typer:
     )
     for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
         cli.command()(command)
+    cli.command("eval")(evaluate.evaluate)
     audit.app.command()(audit_export.export)
     cli.add_typer(audit.app, name="audit")
     cli.add_typer(keys.app, name="keys")

@@ -19,7 +19,7 @@ class ChatClient(HubClient):
         """With no message, it resumes after an approval."""
         body = {"message": message, "resume": message is None, "conversationId": self._conversation}
         async with self.request("POST", "/api/chat", body) as response:
-            async for name, data in _events(response.content):
+            async for name, data in read_events(response.content):
                 if name == "error":
                     raise refusal(data)
                 if name == "done":
@@ -43,7 +43,7 @@ class ChatClient(HubClient):
                 self._conversation = None
 
 
-async def _events(stream: aiohttp.StreamReader) -> AsyncIterator[tuple[str, JsonObject]]:
+async def read_events(stream: aiohttp.StreamReader) -> AsyncIterator[tuple[str, JsonObject]]:
     # Not read by line, since a tool result can be longer than aiohttp's limit for one.
     rest, name = b"", ""
     async for chunk in stream.iter_any():

@@ -1,0 +1,1 @@
+"""`axhub eval`: tasks that show how well a model does this hub's work."""
