@@ -189,7 +189,9 @@ class Masker:
             return span
         is_back = len(span.value) == _RRN_BACK
         others = set()
-        for entry in (self.held[t] for t in self.grammar.find(earlier) if t in self.held):
+        named = (self.held[t] for t in self.grammar.find(earlier) if t in self.held)
+        # Only what they typed themselves: the joined number's mask would show the rest to them.
+        for entry in (entry for entry in named if Origin.USER in entry.sightings):
             if entry.kind == Kind.RRN and len(entry.value) == (
                 _RRN_FRONT if is_back else _RRN_BACK
             ):

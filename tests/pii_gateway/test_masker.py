@@ -60,6 +60,12 @@ def test_halves_of_an_rrn_join_across_messages(masker):
     assert masker.held[token].value == "9003151234567"
 
 
+def test_a_birth_date_from_a_record_completes_no_rrn(masker):
+    pasted = masker.value("BIRTHDATE", "19900315", Origin.RECORD)
+    back = masker.typed("2234567", "주민번호 뒷자리를 알려주세요", pasted)
+    assert masker.held[back].value == "2234567"
+
+
 def test_halves_do_not_join_when_two_fronts_could_fit(masker):
     first = masker.typed("생년월일 1990-03-15, 배우자 생년월일 1988-07-20")
     token = masker.typed("1234567", "주민번호 뒷자리를 알려주세요", first)

@@ -72,7 +72,7 @@ def can_be_what_it_is_called(context: Context, number: Number, hint: Hint) -> bo
         return len(digits) != 13 or shapes.is_unix_time(digits) or is_ordinary(number)
     if not hint.names(Label.AMOUNT) or is_ordinary(number):
         return True
-    if len(number.sizes) > 2 or digits[0] == "0":
+    if len(number.sizes) > 2 or digits[0] == "0" or shapes.is_rrn(digits):
         return False
     is_destination = len(digits) > 10 and _DESTINATION.match(context.text, number.end)
     is_field = context.cue_is_key or '":' in context.before(number.start, 4)
