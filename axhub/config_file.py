@@ -39,11 +39,9 @@ for _tag in ("int", "float", "bool", "timestamp"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
-def load_config(path: Path | None) -> HubConfig:
-    if path is None:
-        return HubConfig()
+def read_documents(path: Path) -> list[Any]:
     try:
-        return HubConfig.model_validate(yaml.load(path.read_bytes(), _Loader) or {})  # noqa: S506
+        return [document for document in yaml.load_all(path.read_bytes(), _Loader) if document]
     except OSError as error:
         raise StartupError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -51,7 +49,15 @@ def load_config(path: Path | None) -> HubConfig:
         repeated = isinstance(error, _RepeatedKeyError)
         cause = "this key is given twice" if repeated else "this is not valid YAML"
         raise StartupError(f"{path}{line}: {cause}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except (yaml.YAMLError, UnicodeError, RecursionError):
         raise StartupError(f"{path}: save this file as UTF-8 text") from None
+
+
+def load_config(path: Path | None) -> HubConfig:
+    document, *others = (read_documents(path) if path else None) or [{}]
+    if others:
+        raise StartupError(f"{path}: it must be one YAML document, with no `---` between parts")
+    try:
+        return HubConfig.model_validate(document)
     except ValidationError as error:
         raise StartupError(f"{path}: {describe_invalid(error)}") from None

@@ -48,6 +48,7 @@ class Settings(Environment, Limits, McpConfig, RetentionConfig):
         BeforeValidator(lambda level: level.strip().upper()),
     ] = "INFO"
     config: Path | None = None
+    mcp_servers_dir: Path | None = None
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
     oidc_client_secret: SecretStr | None = None

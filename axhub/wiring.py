@@ -14,8 +14,10 @@ from axhub.health import health_routes
 from axhub.hub_keys import HubKeys
 from axhub.local.console import console_routes
 from axhub.local.drills import DrillCall, drill_routes
+from axhub.openapi import describe_api, operation_id
 from axhub.pins import pinned_manifests
 from axhub.scaffold_routes import scaffold_routes
+from axhub.server_files import ServerFiles
 from axhub.settings import Settings
 from axhub.sign_in_wiring import open_sign_in
 from gateway.approvals.desk import ApprovalDesk
@@ -24,6 +26,8 @@ from gateway.breakers import Breakers
 from gateway.dispatch import Dispatcher
 from gateway.judge import Judge
 from gateway.mcp.endpoints import McpEndpoints
+from gateway.outside.calling import OutsideCalls
+from gateway.outside.servers import OutsideServers
 from gateway.pipeline import Gateway
 from gateway.pod_client import PodClient
 from gateway.registry import Registry
@@ -38,6 +42,7 @@ from gateway.routes.oversight import oversight_routes
 from gateway.routes.pod_health import pod_health_routes
 from gateway.routes.pods import pod_routes
 from gateway.routes.reveal import reveal_routes
+from gateway.routes.servers import server_routes
 from gateway.routes.switches import switch_routes
 from gateway.routes.tool_docs import tool_docs_routes
 from gateway.routes.tools import tool_routes
@@ -63,6 +68,7 @@ from orchestrator.durable.mail import Mail
 from orchestrator.durable.running import RunningTurns
 from orchestrator.model.interface import ChatModel
 from orchestrator.model.planner import KeywordPlanner
+from orchestrator.protocols.ag_ui_routes import ag_ui_routes
 from orchestrator.protocols.openai_routes import openai_routes
 from orchestrator.protocols.recall import Recall
 from orchestrator.protocols.stateless import StatelessChat
@@ -150,6 +156,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
 
         client = PodClient(keys.gateway_secret, settings)
         closing.push_async_callback(client.aclose)
+        kinds, archive = tokeniser.grammar.kinds, ManifestArchive(database)
+        sources = [ServerFiles(settings.mcp_servers_dir)] if settings.mcp_servers_dir else []
+        outside = OutsideServers(sources, archive.outside_terms, kinds, settings)
+        await closing.enter_async_context(outside.running())
         calls, turns = Tasks(), Tasks()
         running = RunningTurns(
             Journal(redis, ring, vault, new_id(), settings), Mail(redis), settings
@@ -161,14 +171,14 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             await calls.drain(settings.tool_timeout_seconds)
 
         closing.push_async_callback(drain)
-        kinds = tokeniser.grammar.kinds
         registry = Registry(redis, config, client, kinds, settings.heartbeat_seconds)
-        routing, trust = Routing(registry, config), SqlTrustRegistry(database)
-        trust_admin = TrustAdmin(trust, ManifestArchive(database), routing, audit)
+        routing, trust = Routing(registry, config, outside), SqlTrustRegistry(database)
+        trust_admin = TrustAdmin(trust, archive, routing, audit)
         await trust_admin.adopt_bundled(Attribution.of_the_hub(), _pins_for(config))
         policy, switches, breakers = config.policy, KillSwitches(database), Breakers(settings)
         judge = Judge(routing, trust, policy, switches, breakers, tokeniser, references, settings)
-        sender = Sender(client, grants, breakers, policy, settings)
+        outside_calls = OutsideCalls(outside, grants, tokeniser.grammar, settings)
+        sender = Sender(client, outside_calls, grants, breakers, policy, settings)
         approvals = ApprovalStore(database, vault, audit, settings)
         dispatcher = Dispatcher(sender, tokeniser, references, audit)
         gateway = Gateway(judge, approvals, dispatcher, audit, calls)
@@ -196,11 +206,15 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         upkeep = Upkeep(audit, auditing.checkpoints, auditing.retention, scrubber, calls)
 
         app = guarded_app(
-            "AX Hub", max_body_bytes=settings.max_body_bytes, max_json_depth=settings.max_json_depth
+            "AX Hub",
+            max_body_bytes=settings.max_body_bytes,
+            max_json_depth=settings.max_json_depth,
+            generate_unique_id_function=operation_id,
         )
         for router in (
             chat_routes(auth, chat),
             openai_routes(auth, StatelessChat(chat, Recall(redis, ring, keys.token_key, settings))),
+            ag_ui_routes(auth, chat),
             tokenize_routes(auth, chat),
             usage_routes(auth, ledger),
             conversation_routes(auth, chat),
@@ -210,6 +224,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             mcp.routes(),
             approval_routes(auth, desk),
             trust_routes(auth, trust_admin),
+            server_routes(auth, routing),
             switch_routes(auth, switches, trust_admin, [one.label for one in models], audit),
             oversight_routes(auth, trust_admin, judge, [one.label for one in models]),
             pod_health_routes(auth, config.pods, registry, breakers),
@@ -224,6 +239,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         if local:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
             app.include_router(console_routes(auth, registry, judge, vault, local.pods, local.demo))
-        web.install(app, approvals)
+        describe_api(app)
+        web.install(app, approvals, chat.end_all)
         trust_proxies(app, map(str, settings.trusted_proxies))
         yield Hub(app, registry, model.label, drain_all)

@@ -29,5 +29,5 @@ class Delegate(Principal):
     def parties(self) -> tuple[str, ...]:
         return (self.agent.id, self.user.id)
 
-    def may_use(self, tool: str, category_key: str) -> bool:
-        return self.agent.may_use(tool, category_key) and self.user.may_use(tool, category_key)
+    def may_use(self, tool: str, category_key: str, server: str | None = None) -> bool:
+        return all(one.may_use(tool, category_key, server) for one in (self.agent, self.user))

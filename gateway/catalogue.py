@@ -44,11 +44,20 @@ class Instance:
 
 
 @dataclass(frozen=True)
+class OutsideHost:
+    """An MCP server that is not our pod."""
+
+    name: str
+    publisher: str
+    timeout_seconds: float
+
+
+@dataclass(frozen=True)
 class Offer:
     """One manifest of a tool, and where it is served. A rolling update has two for a while."""
 
     tool: Tool
-    pod: PodConfig
+    pod: PodConfig | OutsideHost
     origins: list[str] = field(default_factory=list)
     """Empty when its pod is down."""
 

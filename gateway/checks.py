@@ -32,7 +32,7 @@ NOT_OWN_RECORD = problem("NOT_OWN_RECORD", "There is no such record among this c
 
 
 def in_tool_group(group: ToolGroup, tool: Tool) -> Problem | None:
-    if group.includes(tool.manifest):
+    if group.includes(tool):
         return None
     return problem("TOOL_NOT_ALLOWED", "This caller may not use that tool.")
 
@@ -64,7 +64,8 @@ def permitted(tool: Tool, rule: Rule) -> Problem | None:
 def available(offer: Offer, *, is_breaker_open: bool) -> Problem | None:
     name = offer.tool.name
     if not offer.origins:
-        return problem("TOOL_UNAVAILABLE", f"{name} is unavailable: its pod is down.")
+        host = "server" if offer.tool.server else "pod"
+        return problem("TOOL_UNAVAILABLE", f"{name} is unavailable: its {host} is down.")
     if is_breaker_open:
         return problem("CIRCUIT_OPEN", f"{name} is unavailable for a moment: it keeps failing.")
     return None

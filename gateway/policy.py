@@ -31,6 +31,7 @@ class Rule(StrEnum):
 
 _DEFAULT_RULES = {
     "*:read": Rule.ALLOW,
+    "mcp-*:call": Rule.REQUESTER,
     "sms:send": Rule.REQUESTER,
     "consultation:write": Rule.REQUESTER,
     # Whoever changes a contact receives the customer's notices and identity checks.

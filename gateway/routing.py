@@ -1,12 +1,13 @@
-"""Finds where a tool is served: in the live catalogue, or by a configured fallback route."""
+"""Finds where a tool is served: by a live pod, an outside server, or a fallback route."""
 
 import asyncio
 import time
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from gateway.catalogue import Offer, Offers, grouped
+from gateway.catalogue import Catalogue, Offer, Offers, grouped
 from gateway.config import FallbackRoute, GatewayConfig, PodConfig
+from gateway.outside.servers import OutsideCatalogue, OutsideServers
 from gateway.registry import Registry
 from gateway.tools import Tool
 from gateway.trust.registry import TrustRecord
@@ -19,18 +20,26 @@ def best_offer(offers: Sequence[Offer], record: TrustRecord | None) -> Offer:
 
 
 class Routing:
-    def __init__(self, registry: Registry, config: GatewayConfig) -> None:
+    def __init__(self, registry: Registry, config: GatewayConfig, outside: OutsideServers) -> None:
+        self.outside = outside
         self._registry = registry
         self._routes = config.fallback_routes
         self._pods = {pod.name: pod for pod in config.pods}
         self._read: dict[FallbackRoute, tuple[float, Sequence[Offer]]] = {}
 
+    async def catalogues(self) -> tuple[Catalogue, OutsideCatalogue]:
+        pods = await self._registry.catalogue()
+        return pods, self.outside.catalogue(pods)
+
     async def listed(self) -> Iterable[Offers]:
-        return (await self._registry.catalogue()).offers.values()
+        pods, outside = await self.catalogues()
+        return [*pods.offers.values(), *outside.offers.values()]
 
     async def find(self, name_or_alias: str, trace: Trace, *, afresh: bool = False) -> Offers:
         """`afresh` asks the pods what they serve now, instead of at their last heartbeat."""
-        catalogue = await self._registry.catalogue()
+        catalogue, outside = await self.catalogues()
+        if offers := outside.offers.get(outside.names_by_alias.get(name_or_alias, name_or_alias)):
+            return await self._outside_now(offers[0]) if afresh or not offers[0].origins else offers
         name = catalogue.names_by_alias.get(name_or_alias, name_or_alias)
         offers = catalogue.offers.get(name)
         if offers is None:
@@ -39,13 +48,21 @@ class Routing:
             offers = (await self._routed(routes, trace)).get(name, ())
         if not (afresh and offers):
             return offers
-        pod, origins = offers[0].pod, [origin for offer in offers for origin in offer.origins]
+        pod = self._pods[offers[0].pod.name]
+        origins = [origin for offer in offers for origin in offer.origins]
         served = await asyncio.gather(*(self._served(pod, origin, trace) for origin in origins))
         now = grouped(offer for found in served for offer in found).get(name)
         return now or tuple(Offer(offer.tool, pod) for offer in offers)
 
     async def everything(self, trace: Trace) -> dict[str, Offers]:
-        return await self._routed(self._routes, trace) | (await self._registry.catalogue()).offers
+        pods, outside = await self.catalogues()
+        return await self._routed(self._routes, trace) | pods.offers | outside.offers
+
+    async def _outside_now(self, offer: Offer) -> Offers:
+        if link := self.outside.links.get(offer.pod.name):
+            await link.look_again()
+        _, outside = await self.catalogues()
+        return outside.offers.get(offer.tool.name) or (Offer(offer.tool, offer.pod),)
 
     async def _routed(self, routes: Sequence[FallbackRoute], trace: Trace) -> dict[str, Offers]:
         offers = []

@@ -9,7 +9,8 @@ import stamina
 from gateway.acting import Delegate
 from gateway.breakers import Breakers
 from gateway.calls import Ruling
-from gateway.catalogue import Offer
+from gateway.catalogue import Offer, OutsideHost
+from gateway.outside.calling import OutsideCalls
 from gateway.pod_client import PodClient, PodError
 from gateway.policy import Policy
 from hub_core.errors import UnavailableError
@@ -29,22 +30,30 @@ class _TryAgainError(Exception):
 
 class Sender:
     def __init__(
-        self, client: PodClient, grants: Grants, breakers: Breakers, policy: Policy, limits: Limits
+        self,
+        client: PodClient,
+        outside: OutsideCalls,
+        grants: Grants,
+        breakers: Breakers,
+        policy: Policy,
+        limits: Limits,
     ) -> None:
         self._client = client
+        self._outside = outside
         self._grants = grants
         self._breakers = breakers
         self._policy = policy
         self._default_timeout = limits.tool_timeout_seconds
 
-    def timeout_for(self, tool: str) -> float:
+    def timeout_for(self, offer: Offer) -> float:
         """For all tries together."""
-        return self._policy.timeout_for(tool) or self._default_timeout
+        own = offer.pod.timeout_seconds if isinstance(offer.pod, OutsideHost) else None
+        return self._policy.timeout_for(offer.tool.name) or own or self._default_timeout
 
     async def send(self, ruling: Ruling, offer: Offer) -> PodReply | PodError:
         name, hints = offer.tool.name, offer.tool.manifest.hints
         may_repeat = (hints.read_only or hints.idempotent) and ruling.call.approval is None
-        timeout = self.timeout_for(name)
+        timeout = self.timeout_for(offer)
         deadline, answers = time.monotonic() + timeout, []
         self._breakers.trying(name)
         with suppress(_TryAgainError):
@@ -89,6 +98,8 @@ class Sender:
             actor=_actor(principal),
         )
         try:
+            if isinstance(offer.pod, OutsideHost):
+                return await self._outside.call(offer, call, seconds)
             return await self._client.call(
                 offer.pod, origin, tool.name, call, caller.trace, seconds
             )

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from gateway.tools import Tool
 from hub_core.errors import ForbiddenError
-from hub_core.manifest import ToolManifest
 from hub_core.principal import Principal
 
 
@@ -38,10 +38,10 @@ class ToolGroup:
         own = self.principal.category_keys
         return own if self.only_categories is None else self.only_categories
 
-    def includes(self, manifest: ToolManifest) -> bool:
-        principal, name, category = self.principal, manifest.name, manifest.category_key
+    def includes(self, tool: Tool) -> bool:
+        principal, name, category = self.principal, tool.name, tool.manifest.category_key
         return (
-            principal.may_use(name, category)
+            principal.may_use(name, category, tool.server)
             and (self.only_categories is None or category in self.only_categories)
             and (self.only_tools is None or name in self.only_tools)
         )

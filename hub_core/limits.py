@@ -19,6 +19,7 @@ class Limits(BaseModel):
     max_calls_per_step: PositiveInt = 16
     requests_per_minute: PositiveInt = 600
     tool_timeout_seconds: PositiveFloat = 30
+    probe_seconds: PositiveFloat = 5
     breaker_failures: PositiveInt = 5
     breaker_pause_seconds: PositiveFloat = 15
     approval_seconds: PositiveFloat = 10 * 60

@@ -42,6 +42,8 @@ class Principal(StrictModel):
     tools_allow: frozenset[str] = frozenset()
     """Patterns of tool names that they may use beyond their categories."""
     tools_deny: frozenset[str] = frozenset()
+    mcp_servers: frozenset[str] | None = None
+    """If given, they get these outside servers and no others, whatever their categories."""
     may_reveal: frozenset[KindName] = frozenset()
     """The kinds of value that they may see whole, for a reason, if they are staff."""
     acts_for: frozenset[str] = frozenset()
@@ -57,8 +59,11 @@ class Principal(StrictModel):
         """Their id, followed by the user's when they are acting for one."""
         return (self.id,)
 
-    def may_use(self, tool: str, category_key: str) -> bool:
+    def may_use(self, tool: str, category_key: str, server: str | None = None) -> bool:
         is_granted = category_key in self.category_keys or matches_any(tool, self.tools_allow)
+        # An outside tool cannot say whose records it touches, so no customer gets one by category.
+        if server and (self.mcp_servers is not None or self.customer):
+            is_granted = matches_any(server, self.mcp_servers or ())
         return is_granted and not matches_any(tool, self.tools_deny)
 
 

@@ -1,5 +1,6 @@
 """`axhub tools`: lint, pin and approve."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -10,6 +11,7 @@ from axhub.commands.chat_view import printable
 from axhub.commands.hub_address import HubUrl, LocalDataDir, hub_address
 from axhub.commands.run import DEFAULT_DATA_DIR
 from hub_core.errors import StartupError
+from hub_core.wire import JsonObject
 
 app = typer.Typer(help="Lint, pin and approve tools.", no_args_is_help=True)
 
@@ -43,6 +45,13 @@ def pin() -> None:
 def approve(
     name: str,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    read_only: Annotated[
+        bool | None, typer.Option("--read-only/--writes", help="An outside tool: needs no review.")
+    ] = None,
+    grant: Annotated[
+        list[str] | None,
+        typer.Option(help="An outside tool gets real values here: to=PHONE, or text=[PERSON]."),
+    ] = None,
     data_dir: LocalDataDir = DEFAULT_DATA_DIR,
     url: HubUrl = None,
 ) -> None:
@@ -54,20 +63,36 @@ def approve(
         tools = hub.json("GET", "/api/admin/tools")["tools"]
         tool = next((tool for tool in tools if tool["name"] == name and tool["served"]), None)
         if tool is None:
-            raise StartupError("No pod serves a tool of that name.")
+            raise StartupError("No pod or server has a tool of that name.")
         served = max(tool["served"], key=lambda served: bool(served["diff"]))
-        if tool["state"] == "trusted" and not served["diff"]:
+        terms = _terms(served["manifest"].get("terms", {}), read_only, grant)
+        if tool["state"] == "trusted" and not (served["diff"] or terms):
             typer.echo(f"{name} is already approved.")
             return
         typer.echo(printable(served["diff"]))
+        if terms:
+            typer.echo(printable(f"On these terms: {json.dumps(terms, ensure_ascii=False)}"))
         if not yes:
             typer.confirm(f"Approve {name}?", abort=True)
         reviewed = {
             "version": served["manifest"]["version"],
             "revision": tool["revision"],
             "manifestHash": served["manifestHash"],
+            "terms": terms,
         }
         state = hub.json("POST", f"/api/admin/tools/{quote(name)}/approve", reviewed)["state"]
     except HubRequestError as error:
         raise StartupError(printable(str(error))) from None
     typer.echo(f"{name} is {state}.")
+
+
+def _terms(now: JsonObject, read_only: bool | None, grants: list[str] | None) -> JsonObject | None:
+    """What is not given stays as it is."""
+    changes: JsonObject = {} if read_only is None else {"readOnly": read_only}
+    if grants:
+        pairs = (grant.replace(" ", "").rpartition("=") for grant in grants if grant != "none")
+        changes["grants"] = {
+            field: kinds.strip("[]").split(",") if kinds.startswith("[") else kinds
+            for field, _, kinds in pairs
+        }
+    return now | changes if changes else None

@@ -18,6 +18,7 @@ _COUNSELOR = {
     "categoryKeys": ["customer", "claim", "payment", "notification", "sales", "common"],
     "mayReveal": ["PERSON", "PHONE"],
 }
+CATEGORIES = frozenset({*_COUNSELOR["categoryKeys"], "hr"})
 PRINCIPALS: Mapping[str, Mapping[str, object]] = {
     "counselor": _COUNSELOR,
     "counselor2": _COUNSELOR,

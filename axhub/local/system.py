@@ -17,8 +17,10 @@ from axhub.local.children import Children
 from axhub.local.local_redis import local_redis
 from axhub.local.pods import local_pods
 from axhub.local.starters import starters
+from axhub.server_files import ServerFiles
 from axhub.settings import Settings
 from gateway.config import PodConfig, PrincipalConfig
+from gateway.outside.target import Target
 from hub_core.errors import StartupError, describe_invalid
 from hub_core.principal import CustomerIdentity
 from hub_core.web.server import listen
@@ -64,7 +66,9 @@ def run_system(
         reference = CustomerReferences(keys.reference_key).of(customer.rrn)
         identity = CustomerIdentity(number=customer.number, reference=reference)
         principals = demo.demo_principals(
-            api_keys, identity, [k for pod in pods for k in pod.category_keys]
+            api_keys,
+            identity,
+            [*(k for pod in pods for k in pod.category_keys), *_outside_categories(settings)],
         )
         config = _with_demo(operator_config, principals, accounts)
         web = Demo(principals, starters(built_in_customers=mci_data is None))
@@ -93,6 +97,12 @@ def run_system(
 
         local = LocalRun(names, web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
         run_hub(listener, settings, keys, config, redis, database_url, data_dir, announce, local)
+
+
+def _outside_categories(settings: Settings) -> set[str]:
+    """Those that no demo principal has, so that someone can try their tools."""
+    servers = ServerFiles(settings.mcp_servers_dir).read() if settings.mcp_servers_dir else []
+    return {one.spec.category for one in servers if isinstance(one, Target)} - demo.CATEGORIES
 
 
 def _with_demo(

@@ -104,8 +104,8 @@ class ApprovalDesk:
     async def _run(
         self, caller: Caller, approval: Approval, ruling: Ruling, reason: Masked | None
     ) -> Approval:
-        seconds = (
-            self.gateway.dispatcher.sender.timeout_for(approval.name) + _RUNNING_MARGIN_SECONDS
+        seconds = _RUNNING_MARGIN_SECONDS + (
+            self.gateway.dispatcher.sender.timeout_for(ruling.offer) if ruling.offer else 0
         )
         give_up_at = self.store.now() + timedelta(seconds=seconds)
         # The claim is on disk before anything is sent, so not even a crash lets it run twice.

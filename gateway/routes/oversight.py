@@ -22,13 +22,13 @@ from hub_core.wire import WireModel
 _A_PERSON = Principal(id="")
 
 
-class Terms(WireModel):
+class Granted(WireModel):
     rule: Rule
     receives: tuple[MarkedField, ...]
     returns: tuple[MarkedField, ...]
 
     @classmethod
-    def of(cls, manifest: ToolManifest, policy: Policy) -> "Terms":
+    def of(cls, manifest: ToolManifest, policy: Policy) -> "Granted":
         return cls(
             rule=policy.rule_for(manifest, _A_PERSON),
             receives=marked_fields(manifest.input_schema),
@@ -60,7 +60,7 @@ class Overview(WireModel):
 
 class ToolDetail(WireModel):
     tool: ToolStatus
-    terms: dict[str, Terms]
+    terms: dict[str, Granted]
     """By the hash of each manifest that is served."""
 
 
@@ -70,7 +70,8 @@ def oversight_routes(
     router = APIRouter(prefix="/api/admin", tags=["admin"])
 
     @router.get("/overview")
-    async def overview(caller: Annotated[Caller, Depends(auth.admin)]) -> Overview:
+    async def read_overview(caller: Annotated[Caller, Depends(auth.admin)]) -> Overview:
+        """Every tool at a glance."""
         records = {(r.publisher, r.name): r for r in await judge.trust.records()}
         rows = {
             r.name: ToolRow(name=r.name, version=r.version, state=state_of(r, r))
@@ -81,10 +82,11 @@ def oversight_routes(
         tools = [rows[name] for name in sorted(rows)]
         return Overview(registry=admin.registry_label, models=tuple(models), tools=tools)
 
-    @router.get("/tools/{name}")
-    async def detail(caller: Annotated[Caller, Depends(auth.admin)], name: str) -> ToolDetail:
+    @router.get("/tools/{name:path}")
+    async def read_tool(caller: Annotated[Caller, Depends(auth.admin)], name: str) -> ToolDetail:
+        """One tool, and what approving it would grant."""
         tool = await admin.find(caller, name)
-        terms = {one.manifest_hash: Terms.of(one.manifest, judge.policy) for one in tool.served}
+        terms = {one.manifest_hash: Granted.of(one.manifest, judge.policy) for one in tool.served}
         return ToolDetail(tool=tool, terms=terms)
 
     return router

@@ -1,12 +1,14 @@
 """An admin's view of every tool, and the decisions that change what is trusted."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.catalogue import Offer
+from gateway.outside.manifest import OutsideManifest, Terms, under
 from gateway.routing import Routing, best_offer
+from gateway.schemas import check_schema
 from gateway.trust.archive import Archived, ManifestArchive, diff
 from gateway.trust.registry import (
     Pin,
@@ -18,7 +20,7 @@ from gateway.trust.registry import (
     state_of,
 )
 from hub_core.caller import Attribution, Caller
-from hub_core.errors import ConflictError
+from hub_core.errors import BadRequestError, ConflictError
 from hub_core.manifest import ToolManifest
 from hub_core.wire import WireModel
 from pii_gateway.own_words import own_json, own_words
@@ -26,7 +28,7 @@ from pii_gateway.own_words import own_json, own_words
 
 class ServedManifest(WireModel):
     manifest_hash: str
-    manifest: ToolManifest
+    manifest: OutsideManifest | ToolManifest
     pod: str
     is_live: bool
     diff: str
@@ -80,16 +82,25 @@ class TrustAdmin:
         await self._record(caller.attribution, "register", record)
 
     async def approve(
-        self, caller: Caller, name: str, version: str, revision: int, manifest_hash: str | None
+        self,
+        caller: Caller,
+        name: str,
+        version: str,
+        revision: int,
+        manifest_hash: str | None,
+        terms: Terms | None = None,
     ) -> None:
-        """With a hash that is not yet pinned, this registers that manifest first."""
+        """With a hash that is not yet pinned, or new terms, it registers the manifest first."""
         status = await self.find(caller, name)
         manifest_hash = manifest_hash or (status.pin.manifest_hash if status.pin else None)
         manifest = _served(status, manifest_hash)
         if not manifest_hash:
             reason = "Give the `manifestHash` that you reviewed: this tool is not registered."
             raise ConflictError("TOOL_NOT_REGISTERED", reason)
-        await self._announce(caller, "approve", name)
+        if terms is not None:
+            manifest = _under(manifest, terms, self._routing.outside.kinds)
+            manifest_hash = manifest.digest()
+        await self._announce(caller, "approve", name, terms)
         if status.pin is None or status.pin.manifest_hash != manifest_hash:
             if manifest is None or manifest.version != version:
                 raise stale_review()
@@ -100,6 +111,8 @@ class TrustAdmin:
         await self._record(caller.attribution, "approve", record)
         if manifest is not None:
             await self._archive.keep(manifest, is_bundled=False)
+        if terms is not None:
+            await self._routing.outside.refresh()
 
     async def revoke(self, caller: Caller, name: str) -> None:
         status = await self.find(caller, name)
@@ -130,9 +143,16 @@ class TrustAdmin:
                 record = await self._trust.approve(*key, pin.version, record.revision)
                 await self._record(who, "adopt", record)
 
-    async def _announce(self, caller: Caller, change: str, known_name: str) -> None:
+    async def _announce(
+        self, caller: Caller, change: str, known_name: str, terms: Terms | None = None
+    ) -> None:
         """A registry shares no transaction with the audit log, so trust grows only after this."""
-        event = AuditEvent(action=Action.TRUST_REQUESTED, tool=own_words(known_name), code=change)
+        event = AuditEvent(
+            action=Action.TRUST_REQUESTED,
+            tool=own_words(known_name),
+            code=change,
+            facts=own_json(terms.to_json()) if terms else None,
+        )
         await self._audit.record(caller.attribution, event)
 
     async def _record(self, who: Attribution, change: str, record: TrustRecord) -> None:
@@ -143,6 +163,19 @@ class TrustAdmin:
             facts=own_json(record.to_json()),
         )
         await self._audit.record(who, event)
+
+
+def _under(manifest: ToolManifest | None, terms: Terms, kinds: Collection[str]) -> ToolManifest:
+    if manifest is None:
+        raise stale_review()
+    if not isinstance(manifest, OutsideManifest):
+        raise BadRequestError("INVALID_REQUEST", "Only an outside tool takes readOnly or grants.")
+    try:
+        amended = under(manifest, terms)
+        check_schema(amended.input_schema, kinds)
+    except ValueError as error:
+        raise BadRequestError("INVALID_REQUEST", f"grants: {error}") from None
+    return amended
 
 
 def _is_ours_to_pin(pin: Pin, record: TrustRecord | None, kept: Archived | None) -> bool:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from gateway.outside.manifest import PUBLISHER_PREFIX, OutsideManifest, Terms
 from gateway.tables import approved_manifests as table
 from hub_core.database import Database, insert_if_absent
 from hub_core.manifest import ToolManifest
+from hub_core.wire import JsonObject
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,16 @@ class ManifestArchive:
         """By publisher and name."""
         return await self._database.read(
             lambda db: {
-                (row.publisher, row.name): Archived(ToolManifest(**row.body), row.is_bundled)
+                (row.publisher, row.name): Archived(_manifest(row.body), row.is_bundled)
                 for row in db.execute(sa.select(table))
             }
         )
+
+    async def outside_terms(self) -> dict[tuple[str, str], Terms]:
+        query = sa.select(table.c.publisher, table.c.name, table.c.body["terms"])
+        query = query.where(table.c.publisher.startswith(PUBLISHER_PREFIX))
+        rows = await self._database.read(lambda db: db.execute(query).all())
+        return {(publisher, name): Terms(**terms) for publisher, name, terms in rows if terms}
 
     async def keep(self, manifest: ToolManifest, *, is_bundled: bool) -> None:
         key = {"publisher": manifest.publisher, "name": manifest.name}
@@ -40,6 +48,10 @@ class ManifestArchive:
                 db.execute(sa.update(table).filter_by(**key).values(values))
 
         await self._database.write(write)
+
+
+def _manifest(body: JsonObject) -> ToolManifest:
+    return (OutsideManifest if "server" in body else ToolManifest).model_validate(body)
 
 
 def diff(approved: ToolManifest | None, served: ToolManifest) -> str:

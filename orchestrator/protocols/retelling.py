@@ -1,6 +1,5 @@
 """Turns a client's history into ours: stored turns where it repeats them, and the rest scanned."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +17,7 @@ from orchestrator.model.interface import (
 from orchestrator.model.tool_calls import new_call_id
 from orchestrator.protocols.transcript import Told, Transcript
 from orchestrator.turn_context import TurnContext
-from pii_gateway.documents import rewrite
+from pii_gateway.documents import rewrite, unescaped
 from pii_gateway.entries import Origin
 from pii_gateway.fields import Field
 from pii_gateway.masker import Masker
@@ -27,7 +26,6 @@ from pii_gateway.shown_masks import ShownMasks
 
 # Providers want a user's message first.
 _OPENING = UserMessage(content=own_words("(The conversation begins.)"))
-_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 _NO_SCHEMA = Field.of({})
 
 
@@ -121,8 +119,7 @@ class Retelling:
         return masker.document(plain, _NO_SCHEMA, Origin.TEXT, Origin.TEXT)
 
     def _plain(self, text: str) -> str:
-        # A model reads JSON's escapes as well as the letters that they stand for.
-        return self.masks.to_tokens_or_unknown(_ESCAPE.sub(lambda m: chr(int(m[1], 16)), text))
+        return self.masks.to_tokens_or_unknown(unescaped(text))
 
 
 def _by_turn(messages: Sequence[Message]) -> dict[str, list[Message]]:

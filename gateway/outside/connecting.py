@@ -1,0 +1,134 @@
+"""One session with an outside server, and the child process that it may need."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import aiohttp
+import anyio
+from mcp import ClientSession, MCPError, StdioServerParameters, stdio_client, types
+
+from gateway.outside.http_dispatcher import HttpDispatcher
+from gateway.outside.target import Command, NoAnswerError, NotSentError, Target
+from hub_core.wire import JsonObject
+
+_MOST_PAGES = 100
+_MOST_TOOLS = 2000
+
+
+@dataclass(frozen=True)
+class Signals:
+    on_exit: Callable[[], None]
+    on_change: Callable[[], None]
+
+
+@asynccontextmanager
+async def child_streams(command: Command, on_exit: Callable[[], None]) -> AsyncIterator[Any]:
+    """The child's messages. Leaving the block ends its whole process tree."""
+    program, *arguments = command.words
+    child = StdioServerParameters(
+        command=program, args=arguments, env=dict(command.env), cwd=command.folder
+    )
+    relayed, incoming = anyio.create_memory_object_stream[Any](64)
+
+    async def relay(output: Any) -> None:
+        with relayed, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for message in output:
+                # A line that is not MCP, such as a banner, comes as an exception.
+                if not isinstance(message, Exception):
+                    await relayed.send(message)
+        on_exit()
+
+    async with AsyncExitStack() as stack:
+        # What it writes there can hold the values that it was granted.
+        nowhere = stack.enter_context(open(os.devnull, "w"))  # noqa: ASYNC230, PTH123, SIM115
+        try:
+            output, outgoing = await stack.enter_async_context(stdio_client(child, nowhere))
+        except (OSError, ValueError):
+            raise NotSentError("its `cmd` was not found, or cannot be run") from None
+        stack.enter_context(incoming)
+        stack.callback(asyncio.create_task(relay(output)).cancel)
+        yield incoming, outgoing
+
+
+@asynccontextmanager
+async def connected(
+    target: Target, http: aiohttp.ClientSession, max_result_bytes: int, signals: Signals
+) -> AsyncIterator[ClientSession]:
+    async def on_message(message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            signals.on_change()
+
+    async with AsyncExitStack() as stack:
+        wires: dict[str, Any] = {}
+        if target.command:
+            streams = await stack.enter_async_context(
+                child_streams(target.command, signals.on_exit)
+            )
+            wires = dict(zip(("read_stream", "write_stream"), streams, strict=True))
+        if target.url:
+            dispatcher = HttpDispatcher(http, target.url, target.token, max_result_bytes)
+            stack.push_async_callback(dispatcher.leave)
+            wires = {"dispatcher": dispatcher}
+        session = ClientSession(
+            **wires,
+            client_info=types.Implementation(name="axhub", version=version("axhub")),
+            message_handler=on_message,
+            validate_tool_results=False,
+        )
+        await stack.enter_async_context(session)
+        # A command such as npx may have a package to fetch first.
+        async with asyncio.timeout(max(target.spec.timeout, 60 if target.command else 0)):
+            await _greet(session, is_starting=bool(target.command and target.url))
+        yield session
+
+
+async def _greet(session: ClientSession, *, is_starting: bool) -> None:
+    while True:
+        try:
+            await session.initialize()
+            return
+        except (MCPError, NotSentError) as refusal:
+            # The newest revision has no handshake.
+            with suppress(MCPError, NotSentError):
+                await session.discover()
+                return
+            if not (is_starting and isinstance(refusal, NotSentError)):
+                raise
+        await asyncio.sleep(0.2)
+
+
+async def list_tools(session: ClientSession) -> list[JsonObject]:
+    tools: list[JsonObject] = []
+    cursor = None
+    for _ in range(_MOST_PAGES):
+        params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
+        page = await session.list_tools(params=params)
+        tools += (
+            tool.model_dump(
+                mode="json", by_alias=True, exclude_none=True, exclude={"icons", "meta"}
+            )
+            for tool in page.tools
+        )
+        if len(tools) > _MOST_TOOLS:
+            break
+        if not (cursor := page.next_cursor):
+            return tools
+    raise NoAnswerError(f"it lists more than {_MOST_TOOLS} tools, or {_MOST_PAGES} pages of them")
+
+
+def reason_of(error: BaseException) -> str:
+    """In our words: a server's own may quote a value."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, NotSentError | NoAnswerError):
+        return str(error)
+    if isinstance(error, TimeoutError):
+        return "it gave no answer within its timeout"
+    if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED:
+        return "its process has exited"
+    return "its answer does not follow MCP"

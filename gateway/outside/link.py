@@ -1,0 +1,138 @@
+"""Keeps one outside server connected: probes it, and after a failure starts again with back-off."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import aiohttp
+from mcp import ClientSession, MCPError, types
+from pydantic import ValidationError
+
+from gateway.outside.connecting import Signals, connected, list_tools, reason_of
+from gateway.outside.results import refusal, reply_of
+from gateway.outside.target import NoAnswerError, NotSentError, Target
+from hub_core.limits import Limits
+from hub_core.logs import get_logger
+from hub_core.pod_protocol import PodReply
+from hub_core.wire import JsonObject
+
+log = get_logger("outside")
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+_STEADY_SECONDS = 30
+_LOOK_SECONDS = 10
+
+
+class Link:
+    def __init__(
+        self,
+        target: Target,
+        http: aiohttp.ClientSession,
+        limits: Limits,
+        on_news: Callable[[], None],
+    ) -> None:
+        self.target = target
+        self.listed: list[JsonObject] = []
+        """As it last was, also while the server is down."""
+        self.reason: str | None = "it is starting"
+        """None while it is ready."""
+        self._http = http
+        self._limits = limits
+        self._on_news = on_news
+        self._session: ClientSession | None = None
+        self._has_exited = self._is_backing_off = False
+        self._wake = asyncio.Event()
+        self._looked = asyncio.Event()
+        self._looked_at = 0.0
+        self._task = asyncio.create_task(self._supervise())
+
+    async def aclose(self) -> None:
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    async def look_again(self) -> None:
+        """Returns once `listed` and `reason` are newer than this call, or after a while."""
+        if self._is_backing_off:
+            return
+        asked_at = time.monotonic()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(_LOOK_SECONDS, self.target.spec.timeout)):
+                while self._looked_at < asked_at:
+                    self._wake.set()
+                    self._looked.clear()
+                    await self._looked.wait()
+
+    async def call(self, tool: str, arguments: JsonObject, seconds: float) -> PodReply:
+        """Sends it once. Raises `NotSentError` or `NoAnswerError`."""
+        if (session := self._session) is None:
+            raise NotSentError(self.reason or "it is not connected")
+        try:
+            async with asyncio.timeout(seconds):
+                result = await session.call_tool(tool, arguments)
+        except TimeoutError:
+            reason = f"it gave no answer within {seconds:.2g} seconds"
+            raise NoAnswerError(reason, "TOOL_TIMEOUT") from None
+        except MCPError as error:
+            if error.code == types.CONNECTION_CLOSED:
+                raise NoAnswerError(reason_of(error)) from None
+            return refusal(error.message)
+        except (ValidationError, RuntimeError):
+            raise NoAnswerError("its answer is not a tool's result", "INVALID_RESULT") from None
+        answer = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        return reply_of(answer, self._limits.max_json_depth)
+
+    async def _supervise(self) -> None:
+        pause = 0.0
+        while True:
+            began, was_ready = time.monotonic(), False
+            try:
+                await self._stay_connected()
+            except Exception as error:  # noqa: BLE001 - an outside server can cause any kind
+                was_ready, self._session = self._session is not None, None
+                # A server that has only restarted has lost our session, and is back at once.
+                self._tell(reason_of(error), self.listed, 0 if was_ready else time.monotonic())
+            is_steady = time.monotonic() - began > _STEADY_SECONDS
+            pause = _FIRST_PAUSE if is_steady else min(max(2 * pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+            if self.target.command:
+                self._is_backing_off = pause > _LOOK_SECONDS / 2
+                await asyncio.sleep(pause)
+                self._is_backing_off = False
+            else:
+                # Asking a server that others run costs little, so a caller need not wait it out.
+                await asyncio.sleep(_FIRST_PAUSE / 5)
+                await self._rest(0 if was_ready else min(pause, self._limits.probe_seconds))
+
+    async def _stay_connected(self) -> None:
+        def on_exit() -> None:
+            self._has_exited = True
+            self._wake.set()
+
+        self._has_exited = False
+        signals = Signals(on_exit, self._wake.set)
+        async with connected(self.target, self._http, self._limits.max_result_bytes, signals) as s:
+            while not self._has_exited:
+                asked_at = time.monotonic()
+                async with asyncio.timeout(max(self.target.spec.timeout, _LOOK_SECONDS)):
+                    listed = await list_tools(s)
+                self._session = s
+                self._tell(None, listed, asked_at)
+                # A server that announces changes without end must not keep us busy.
+                await asyncio.sleep(_FIRST_PAUSE / 5)
+                await self._rest(self._limits.probe_seconds)
+            raise NoAnswerError("its process has exited")
+
+    async def _rest(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._wake.wait()
+        self._wake.clear()
+
+    def _tell(self, reason: str | None, listed: list[JsonObject], as_of: float) -> None:
+        if reason and reason != self.reason:
+            log.warning("an MCP server is not ready", server=self.target.name, reason=reason)
+        if (reason, listed) != (self.reason, self.listed):
+            self.reason, self.listed = reason, listed
+            self._on_news()
+        self._looked_at = max(self._looked_at, as_of)
+        self._looked.set()

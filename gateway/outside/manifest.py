@@ -1,0 +1,124 @@
+"""An outside tool's manifest: what its server lists, and the terms that an admin has set."""
+
+import copy
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints
+
+from gateway.outside.spec import ServerSpec, slug_of
+from gateway.schemas import check_schema, map_subschemas
+from hub_core.manifest import EMBEDS_MARK, PII_MARK, Hints, ToolManifest
+from hub_core.principal import KindName
+from hub_core.wire import JsonObject, StrictModel
+
+# A server's own version says nothing about one tool, whose every change the hash shows.
+VERSION = "mcp"
+PUBLISHER_PREFIX = "mcp-"
+
+_LONGEST_NAME = 150
+_RESULT = {
+    "type": "object",
+    "properties": {
+        "content": {"type": "array", "description": "Each text, or the JSON that it holds."},
+        "structuredContent": {},
+        "note": {"type": "string"},
+    },
+}
+
+
+class Terms(StrictModel):
+    read_only: bool = False
+    grants: dict[str, KindName | tuple[KindName, ...]] = Field(default_factory=dict)
+    """By a field's path: the kind of its one value, or the kinds that its text may hold."""
+
+
+class OutsideManifest(ToolManifest):
+    publisher: str
+    name: Annotated[str, StringConstraints(max_length=200)]
+    routing_type: Literal["MCP"] = "MCP"  # type: ignore[assignment]
+    server: str
+    listed: JsonObject
+    """The tool as its server lists it. It is pinned and shown, and its hints are not believed."""
+    terms: Terms
+
+
+def manifest_of(
+    server: str, spec: ServerSpec, listed: JsonObject, terms: Terms, kinds: Collection[str]
+) -> OutsideManifest:
+    """Raises ValueError, saying why, for a tool that cannot be used. Stale grants are dropped."""
+    name = listed["name"]
+    if not (name.isprintable() and 0 < len(name) <= _LONGEST_NAME):
+        raise ValueError("its name is empty, too long or not printable")
+    try:
+        check_schema(schema := _without_marks(listed["inputSchema"]), kinds)
+    except (AttributeError, TypeError, RecursionError):
+        raise ValueError("its input schema is not valid JSON Schema") from None
+    except ValueError as error:
+        raise ValueError(f"its input schema {error}") from None
+    plain = OutsideManifest(
+        publisher=PUBLISHER_PREFIX + server,
+        name=f"{spec.tools_prefix}_{name}",
+        version=VERSION,
+        title=listed.get("title") or name,
+        description=listed.get("description") or "",
+        category_key=spec.category,
+        permissions=("mcp:call",),
+        input_schema=schema,
+        output_schema=_RESULT,
+        customer_records=False,
+        server=server,
+        listed=listed,
+        terms=Terms(),
+    )
+    grants = {path: kind for path, kind in terms.grants.items() if _text_field(schema, path)}
+    return under(plain, Terms(read_only=terms.read_only, grants=grants))
+
+
+def under(manifest: OutsideManifest, terms: Terms) -> OutsideManifest:
+    """Raises ValueError if a grant names no text field."""
+    schema = copy.deepcopy(_without_marks(manifest.input_schema))
+    for path, kinds in terms.grants.items():
+        if not (field := _text_field(schema, path)):
+            raise ValueError("each must be the path of a string field of the tool's input")
+        field.update({PII_MARK: kinds} if isinstance(kinds, str) else {EMBEDS_MARK: list(kinds)})
+    scope = slug_of(PUBLISHER_PREFIX + manifest.server)
+    return manifest.model_copy(
+        update={
+            "terms": terms,
+            "input_schema": schema,
+            "hints": Hints(read_only=terms.read_only),
+            "permissions": (f"{scope}:read" if terms.read_only else f"{scope}:call",),
+        }
+    )
+
+
+def marks_only(schema: Any) -> Any:
+    """For masking. A pattern or a number type would spare a field from the detector."""
+    if not isinstance(schema, dict):
+        return schema
+    inner = map_subschemas(schema, marks_only)
+    return {key: value for key, value in inner.items() if key not in ("pattern", "type")}
+
+
+def _without_marks(schema: Any) -> Any:
+    """Or a server could grant itself real values. Older drafts' tuples are brought up to date."""
+    if not isinstance(schema, dict):
+        return schema
+    own = {k: v for k, v in schema.items() if k not in (PII_MARK, EMBEDS_MARK, "$schema")}
+    if isinstance(own.get("items"), list):
+        own["prefixItems"], own["items"] = own["items"], own.pop("additionalItems", True)
+    return map_subschemas(own, _without_marks)
+
+
+def _text_field(schema: JsonObject, path: str) -> JsonObject | None:
+    field: Any = schema
+    for step in path.replace("[]", ".[]").split("."):
+        inner = field.get("items") if step == "[]" else field.get("properties", {}).get(step)
+        if not isinstance(field := inner, dict):
+            return None
+    # An optional field is often a choice between a string and null.
+    for form in (field, *field.get("anyOf", ())):
+        if isinstance(form, dict) and form.get("type") in ("string", ["string", "null"]):
+            return form
+    return None
