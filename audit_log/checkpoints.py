@@ -67,7 +67,7 @@ class Checkpoints:
         newest = newest_link(db)
         if newest == before:
             return
-        if existed and not (before and _still_holds(db, before)):
+        if existed and not (before and _still_holds(db, before, newest)):
             log.error("the audit log no longer matches its checkpoint; run `axhub audit verify`")
             # Writing over it would destroy the evidence.
             self._current.replace(self._current.with_stem(f"{_STEM}-unmatched-{new_id()[:8]}"))
@@ -83,6 +83,9 @@ class Checkpoints:
             return None
 
 
-def _still_holds(db: sa.Connection, link: Link) -> bool:
+def _still_holds(db: sa.Connection, link: Link, newest: Link) -> bool:
+    # A purge adds a record, so nothing explains a shorter log, whatever a record of a purge says.
+    if newest.seq < link.seq:
+        return False
     found = db.scalar(sa.select(records.c.hash).where(records.c.seq == link.seq))
     return found == link.hash if found else link.seq <= Purged.so_far(db).records.seq

@@ -19,6 +19,12 @@ _ACCESS = (Action.TOOL_RESULT, Action.VALUE_REVEALED)
 # Written out, since PostgreSQL cannot see that two parameters make one grouping.
 _HOUR = records.c.at // sa.literal_column(str(HOUR_MS), sa.BigInteger)
 _KST_HOURS = KST.utcoffset(None).seconds // 3600
+_WHOLE = records.alias()
+_BY_A_CUSTOMER = (
+    sa.select(_WHOLE.c.detail.contains('"isCustomer":true'))
+    .where(_WHOLE.c.seq == records.c.seq)
+    .scalar_subquery()
+)
 
 FlagKind = Literal["bulk", "night", "refused"]
 
@@ -44,9 +50,11 @@ def flags(db: sa.Connection, period: Period, principal: str | None = None) -> li
 
     customers = sa.func.count(subjects.c.subject.distinct())
     is_night = (_HOUR + (_KST_HOURS + 24 - _NIGHT_BEGINS)) % 24 < _NIGHT_HOURS
+    # Nested, so that only the night's rows are read beyond their index.
+    is_odd = sa.case((is_night, sa.case((_BY_A_CUSTOMER, 0), else_=1)), else_=0)
     accesses = (
         _by_hour(customers)
-        .add_columns(sa.func.max(sa.case((is_night, 1), else_=0)).label("night"))
+        .add_columns(sa.func.max(is_odd).label("night"))
         .join_from(records, subjects, subjects.c.seq == records.c.seq)
         .where(records.c.action.in_(_ACCESS), *within)
         .where(records.c.decision.is_distinct_from(Decision.BLOCK))

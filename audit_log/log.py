@@ -1,6 +1,5 @@
 """Appends records to the chain durably, many to a commit."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
@@ -9,6 +8,7 @@ from audit_log.chain import ORIGIN, Chain, Link, newest_link
 from audit_log.events import AuditEvent
 from audit_log.rows import Draft
 from audit_log.tables import records, subjects
+from hub_core.batching import Batcher
 from hub_core.caller import Attribution
 from hub_core.database import Database
 from hub_core.errors import UnavailableError
@@ -27,17 +27,12 @@ class AuditLog:
         self.database = database
         self.chain = chain
         self._reached = reached
-        self._waiting: list[tuple[list[Draft], asyncio.Future[bool]]] = []
-        self._writer: asyncio.Task[None] | None = None
+        # So that load does not multiply fsyncs.
+        self._commits: Batcher[list[Draft], None] = Batcher(self._commit)
 
     async def record(self, who: Attribution, *events: AuditEvent) -> None:
         """Returns once the records are on disk. If it raises, the caller must not go on."""
-        written: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._waiting.append(([Draft.of(who, event, self.chain) for event in events], written))
-        if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._write_waiting())
-        if not await asyncio.shield(written):
-            raise UnavailableError("AUDIT_UNAVAILABLE", "The audit log cannot be written.")
+        await self._commits.ask([Draft.of(who, event, self.chain) for event in events])
 
     async def record_change(
         self, who: Attribution, event: AuditEvent, change: Callable[[sa.Connection], bool]
@@ -51,25 +46,19 @@ class AuditLog:
         return link is not None
 
     async def aclose(self) -> None:
-        if self._writer is not None:
-            await self._writer
+        await self._commits.aclose()
 
-    async def _write_waiting(self) -> None:
-        # Whatever arrives during one commit shares the next, so load does not multiply fsyncs.
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
-            succeeded = await self._commit([draft for drafts, _ in batch for draft in drafts])
-            for _, written in batch:
-                written.set_result(succeeded)
-
-    async def _commit(self, drafts: list[Draft]) -> bool:
+    async def _commit(self, batch: list[list[Draft]]) -> list[None]:
+        drafts = [draft for some in batch for draft in some]
         try:
             link = await self.database.write(lambda db: self._append(db, drafts))
         except Exception:
             log.exception("audit records were not written")
-            return False
+            raise UnavailableError(
+                "AUDIT_UNAVAILABLE", "The audit log cannot be written."
+            ) from None
         self._reached = max(self._reached, link)
-        return True
+        return [None] * len(batch)
 
     def _append(self, db: sa.Connection, drafts: Sequence[Draft]) -> Link:
         if db.dialect.name == "postgresql":

@@ -24,9 +24,11 @@ _FIRST_FROM = (
 
 
 def _in_korea(moment: datetime) -> datetime:
-    if not 2000 <= moment.year < 3000:
+    aware = moment if moment.tzinfo else moment.replace(tzinfo=KST)
+    # Judged in Korean time, so that what passes once passes again after it is converted.
+    if not datetime(2000, 1, 1, tzinfo=KST) <= aware < datetime(3000, 1, 1, tzinfo=KST):
         raise ValueError("the year must be from 2000 to 2999")
-    return moment.astimezone(KST) if moment.tzinfo else moment.replace(tzinfo=KST)
+    return aware.astimezone(KST)
 
 
 Moment = Annotated[datetime, AfterValidator(_in_korea)]

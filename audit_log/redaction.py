@@ -1,7 +1,7 @@
 """Takes a value out of the texts of the log. The chain gains a record of each text's new digest."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -11,13 +11,12 @@ from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from audit_log.rows import compact
 from audit_log.tables import records
+from audit_log.wording import Rewrite, reworded
 from hub_core.caller import Attribution
 from hub_core.errors import ConflictError
-from hub_core.masked import MaskedJson
 
 _BATCH = 1000
 
-Rewrite = Callable[[MaskedJson], MaskedJson]
 # A record's number, its text, and its new text.
 _Change = tuple[int, str, str]
 
@@ -52,14 +51,14 @@ async def redact_records(audit: AuditLog, who: Attribution, rewrite: Rewrite) ->
 def _next_batch(
     audit: AuditLog, rewrite: Rewrite, after: int, db: sa.Connection
 ) -> tuple[int | None, list[_Change]]:
-    query = sa.select(records.c.seq, records.c.text, records.c.text_digest)
+    query = sa.select(*records.c["seq", "action", "text", "text_digest"])
     query = query.where(records.c.seq > after, records.c.text.is_not(None))
     rows = db.execute(query.order_by(records.c.seq).limit(_BATCH)).all()
 
     def changes() -> Iterator[_Change]:
-        for seq, text, digest in rows:
+        for seq, action, text, digest in rows:
             texts = json.loads(text)
-            if (rewritten := rewrite(texts)) == texts:
+            if (rewritten := reworded(action, texts, rewrite)) == texts:
                 continue
             # Signing a new digest for a text that was tampered with would hide the tampering.
             now = audit.chain.digest_of(text)

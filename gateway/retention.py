@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 from audit_log.config import RetentionConfig
 from audit_log.events import Action, AuditEvent
@@ -50,7 +51,11 @@ class Retention:
         )
         # Conversations first, so that no later turn copies the value into the log again.
         counts = {store.label: await store.redact(rewriter) for store in self.stores}
-        counts["records"] = await redact_records(self.audit, who, rewriter.known_in)
+        counts["records"] = await redact_records(self.audit, who, partial(_hidden, rewriter))
         done = AuditEvent(action=Action.AUDIT_REDACTED, code="completed", facts=own_json(counts))
         await self.audit.record(who, done)
         return counts
+
+
+def _hidden(rewriter: Rewriter, said: Any) -> Any:
+    return rewriter.known_in(said) if isinstance(said, dict) else rewriter.known_only(said)

@@ -62,8 +62,12 @@ class Reveals:
         basis = _basis(caller.principal, source, entry)
         if basis == "mayReveal" and not any(map(str.isalnum, reason)):
             raise BadRequestError("REASON_REQUIRED", "Say why you need to see this value.")
+        who = caller.attribution
+        if source.approval:
+            # Beside the decision that it leads to, in the request's timeline.
+            who = who.model_copy(update={"trace_id": source.approval.requester.trace_id})
         await self.audit.record(
-            caller.attribution,
+            who,
             AuditEvent(
                 action=Action.VALUE_REVEALED,
                 conversation_id=source.scope.conversation,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hub_core.errors import ForbiddenError
-from hub_core.principal import Principal, Role
+from hub_core.principal import Principal, PrincipalKind, Role
 from hub_core.trace import Trace, new_id
 from hub_core.wire import WireModel
 
@@ -21,6 +21,8 @@ class Attribution(WireModel):
     request_id: str
     address: str | None = None
     on_behalf_of: str | None = None
+    is_customer: bool | None = None
+    """True for a customer in person, who can reach no records but their own."""
 
     @property
     def owner(self) -> str:
@@ -53,6 +55,7 @@ class Caller:
             request_id=self.trace.request_id,
             address=self.address,
             on_behalf_of=self.on_behalf_of,
+            is_customer=self.principal.kind is PrincipalKind.CUSTOMER or None,
         )
 
     def require(self, role: Role) -> None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from audit_log.events import Action, AuditEvent
@@ -105,6 +106,20 @@ class Chat:
         await self.services.approvals.cancel_all(scope)
         ended = AuditEvent(action=Action.CONVERSATION_ENDED, conversation_id=scope.conversation)
         await self.services.audit.record(caller.attribution, ended)
+
+    async def end_all(self, caller: Caller) -> int:
+        """Ends each of their conversations that can still hold a value, and says how many."""
+        limits, ended = self.services.limits, 0
+        longest = timedelta(seconds=limits.pii_max_age_seconds + limits.approval_seconds)
+        conversations = await self.store.open_since(caller.owner, datetime.now(UTC) - longest)
+        # The values first, so that a record that cannot be written leaves none behind.
+        for conversation in conversations:
+            await self.vault.erase(self.vault.scope(caller.owner, conversation))
+        for conversation in conversations:
+            with suppress(NotFoundError):
+                await self.end(caller, conversation)
+                ended += 1
+        return ended
 
     def require_short_enough(self, message: str) -> None:
         limit = self.services.limits.max_message_chars

@@ -1,14 +1,11 @@
 """A caller's own conversations: listing them, reading one, and ending them all."""
 
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
 from gateway.auth import Authenticator
 from hub_core.caller import Caller
-from hub_core.errors import NotFoundError
 from hub_core.wire import WireModel
 from orchestrator.chat import Chat
 from orchestrator.conversation_reader import CURSOR_PATTERN, ConversationReader
@@ -48,12 +45,6 @@ def conversation_routes(auth: Authenticator, chat: Chat) -> APIRouter:
     @router.post("/end-all")
     async def end_all_conversations(caller: Annotated[Caller, Depends(auth.caller)]) -> EndedAll:
         """Ends every conversation of yours that can still hold a value."""
-        limits, ended = chat.services.limits, 0
-        longest = timedelta(seconds=limits.pii_max_age_seconds + limits.approval_seconds)
-        for conversation in await chat.store.open_since(caller.owner, datetime.now(UTC) - longest):
-            with suppress(NotFoundError):
-                await chat.end(caller, conversation)
-                ended += 1
-        return EndedAll(ended=ended)
+        return EndedAll(ended=await chat.end_all(caller))
 
     return router

@@ -29,4 +29,12 @@ def redacted(message: Message, rewriter: Rewriter) -> Message:
         reasoning = own_json({"": list(message.reasoning_details)})
         if rewriter.known_in(reasoning) != reasoning:
             message = message.model_copy(update={"reasoning_details": ()})
+        # No tool has such a name, so it is the model's own wording.
+        calls = tuple(
+            call
+            if call.alias.isascii()
+            else call.model_copy(update={"alias": rewriter.known_only(call.alias)})
+            for call in message.calls
+        )
+        message = message.model_copy(update={"calls": calls})
     return rewritten(message, rewriter)

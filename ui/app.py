@@ -9,7 +9,7 @@ from redis.asyncio import Redis
 
 from gateway.approvals.store import ApprovalStore
 from ui.demo import Demo
-from ui.entrance import Entrance
+from ui.entrance import Entrance, Erase
 from ui.pages import Pages
 from ui.routes.api_docs import api_docs_routes
 from ui.routes.approvals import approvals_page_routes
@@ -31,7 +31,7 @@ class WebApp:
         self._entrance = entrance
         self.sessions = entrance.sessions
 
-    def install(self, app: FastAPI, approvals: ApprovalStore) -> None:
+    def install(self, app: FastAPI, approvals: ApprovalStore, erase: Erase) -> None:
         pages, sessions, demo = Pages(self._demo, self.sessions), self.sessions, self._demo
         router = APIRouter(include_in_schema=False)
         if flow := self._entrance.flow:
@@ -39,7 +39,7 @@ class WebApp:
         if demo:
             router.include_router(demo_sign_in_routes(self._entrance, demo))
         for routes in (
-            sign_in_routes(pages, self._entrance),
+            sign_in_routes(pages, self._entrance, erase),
             api_docs_routes(pages),
             approvals_page_routes(pages, sessions, self._redis, approvals, self._facts.grammar),
             tools_page_routes(pages, is_local=demo is not None),

@@ -1,5 +1,6 @@
 """Lets a browser in and out, on the record."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,9 +8,13 @@ from fastapi import Request, Response
 
 from gateway.sign_in_log import SignInLog
 from gateway.switches import KillSwitches
-from hub_core.caller import Attribution
+from hub_core.caller import Attribution, Caller
 from hub_core.principal import Principal
+from hub_core.web.tracing import address_of, trace_of
 from ui.sessions import BrowserSessions
+
+Erase = Callable[[Caller], Awaitable[object]]
+"""Erases the values of all of a caller's conversations."""
 
 
 class ProviderFlow(Protocol):
@@ -43,7 +48,12 @@ class Entrance:
         await self.log.signed_in(request, person.id, method)
         return await self.sessions.begin(person, request, response)
 
-    async def let_out(self, person: Principal, request: Request, response: Response) -> None:
+    async def let_out(
+        self, person: Principal, request: Request, response: Response, erase: Erase
+    ) -> None:
         # In this order, a broken audit log cannot keep anyone signed in.
         await self.sessions.end(request, response)
-        await self.log.signed_out(request, person.id)
+        try:
+            await erase(Caller(person, trace_of(request), address_of(request)))
+        finally:
+            await self.log.signed_out(request, person.id)

@@ -16,7 +16,9 @@ class Place:
         if self.role:
             return self.role in person.roles
         # Someone who has a role and no tools has nothing to chat about.
-        return bool(person.category_keys or person.tools_allow or not person.roles)
+        return bool(
+            person.category_keys or person.tools_allow or person.mcp_servers or not person.roles
+        )
 
 
 CHAT = Place("chat", "/")

@@ -43,13 +43,23 @@ def principal(
     customer_number: Annotated[
         str | None, typer.Option(help="For a customer: their number in the legacy systems.")
     ] = None,
+    acts_for: Annotated[
+        list[str] | None, typer.Option(help="For an agent: an id or pattern that it may act for.")
+    ] = None,
+    may_reveal: Annotated[
+        list[str] | None, typer.Option(help="For staff: a kind that they may see whole, as PHONE.")
+    ] = None,
+    mcp_server: Annotated[
+        list[str] | None,
+        typer.Option(help="The only outside servers that they get. An empty value gives none."),
+    ] = None,
 ) -> None:
     """Issue an API key. The entry for `principals` goes to stdout, and the key to stderr."""
-    from axhub.settings import split_commas
-
     if (kind is PrincipalKind.CUSTOMER) != bool(customer_number):
         raise StartupError("--kind customer and --customer-number go together.")
-    categories = split_commas(",".join(category or []))
+    if may_reveal and kind is not PrincipalKind.STAFF:
+        raise StartupError("--may-reveal is for staff only.")
+    categories = _listed(category)
     if not all(re.fullmatch(NAME_LEVEL, given) for given in categories):
         raise StartupError("--category takes lower-case names, such as customer,claim.")
     key = new_key()
@@ -58,6 +68,9 @@ def principal(
         "kind": kind,
         "roles": role or [],
         "categoryKeys": categories,
+        "actsFor": _listed(acts_for),
+        "mayReveal": [name.upper() for name in _listed(may_reveal)],
+        "mcpServers": _listed(mcp_server) if mcp_server else None,
         "keyHashes": [hash_key(key)],
     }
     if customer_number:
@@ -106,6 +119,12 @@ def compose(
     settings, config = write_compose_files(folder)
     typer.echo(f"Wrote {settings} (secret: back it up) and {config}. Nobody can sign in yet:")
     typer.echo(f"  axhub keys principal NAME --category customer,claim >> {config}")
+
+
+def _listed(given: list[str] | None) -> list[str]:
+    from axhub.settings import split_commas
+
+    return list(split_commas(",".join(given or [])))
 
 
 def _references() -> "CustomerReferences":

@@ -8,11 +8,9 @@ import sqlalchemy as sa
 from gateway.tables import approvals as table
 from hub_core.database import Database
 from hub_core.wire import JsonObject
-from pii_gateway.own_words import own_json
 from pii_gateway.redactor import Rewriter
 
 _BATCH = 500
-_TEXTS = ("arguments", "reason", "result", "error")
 
 
 class ApprovalArchive:
@@ -48,4 +46,10 @@ def _redact_one(approval_id: str, rewriter: Rewriter, db: sa.Connection) -> int:
 
 
 def _redacted(body: JsonObject, rewriter: Rewriter) -> JsonObject:
-    return body | rewriter.known_in(own_json({name: body[name] for name in _TEXTS}))
+    changed: JsonObject = {
+        name: rewriter.known_in(body[name]) for name in ("arguments", "result") if body[name]
+    }
+    changed["reason"] = body["reason"] and rewriter.known_only(body["reason"])
+    if error := body["error"]:
+        changed["error"] = error | {"message": rewriter.known_only(error["message"])}
+    return body | changed

@@ -56,7 +56,7 @@ def _matching(rules: Sequence[R], claims: Claims) -> list[R]:
 def _united(rules: Sequence[ClaimRule], kind: PrincipalKind) -> JsonObject | None:
     rights: JsonObject = {}
     for rule in rules:
-        for name, granted in rule.model_dump(exclude={"when", "kind"}).items():
+        for name, granted in rule.model_dump(exclude={"when", "kind"}, exclude_none=True).items():
             rights[name] = [*rights.get(name, ()), *granted]
     return rights | {"kind": kind} if rules else None
 

@@ -41,6 +41,7 @@ class ClaimRule(StrictModel):
     category_keys: tuple[Text, ...] = ()
     tools_allow: tuple[Text, ...] = ()
     tools_deny: tuple[Text, ...] = ()
+    mcp_servers: tuple[Text, ...] | None = None
 
 
 class AgentRule(ClaimRule):

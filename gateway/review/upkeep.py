@@ -44,9 +44,10 @@ class Upkeep:
         return await self.tasks.finish(self._verify(who, progress))
 
     def redactor(self, kind: str, value: str) -> Redactor:
-        if kind not in (kinds := self.scrubber.detector.grammar.kinds):
+        grammar = self.scrubber.detector.grammar
+        if kind not in (kinds := grammar.kinds):
             raise BadRequestError("INVALID_REQUEST", f"kind: it is one of {', '.join(kinds)}")
-        return Redactor(kind, value)
+        return Redactor(kind, value, grammar)
 
     async def redact(self, who: Attribution, redactor: Redactor, reason: str) -> dict[str, int]:
         masked = await self.scrubber.scrub(reason)

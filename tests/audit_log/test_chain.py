@@ -73,6 +73,17 @@ async def test_writing_on_after_a_cut_does_not_cover_it(books):
     assert books.faults() == [("REPLACED", 8), ("REPLACED", 9)]
 
 
+async def test_a_forged_purge_cannot_move_the_checkpoint_back(books):
+    await books.write(8)
+    books.sql("CREATE TABLE kept AS SELECT * FROM audit_records")
+    forged = """action = 'audit.purged', detail = '{"code": "records", "through": [99, "x"]}'"""
+    books.sql("DELETE FROM audit_records WHERE seq > 6", edit(forged))
+    await books.database.read(books.checkpoints.advance)
+    for column in ("action", "detail"):
+        books.sql(edit(f"{column} = (SELECT {column} FROM kept WHERE seq = 4)"))
+    assert books.faults() == [("TAIL_CUT", 7)]
+
+
 async def test_a_checkpoint_must_be_there_and_signed_with_the_same_key(books):
     await books.write(3)
     assert verify(books.database, Chain(b"another"), books.checkpoints).faults[0].seq == 1

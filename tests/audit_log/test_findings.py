@@ -93,6 +93,20 @@ async def test_flags_begin_at_their_thresholds_in_korean_time(books):
     assert await books.database.read(lambda db: flags(db, Period(**MARCH), "owl")) == [found[1]]
 
 
+async def test_a_refused_reveal_and_a_customers_own_night_raise_no_flag(books):
+    night = "2026-03-02T23:00"
+    await write(books, night, "insured", *results([1]), is_customer=True)
+    await write(books, night, "agent", *results([1]), on_behalf_of="insured")
+    for who, decision in (("refused", "BLOCK"), ("shown", "ALLOW")):
+        reveal = AuditEvent(action=Action.VALUE_REVEALED, decision=decision, subjects=[KIM])
+        await write(books, night, who, reveal)
+    found = await books.database.read(lambda db: flags(db, Period(**MARCH)))
+    assert [(f.kind, f.principal) for f in found] == [("night", "agent"), ("night", "shown")]
+    summary = await books.database.read(lambda db: summarise(db, Filter(subject=KIM)))
+    counts = {person.name: person.counts for person in summary.people}
+    assert counts == {"refused": {"blocks": 1}, "shown": {"reveals": 1}}
+
+
 async def test_a_summary_holds_one_customer_and_names_the_provider(books):
     for subject, who, trace in ((KIM, "agent", "a"), (LEE, "bob", "b")):
         about = {"subjects": [subject]}

@@ -45,13 +45,22 @@ def test_hub_keys_are_complete_and_new_each_time(keys, monkeypatch):
 
 def test_a_principal_is_appended_to_the_config_as_a_hash(keys, tmp_path):
     keys("compose")
-    done = keys("principal 0012 --category claim,customer --category hr --role approver")
+    rights = "--role approver --may-reveal phone,PERSON --mcp-server wiki --mcp-server maps"
+    done = keys(f"principal 0012 --category claim,customer --category hr {rights}")
     config = tmp_path / "axhub.yaml"
     config.write_text(config.read_text() + done.stdout)
     [entry], key = load_config(config).principals, settings_in(done.stderr)["AXHUB_API_KEY"]
     assert (entry.id, entry.roles, entry.key_hashes) == ("0012", {"approver"}, (hash_key(key),))
     assert entry.category_keys == {"claim", "customer", "hr"}
+    assert (entry.may_reveal, entry.mcp_servers) == ({"PHONE", "PERSON"}, {"wiki", "maps"})
     assert key not in config.read_text()
+
+
+def test_an_agent_may_act_for_people_and_be_kept_from_outside_servers(keys):
+    [entry] = yaml.safe_load(
+        keys("principal bot --kind agent --acts-for oidc:E* --mcp-server=").stdout
+    )
+    assert (entry["actsFor"], entry["mcpServers"]) == (["oidc:E*"], [])
 
 
 def test_a_customer_is_named_by_reference(keys):
@@ -86,6 +95,7 @@ def test_every_spelling_of_an_rrn_has_one_reference(keys, typed):
         ("principal kim --kind customer", RRN, "--customer-number"),
         (f"principal kim --kind customer --customer-number {RRN}", RRN, "not their RRN"),
         ("principal bot --kind agent --role admin", "", "only staff"),
+        ("principal bot --kind agent --may-reveal PHONE", "", "staff only"),
         ("principal kim --category Claim", "", "--category"),
         ("pod loans --publisher lending --url loans", "", "http://host:port"),
         ("compose --dir absent", "", "Cannot write"),

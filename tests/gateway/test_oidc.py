@@ -104,6 +104,21 @@ async def test_people_get_what_is_mapped_and_the_log_names_nobody(
     assert not any(value in kept for value in ("example.com", RRN, PEOPLE[INSURED]["rrn"]))
 
 
+async def test_outside_servers_are_mapped_and_each_change_is_recorded(start, provider):
+    rules = [
+        {"when": {"groups": "staff"}, "categoryKeys": ["claim"]},
+        {"when": {"groups": "none"}, "mcpServers": []},
+        *({"when": {"groups": name}, "mcpServers": [name]} for name in ("wiki", "maps")),
+    ]
+    hub = await start(provider.config(rules=rules), publish=False)
+    for groups in ([], ["none"], ["wiki", "none", "maps"], []):
+        provider.set_claims("mover", {"groups": ["staff", *groups], "staff_no": "E7"})
+        await sign_in(hub, "mover")
+    changes = [r["facts"] for r in await hub.audit("permission.changed", limit=500)]
+    given = [one["after"].get("mcpServers") for one in changes if one["who"] == "oidc:E7"]
+    assert given == [None, [], ["maps", "wiki"], None]
+
+
 async def test_a_sign_in_is_bound_to_its_browser_and_leads_only_to_the_hub(start, provider):
     hub = await start(provider.config("https://hub.example"), publish=False)
     answer, cookie = await authorise(hub, KIM, "/review")

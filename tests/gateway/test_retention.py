@@ -7,6 +7,7 @@ from audit_log.verification import verify
 from axhub.audit_wiring import open_auditing
 from hub_core.caller import Attribution
 from hub_core.errors import BadRequestError
+from hub_core.tokens import TokenGrammar
 from pii_gateway.redactor import Redactor
 from tests.support.hub import IDENTITY, KEYS
 from tests.support.lab_pod import FIND, SMS, TYPED_PHONE, TYPED_RRN
@@ -50,6 +51,33 @@ async def test_a_redacted_value_is_gone_from_every_table(hub, auditing):
     assert (await hub.audit("turn.started"))[0]["textState"] == "redacted"
 
 
+async def test_a_value_that_is_also_a_key_or_a_name_leaves_the_structure_alone(hub, auditing):
+    async def everything():
+        listed = (await hub.request("ann", "GET", "/api/conversations")).json()["conversations"]
+        paths = [f"/api/conversations/{one['conversationId']}" for one in listed]
+        records = [r for r in await hub.audit(limit=1000) if not r["action"].startswith("audit.")]
+        paths += [f"/api/approvals/{r['approvalId']}" for r in records if "approvalId" in r]
+        opened = [(await hub.request("ann", "GET", path)).raise_for_status() for path in paths]
+        return frame([records, [reply.json() for reply in opened]])
+
+    def frame(value):
+        if isinstance(value, dict):
+            free = ("text", "content", "message", "title", "reason")
+            varying = ("textState", "masksExpireInMs")
+            return {k: k if k in free else frame(v) for k, v in value.items() if k not in varying}
+        return list(map(frame, value)) if isinstance(value, list) else value
+
+    await hub.chat("text role user", say("ok"))
+    await hub.resume((await hub.audit("turn.started"))[0]["conversationId"], say("ok"))
+    before = await everything()
+    words = "text data role user assistant tool content arguments error code message reason to"
+    for word in (*words.split(), "approval", "phone", *SMS.split(".")):
+        await auditing.retention.redact(Attribution.of_the_hub(), Redactor("PERSON", word), "why")
+    assert await everything() == before
+    assert (await hub.audit("turn.started"))[2]["text"] == "[REDACTED] [REDACTED] [REDACTED]"
+    assert faults(auditing) == ()
+
+
 async def test_transcripts_last_a_year_and_records_three(hub, auditing):
     async def after(days):
         await auditing.retention.purge(datetime.now(UTC) + timedelta(days=days))
@@ -71,6 +99,19 @@ def test_a_number_is_redacted_in_every_spelling():
     document = {"01047718265": ["010 4771 8265로", 7, "+82-10-4771-8265"]}
     redacted = {"[REDACTED]": ["[REDACTED]로", 7, "[REDACTED]"]}
     assert Redactor("PHONE", TYPED_PHONE).known_in(document) == redacted
+
+
+def test_a_name_goes_from_a_key_and_stays_in_a_token():
+    assert Redactor("PERSON", "Kim Minsu").known_in({"kim_minsu": 1}) == {"[REDACTED]": 1}
+    redactor = Redactor("PERSON", "Badge", TokenGrammar(["BADGE"]))
+    document = {"Badge": "BADGE_abcdefgh", "badge": "badge"}
+    assert redactor.known_in(document) == {"[REDACTED]": "BADGE_abcdefgh", "badge": "[REDACTED]"}
+
+
+async def test_a_value_goes_from_a_tool_name_that_the_model_made_up(hub, auditing):
+    await hub.chat("안녕", call(MISSED), say("네"))
+    await auditing.retention.redact(Attribution.of_the_hub(), Redactor("PERSON", MISSED), "why")
+    assert not leaks(hub.stored(), MISSED)
 
 
 async def test_model_requests_name_the_customers_whose_data_they_carry(start_hub):

@@ -97,4 +97,7 @@ async def test_an_approver_sees_only_the_values_of_a_request_that_waits(start_hu
     assert await see("bob") == "APPROVAL_NOT_FOUND"
     await hub.decide(asked, "reject", who="approver")
     assert await see("approver") == "REVEAL_FORBIDDEN"
+    trace = (await hub.audit("tool.decision"))[-1]["traceId"]
+    story = [r["action"] for r in await hub.audit(traceId=trace) if r["principal"] == "approver"]
+    assert story == ["value.revealed", "approval.decided", "value.revealed"]
     assert (await hub.audit("value.revealed"))[0]["approvalId"] == asked

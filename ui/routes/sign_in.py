@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 
 from hub_core.errors import UnavailableError
 from hub_core.principal import Principal
-from ui.entrance import Entrance
+from ui.entrance import Entrance, Erase
 from ui.pages import Pages
 
 _OWN_PATH = re.compile(r"(?!/sign-in)(/[a-z][a-z0-9._-]{0,63}){1,4}")
@@ -19,7 +19,7 @@ def own_path(wanted: str) -> str:
     return wanted if _OWN_PATH.fullmatch(wanted) else "/"
 
 
-def sign_in_routes(pages: Pages, entrance: Entrance) -> APIRouter:
+def sign_in_routes(pages: Pages, entrance: Entrance, erase: Erase) -> APIRouter:
     router, sessions, flow = APIRouter(), entrance.sessions, entrance.flow
 
     @router.get("/sign-in")
@@ -39,7 +39,7 @@ def sign_in_routes(pages: Pages, entrance: Entrance) -> APIRouter:
     async def sign_out(
         person: Annotated[Principal, Depends(sessions.person)], request: Request, response: Response
     ) -> dict[str, str]:
-        await entrance.let_out(person, request, response)
+        await entrance.let_out(person, request, response, erase)
         with suppress(UnavailableError):
             if flow and (url := await flow.sign_out_url()):
                 return {"next": url}

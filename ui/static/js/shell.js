@@ -23,16 +23,8 @@ byId("theme").addEventListener("click", () => {
   remember("theme", root.theme);
 });
 
-/** Lets the page finish what needs the session, such as erasing a conversation's values. */
-function leave() {
-  const work = [];
-  dispatchEvent(new CustomEvent("axhub:leaving", { detail: work }));
-  return Promise.allSettled(work);
-}
-
 byId("person")?.addEventListener("change", async ({ target }) => {
   const switched = await attempt(async () => {
-    await leave();
     keepProof((await request("POST", "/ui/demo/switch", { person: target.value })).proof);
   });
   if (switched) location.replace("/");
@@ -41,9 +33,9 @@ byId("person")?.addEventListener("change", async ({ target }) => {
 
 byId("sign-out")?.addEventListener("click", () =>
   attempt(async () => {
-    await leave();
     const { next } = await request("POST", "/ui/sign-out");
     forgetProof();
+    sessionStorage.clear();
     location.replace(next);
   }),
 );

@@ -1,5 +1,4 @@
 // The chat page: joins the message box, the open conversation and the list of recent ones.
-import { request } from "../api.js";
 import { kindName } from "../chips.js";
 import { byId } from "../dom.js";
 import { language } from "../i18n.js";
@@ -98,16 +97,6 @@ byId("end").addEventListener("click", async () => {
 byId("new").addEventListener("click", () => {
   show(new Call(page));
   composer.focus();
-});
-
-// Signing out erases the person's values. Changing demo person leaves their conversations open.
-let isSigningOut = false;
-byId("sign-out").addEventListener("click", () => (isSigningOut = true), { capture: true });
-addEventListener("axhub:leaving", ({ detail: work }) => {
-  if (!isSigningOut) return;
-  isSigningOut = false;
-  sessionStorage.removeItem(OPEN);
-  work.push(request("POST", "/api/conversations/end-all"));
 });
 
 // Timers lag while a tab is hidden, and another tab may have ended the call.

@@ -8,7 +8,8 @@ const TOKEN = new RegExp(`(${byId("content").dataset.tokenPattern})`);
 export const number = (value) => value.toLocaleString("en");
 export const badge = (decision, ...content) => el("span", `badge ${TONES[decision] ?? ""}`, ...content);
 export const figure = (key, value) => el("span", "figure", say(key), " ", el("b", "", number(value)));
-export const deed = (action) => say(`deed.${action}`, action);
+export const deed = (action, decision) =>
+  action === "value.revealed" && decision === "BLOCK" ? say("review.reveal_refused") : say(`deed.${action}`, action);
 export const reference = (subject) => el("code", "", subject.slice(0, 8));
 
 /** Tokens stand out, as tokens. This page never has a mask or a value to put in their place. */

@@ -10,7 +10,7 @@ export function recordRow(record, { narrow, openTrace }) {
     .slice(0, CUSTOMERS_SHOWN)
     .map((subject) => link(() => narrow({ subject }), reference(subject)));
   if (subjects.length > CUSTOMERS_SHOWN) customers.push(`+${subjects.length - CUSTOMERS_SHOWN}`);
-  const open = link(() => openTrace(record), deed(record.action));
+  const open = link(() => openTrace(record), deed(record.action, record.decision));
   open.ariaHasPopup = "dialog";
   const target = record.tool ?? record.model;
   return el(

@@ -38,7 +38,7 @@ function step(record, first, previous) {
   const { action, checks, text, tokens, textState, principal, address } = record;
   const place = PLACES[action] ?? "hub";
   const when = previous ? `+${number(new Date(record.at) - new Date(first.at))} ms` : clock(record.at);
-  const head = el("div", "head", el("b", "", deed(action)), ...outcome(record), el("span", "muted small", when));
+  const head = el("div", "head", el("b", "", deed(action, record.decision)), ...outcome(record), el("span", "muted small", when));
   const body = el("div", "body", head);
   const add = (className, ...content) => body.append(el("div", className, ...content));
 
