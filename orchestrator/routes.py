@@ -1,6 +1,6 @@
 """Chat over HTTP: server-sent events, or one JSON reply."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.responses import JSONResponse
@@ -10,21 +10,38 @@ from gateway.auth import Authenticator
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
 from hub_core.errors import BadRequestError
+from hub_core.web.described import ErrorReply, errors, named_frames, stream_of
 from hub_core.wire import StrictModel, WireModel
 from orchestrator.chat import Chat, TurnRequest
 from orchestrator.durable.idempotency import Repeatable
 from orchestrator.durable.ids import LastEvent, TurnStream
-from orchestrator.events import Failed
+from orchestrator.events import Event, Failed
 from orchestrator.sse import event_stream, native_frames
 from orchestrator.summary import TurnSummary, failure_status, summarise
 
 IdempotencyKey = Annotated[
-    str, Header(max_length=255, description="A repeat of the request replays its turn.")
+    str,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        description="A repeat of the request replays its turn.",
+    ),
 ]
-LastEventId = Annotated[str, Header(description="Resumes the stream after this event.")]
+LastEventId = Annotated[
+    str, Header(alias="Last-Event-ID", description="Resumes the stream after this event.")
+]
+
+_EVENT_ID = (str, Field("", description="Absent from an error of this connection alone."))
+_EVENTS = stream_of(
+    *named_frames("Turn", {one.event: one for one in get_args(Event)}, id=_EVENT_ID)
+)
+_EVENTS |= {204: {"description": "No event is left to send."}} | errors(404, 409)
+_FAILED_TURN = errors(409, 429, 502, 503, body=TurnSummary | ErrorReply)
 
 
 class ChatRequest(StrictModel):
+    """Give a `message`, or else `resume` with a `conversationId`."""
+
     message: str | None = None
     resume: bool = False
     conversation_id: str | None = None
@@ -50,15 +67,15 @@ class Ended(WireModel):
 def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["chat"])
 
-    @router.post("/chat", response_model=TurnSummary)
-    async def post_chat(
+    @router.post("/chat", response_model=TurnSummary, responses=_EVENTS | _FAILED_TURN)
+    async def start_turn(
         caller: Annotated[Caller, Depends(auth.caller)],
         body: ChatRequest,
         request: Request,
         idempotency_key: IdempotencyKey = "",
         last_event_id: LastEventId = "",
     ) -> Response:
-        """Starts a turn."""
+        """Starts a turn, or resumes one. The reply is a stream, or one object on request."""
         group = ToolGroup.of(caller.principal, body.category_keys, body.tools)
         if last_event_id:
             return await _rejoin(chat, caller, body.conversation_id, last_event_id)
@@ -70,7 +87,9 @@ def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
         )
         return _as_events(chat, stream) if _wants_events(body, request) else await _as_json(stream)
 
-    @router.get("/conversations/{conversation_id}/events")
+    @router.get(
+        "/conversations/{conversation_id}/events", response_class=Response, responses=_EVENTS
+    )
     async def follow_turn(
         caller: Annotated[Caller, Depends(auth.caller)],
         conversation_id: str,
@@ -88,7 +107,7 @@ def chat_routes(auth: Authenticator, chat: Chat) -> APIRouter:
         """Stops the turn under way. `stopping` means that a write is finishing first."""
         return Cancellation(status=await chat.cancel(caller, conversation_id))
 
-    @router.delete("/conversations/{conversation_id}")
+    @router.delete("/conversations/{conversation_id}", responses=errors(409))
     async def end_conversation(
         caller: Annotated[Caller, Depends(auth.caller)], conversation_id: str
     ) -> Ended:

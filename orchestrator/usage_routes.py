@@ -18,13 +18,13 @@ def usage_routes(auth: Authenticator, ledger: Ledger) -> APIRouter:
     router = APIRouter(prefix="/api")
 
     @router.get("/usage", tags=["chat"])
-    async def own_usage(caller: Annotated[Caller, Depends(auth.caller)]) -> Spending:
+    async def read_usage(caller: Annotated[Caller, Depends(auth.caller)]) -> Spending:
         """Your tokens and cost today and this month, and your budget."""
         return await ledger.of(caller.principal.id)
 
     @router.get("/admin/usage", tags=["admin"], dependencies=[Depends(auth.admin)])
-    async def all_usage() -> Spenders:
-        """The same for everyone who has used the model this month."""
+    async def list_usage() -> Spenders:
+        """The usage of everyone who has used the model this month."""
         return Spenders(principals=await ledger.this_month())
 
     return router

@@ -20,7 +20,7 @@ from gateway.trust.registry import TrustReader, TrustRecord
 from hub_core.caller import Caller
 from hub_core.errors import UnavailableError
 from hub_core.trace import new_id
-from hub_core.wire import JsonObject
+from hub_core.wire import JsonObject, WireModel
 from pii_gateway.vault import Vault
 
 
@@ -51,6 +51,11 @@ class DrillCall:
     arguments: JsonObject = field(repr=False)
 
 
+class Drills(WireModel):
+    tool: str
+    drills: list[Drill]
+
+
 @dataclass(frozen=True)
 class _Doctored:
     real: TrustReader
@@ -74,11 +79,15 @@ def drill_routes(auth: Authenticator, gateway: Gateway, vault: Vault, call: Dril
     router = APIRouter(prefix="/api/admin/drills", tags=["admin"])
 
     @router.get("")
-    async def list_drills(_: Annotated[Caller, Depends(auth.admin)]) -> JsonObject:
-        return {"tool": call.tool, "drills": list(Drill)}
+    async def list_drills(_: Annotated[Caller, Depends(auth.admin)]) -> Drills:
+        """The drills, and the tool that they call."""
+        return Drills(tool=call.tool, drills=list(Drill))
 
     @router.post("/{drill}", response_model_exclude_none=True)
-    async def run(admin: Annotated[Caller, Depends(auth.admin)], drill: Drill) -> CallResponse:
+    async def run_drill(
+        admin: Annotated[Caller, Depends(auth.admin)], drill: Drill
+    ) -> CallResponse:
+        """Makes one call against a doctored trust record or policy, to show the check."""
         judge = replace(gateway.judge, trust=_Doctored(gateway.judge.trust, drill))
         if drill is Drill.PERMISSION_DENIED:
             judge = replace(judge, policy=Policy(permissions={"*": Rule.BLOCK}))

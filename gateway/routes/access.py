@@ -12,6 +12,7 @@ from hub_core.caller import Caller
 from hub_core.decision import Check
 from hub_core.errors import NotFoundError
 from hub_core.principal import Principal, PrincipalKind
+from hub_core.web.described import errors
 from hub_core.wire import StrictModel, WireModel
 
 
@@ -54,11 +55,15 @@ def access_routes(auth: Authenticator, directory: Directory, judge: Judge) -> AP
     router = APIRouter(prefix="/api/admin", tags=["admin"])
 
     @router.get("/principals")
-    async def principals(_: Annotated[Caller, Depends(auth.admin)]) -> Principals:
+    async def list_principals(_: Annotated[Caller, Depends(auth.admin)]) -> Principals:
+        """Everyone who may call the hub, with their rights to tools."""
         return Principals(principals=[Rights.of(one) for one in await directory.principals()])
 
-    @router.post("/access")
-    async def explain(caller: Annotated[Caller, Depends(auth.admin)], body: Question) -> Access:
+    @router.post("/access", responses=errors(404))
+    async def explain_access(
+        caller: Annotated[Caller, Depends(auth.admin)], body: Question
+    ) -> Access:
+        """Why a principal does or does not see a tool."""
         principal = await directory.find(body.principal.strip())
         if principal is None:
             raise NotFoundError("PRINCIPAL_NOT_FOUND", "There is no such principal.")

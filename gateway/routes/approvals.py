@@ -13,6 +13,7 @@ from gateway.policy import Rule
 from hub_core.caller import Caller
 from hub_core.decision import Check
 from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.web.described import errors
 from hub_core.wire import StrictModel, WireModel
 
 
@@ -80,9 +81,10 @@ def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
         )
 
     @router.get("")
-    async def list_open(
+    async def list_approvals(
         caller: Annotated[Caller, Depends(auth.caller)], recent: bool = False
     ) -> Inbox:
+        """Open approvals that concern you. `recent` adds those that closed lately."""
         found = {a.id: a for a in await desk.inbox(caller.principal)}
         if recent:
             closed = await desk.store.recently_closed()
@@ -92,27 +94,30 @@ def approval_routes(auth: Authenticator, desk: ApprovalDesk) -> APIRouter:
         )
 
     @router.get("/{approval_id}")
-    async def read(
+    async def read_approval(
         caller: Annotated[Caller, Depends(auth.caller)], approval_id: str
     ) -> ApprovalView:
+        """One approval, with its outcome once it has one."""
         return await view(caller, await desk.read(caller.principal, approval_id))
 
-    @router.post("/{approval_id}/approve")
-    async def approve(
+    @router.post("/{approval_id}/approve", responses=errors(409))
+    async def approve_call(
         caller: Annotated[Caller, Depends(auth.caller)],
         approval_id: str,
         body: Remark | None = None,
     ) -> ApprovalView:
+        """Approves the call and runs it."""
         return await view(
             caller, await desk.approve(caller, approval_id, body.reason if body else "")
         )
 
-    @router.post("/{approval_id}/reject")
-    async def reject(
+    @router.post("/{approval_id}/reject", responses=errors(409))
+    async def reject_call(
         caller: Annotated[Caller, Depends(auth.caller)],
         approval_id: str,
         body: Remark | None = None,
     ) -> ApprovalView:
+        """Rejects the call, which then never runs."""
         return await view(
             caller, await desk.reject(caller, approval_id, body.reason if body else "")
         )

@@ -38,7 +38,8 @@ def pod_health_routes(
     router = APIRouter(prefix="/api/admin/pods", tags=["admin"])
 
     @router.get("")
-    async def health(_: Annotated[Caller, Depends(auth.admin)]) -> Pods:
+    async def list_pods(_: Annotated[Caller, Depends(auth.admin)]) -> Pods:
+        """Each pod with its copies and open breakers."""
         catalogue, silences = await registry.catalogue(), await registry.silences()
 
         def health_of(pod: PodConfig) -> PodHealth:

@@ -9,6 +9,7 @@ from gateway.auth import Authenticator
 from gateway.reveal import Reveals
 from hub_core.caller import Caller
 from hub_core.errors import BadRequestError
+from hub_core.web.described import errors
 from hub_core.wire import StrictModel, WireModel
 
 
@@ -26,10 +27,11 @@ class Revealed(WireModel):
 def reveal_routes(auth: Authenticator, reveals: Reveals) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["reveal"])
 
-    @router.post("/reveal")
-    async def reveal(
+    @router.post("/reveal", responses=errors(404, 409))
+    async def reveal_value(
         caller: Annotated[Caller, Depends(auth.caller)], body: RevealRequest
     ) -> Revealed:
+        """Shows one whole value of a conversation or an approval, on the record."""
         match body.conversation_id, body.approval_id:
             case str(conversation), None:
                 value = await reveals.in_conversation(caller, conversation, body.token, body.reason)

@@ -12,6 +12,7 @@ from gateway.switches import KillSwitches, Target
 from gateway.trust.admin import TrustAdmin
 from hub_core.caller import Caller
 from hub_core.errors import ConflictError, NotFoundError
+from hub_core.web.described import errors
 from hub_core.wire import StrictModel, WireModel
 from pii_gateway.own_words import own_json
 
@@ -45,12 +46,14 @@ def switch_routes(
         return await auth.directory.find(switch.name) is not None
 
     @router.get("")
-    async def list_off(_: Annotated[Caller, Depends(auth.admin)]) -> Switches:
+    async def list_switches(_: Annotated[Caller, Depends(auth.admin)]) -> Switches:
+        """Whatever is switched off."""
         off = sorted(await switches.off(afresh=True))
         return Switches(switches=[Switch(target=Target(t), name=name, off=True) for t, name in off])
 
-    @router.post("")
+    @router.post("", responses=errors(404, 409))
     async def set_switch(caller: Annotated[Caller, Depends(auth.admin)], body: Switch) -> Switch:
+        """Switches a tool, model or principal off, or on again."""
         # A misspelt name would look like success and stop nothing.
         if not await exists(caller, body):
             raise NotFoundError("NOT_FOUND", f"There is no such {body.target}.")

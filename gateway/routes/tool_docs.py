@@ -30,19 +30,24 @@ _TABLE_HEAD = "| Field | Type | Required | Personal data | Description |\n|---|-
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$@]|^[-+=]|(?<=\d)[.)](?= |$)|:(?=/)|(?<=www)\.", re.I)
 
 
+class _Markdown(Response):
+    media_type = "text/markdown"
+
+
 def tool_docs_routes(auth: Authenticator, judge: Judge) -> APIRouter:
     router = APIRouter(prefix="/mcp/api/v1/tools", tags=["tools"])
 
-    @router.get("/docs/markdown")
-    async def markdown(
+    @router.get("/docs/markdown", response_class=_Markdown)
+    async def describe_tools(
         caller: Annotated[Caller, Depends(auth.caller)],
         category_key: Annotated[str, Query(alias="categoryKey")] = "",
     ) -> Response:
+        """Your tools as Markdown."""
         group = ToolGroup.of(caller.principal, [category_key] if category_key else None)
         manifests = sorted((t.manifest for t in await judge.tools(group)), key=lambda m: m.name)
         sections = [describe(m, judge.policy.rule_for(m, caller.principal)) for m in manifests]
         page = "\n".join([_INTRODUCTION, *(sections or ["You have no tools.\n"])])
-        return Response(page, media_type="text/markdown")
+        return _Markdown(page)
 
     return router
 

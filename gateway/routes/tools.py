@@ -15,6 +15,7 @@ from hub_core.caller import Caller
 from hub_core.decision import Check, Decision
 from hub_core.masked import MaskedJson, Problem
 from hub_core.trace import new_id
+from hub_core.web.described import errors
 from hub_core.wire import JsonObject, StrictModel, WireModel
 from pii_gateway.entries import Scope
 from pii_gateway.vault import Vault
@@ -49,21 +50,44 @@ class CallResponse(WireModel):
         )
 
 
+class ToolAnnotations(WireModel):
+    title: str
+    read_only_hint: bool
+    destructive_hint: bool
+    idempotent_hint: bool
+
+
+class ListedTool(WireModel):
+    name: str
+    title: str
+    description: str
+    category_key: str
+    input_schema: JsonObject
+    output_schema: JsonObject
+    annotations: ToolAnnotations
+
+
+class ListedTools(WireModel):
+    tools: list[ListedTool]
+
+
 def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRouter:
     router = APIRouter(prefix="/mcp/api/v1/tools", tags=["tools"])
 
-    @router.get("/list")
+    @router.get("/list", response_model=ListedTools)
     async def list_tools(
         caller: Annotated[Caller, Depends(auth.caller)],
         category_key: Annotated[str, Query(alias="categoryKey")] = "",
     ) -> JSONResponse:
+        """Your tools as MCP tool objects, with their tokenised schemas."""
         group = ToolGroup.of(caller.principal, [category_key] if category_key else None)
         return JSONResponse({"tools": [tool.listing for tool in await gateway.judge.tools(group)]})
 
-    @router.post("/call", response_model=CallResponse)
+    @router.post("/call", response_model=CallResponse, responses=errors(404))
     async def call_tool(
         caller: Annotated[Caller, Depends(auth.caller)], body: CallRequest
     ) -> JSONResponse:
+        """Calls a tool. A blocked or held call is 200 too: read `decision`."""
         scope = vault.scope(caller.owner, body.conversation_id)
         group = ToolGroup.of(caller.principal)
         outcome = await gateway.call(

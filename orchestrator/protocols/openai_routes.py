@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Response
 from fastapi.responses import JSONResponse
@@ -13,6 +13,7 @@ from gateway.auth import Authenticator
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
 from hub_core.errors import NotFoundError
+from hub_core.web.described import ErrorReply, errors, frame, json_text, stream_of
 from hub_core.wire import JsonObject
 from orchestrator import events
 from orchestrator.chat import TurnRequest
@@ -29,6 +30,20 @@ _ONE_CATEGORY = "axhub-"
 
 ConversationId = Annotated[str, Header(description="The conversation whose tokens to use.")]
 
+_SHOULD_RETRY = {
+    "description": "Whether repeating a failed turn may help, and would repeat no call.",
+    "schema": {"type": "string", "enum": ["true", "false"]},
+}
+_REPLIES = errors(404) | stream_of(
+    frame("CompletionChunkEvent", json_text(wire.Chunk)),
+    frame("CompletionErrorEvent", json_text(ErrorReply)),
+    frame("CompletionDoneEvent", Literal["[DONE]"]),
+)
+_REPLIES |= {
+    status: reply | {"headers": {"x-should-retry": _SHOULD_RETRY}}
+    for status, reply in errors(409, 429, 502, 503).items()
+}
+
 
 def openai_routes(auth: Authenticator, stateless: StatelessChat) -> APIRouter:
     router, limits = APIRouter(prefix="/v1", tags=["openai"]), stateless.chat.services.limits
@@ -40,12 +55,13 @@ def openai_routes(auth: Authenticator, stateless: StatelessChat) -> APIRouter:
 
     @router.get("/models/{name}")
     async def read_model(caller: Annotated[Caller, Depends(auth.caller)], name: str) -> wire.Model:
+        """One of your models."""
         if name not in _models_of(caller):
             raise NotFoundError("MODEL_NOT_FOUND", "There is no such model.")
         return wire.Model(id=name)
 
-    @router.post("/chat/completions", response_model=wire.Completion)
-    async def complete(
+    @router.post("/chat/completions", response_model=wire.Completion, responses=_REPLIES)
+    async def create_chat_completion(
         caller: Annotated[Caller, Depends(auth.caller)],
         body: wire.CompletionRequest,
         idempotency_key: IdempotencyKey = "",

@@ -116,6 +116,29 @@ class Completion(BaseModel):
     axhub: Extras
 
 
+class Piece(BaseModel):
+    role: Literal["assistant"] = "assistant"
+    content: str = ""
+
+
+class ChunkChoice(BaseModel):
+    index: int
+    delta: Piece
+    finish_reason: Literal["stop"] | None
+
+
+class Chunk(BaseModel):
+    """`axhub` comes with the finish reason, and `usage` in a last chunk if it was asked for."""
+
+    id: str
+    object: Literal["chat.completion.chunk"]
+    created: int
+    model: str
+    choices: list[ChunkChoice]
+    usage: Counts | None = None
+    axhub: Extras | None = None
+
+
 class Model(BaseModel):
     id: str
     object: Literal["model"] = "model"

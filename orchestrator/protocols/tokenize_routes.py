@@ -9,6 +9,7 @@ from audit_log.events import Action, AuditEvent
 from gateway.auth import Authenticator
 from hub_core.caller import Caller
 from hub_core.masked import Masked
+from hub_core.web.described import errors
 from hub_core.wire import StrictModel, WireModel
 from orchestrator.chat import Chat
 from pii_gateway.masker import Masker
@@ -37,7 +38,7 @@ class TokenisedText(WireModel):
 def tokenize_routes(auth: Authenticator, chat: Chat) -> APIRouter:
     router, services = APIRouter(tags=["tools"]), chat.services
 
-    @router.post("/api/pii/tokenize")
+    @router.post("/api/pii/tokenize", responses=errors(404))
     async def tokenize(
         caller: Annotated[Caller, Depends(auth.caller)], body: Tokenising
     ) -> TokenisedText:

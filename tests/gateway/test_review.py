@@ -57,6 +57,9 @@ async def test_only_reviewers_get_in_and_bad_input_is_named(hub):
         ("search", {"filter": {"customer": "850712-2******"}}, "13 digits"),
         ("search", {"filter": {"since": "2026-04-01", "until": "2026-03-01"}}, "must end after"),
         ("search", {"filter": {"since": "0001-01-01T00:00:00Z"}}, "year"),
+        # These two are in another year in Korea.
+        ("search", {"filter": {"until": "2999-12-31T23:59:59Z"}}, "year"),
+        ("search", {"filter": {"since": "2000-01-01T00:00:00+14:00"}}, "year"),
         ("search", {"filter": {"person": "ann"}}, "does not take"),
         ("export", {"reason": "  "}, "reason"),
         ("redact", {"kind": "PHONE", "value": "850712", "reason": "r"}, "whole PHONE"),
