@@ -4,11 +4,11 @@ import asyncio
 import gc
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from redis.asyncio import Redis
-from redis.exceptions import AuthenticationError, RedisError
+from redis.exceptions import AuthenticationError
 
 from axhub.config_file import HubConfig
 from axhub.hub_keys import HubKeys
@@ -18,6 +18,7 @@ from axhub.wiring import Hub, LocalRun, Parts, open_hub
 from hub_core.database import Database
 from hub_core.errors import StartupError
 from hub_core.logs import masked_logging
+from hub_core.redis_store import REDIS_FAILURES
 from hub_core.web.serving import serving, until_signalled
 from pii_gateway.detection.detector import build_detector
 
@@ -46,7 +47,7 @@ def run_hub(
 async def _served(
     listener: socket.socket, parts: Parts, announce: Callable[[Hub], Awaitable[None]]
 ) -> AsyncIterator[None]:
-    async with parts.redis:
+    async with aclosing(parts.redis):
         await _require_answer(parts.redis)
         async with open_hub(parts) as hub, serving(hub.app, listener):
             # What start-up built stays for good, so collections need not walk it again.
@@ -62,5 +63,5 @@ async def _require_answer(redis: Redis) -> None:
         await redis.ping()
     except AuthenticationError:
         raise StartupError("Redis refused the password in AXHUB_REDIS_URL.") from None
-    except (RedisError, OSError):
+    except REDIS_FAILURES:
         raise StartupError("Redis does not answer at AXHUB_REDIS_URL.") from None

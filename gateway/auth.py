@@ -37,12 +37,10 @@ class AgentTokens(Protocol):
 
 class RateLimit:
     def __init__(self, redis: Redis, per_minute: int) -> None:
-        storage = RedisStorage(
-            "async+redis://",
-            implementation="redispy",
-            key_prefix="axhub:limit",
-            connection_pool=redis.connection_pool,  # type: ignore[arg-type]
-        )
+        storage = RedisStorage("async+redis://", implementation="redispy", key_prefix="axhub:limit")
+        # It would connect by itself, and only to a single server.
+        storage.bridge.storage = redis  # type: ignore[attr-defined]
+        storage.bridge.register_scripts()
         self._limiter = MovingWindowRateLimiter(storage)
         self._limit = RateLimitItemPerMinute(per_minute)
 

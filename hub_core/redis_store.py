@@ -1,34 +1,122 @@
-"""Redis, for everything that is short-lived."""
+"""Redis, for everything that is short-lived: one server, a Sentinel group, or a cluster."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, cast
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio import ConnectionPool, Redis, RedisCluster, Sentinel
+from redis.asyncio.cluster import ClusterNode
 from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
+from redis.backoff import ConstantBackoff, NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
-from redis.exceptions import RedisError
+from redis.exceptions import RedisClusterException, RedisError, ResponseError
 
+from hub_core.batching import Batcher
 from hub_core.errors import StartupError, UnavailableError
 from hub_core.logs import get_logger
 
 log = get_logger("redis")
 
+REDIS_FAILURES = (RedisError, RedisClusterException, OSError)
+
+_OPTIONS: dict[str, Any] = {
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "max_connections": 10_000,
+}
+_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_FORMS = "redis://HOST, redis+sentinel://HOST,HOST/NAME or redis+cluster://HOST,HOST"
+
+_Command = tuple[tuple[Any, ...], dict[str, Any]]
+
+
+class _PipeliningRedis(Redis):
+    """Commands that are given at the same time share one write and one read."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._commands: Batcher[_Command, Any] = Batcher(self._send)
+
+    async def execute_command(self, *command: Any, **options: Any) -> Any:
+        return await self._commands.ask((command, options))
+
+    async def _send(self, commands: list[_Command]) -> list[Any]:
+        try:
+            return await self._send_once(commands)
+        except RedisConnectionError:
+            # One more try replaces a pooled connection that a restart of Redis has broken.
+            return await self._send_once(commands)
+
+    async def _send_once(self, commands: list[_Command]) -> list[Any]:
+        connection = await self.connection_pool.get_connection()  # type: ignore[no-untyped-call]
+        replies: list[Any] = []
+        try:
+            await connection.send_packed_command(connection.pack_commands(c for c, _ in commands))
+            for command, options in commands:
+                try:
+                    replies.append(await self.parse_response(connection, command[0], **options))
+                except ResponseError as error:
+                    replies.append(error)
+        except BaseException:
+            # Unread replies must never be taken for those of later commands.
+            await connection.disconnect(nowait=True)
+            raise
+        finally:
+            await self.connection_pool.release(connection)
+        return replies
+
 
 def connect_redis(url: str) -> Redis:
     try:
-        pool = BlockingConnectionPool.from_url(
-            url,
-            max_connections=64,
-            timeout=5,
-            socket_timeout=5,
-            socket_connect_timeout=2,
-            # One more try replaces a pooled connection that a restart of Redis has broken.
-            retry=Retry(NoBackoff(), 1, (RedisConnectionError,)),
-        )
+        parts = urlsplit(url.strip())
+        scheme, _, topology = parts.scheme.partition("+")
+        if scheme in ("redis", "rediss") and topology in ("sentinel", "cluster"):
+            return _several(parts, topology, is_tls=scheme == "rediss")
+        retry = Retry(NoBackoff(), 1, (RedisConnectionError,))
+        return _PipeliningRedis.from_pool(ConnectionPool.from_url(url, retry=retry, **_OPTIONS))
     except ValueError:
-        raise StartupError("AXHUB_REDIS_URL must be a redis:// or rediss:// URL.") from None
-    return Redis.from_pool(pool)
+        raise StartupError(
+            f"AXHUB_REDIS_URL must be {_FORMS}; rediss is the same over TLS."
+        ) from None
+
+
+def _several(parts: SplitResult, topology: str, *, is_tls: bool) -> Redis:
+    default_port = 26379 if topology == "sentinel" else 6379
+    places = [urlsplit(f"//{place}") for place in parts.netloc.rpartition("@")[2].split(",")]
+    hosts = [(place.hostname, place.port or default_port) for place in places if place.hostname]
+    query = dict(parse_qsl(parts.query))
+    name, _, database = parts.path.strip("/").partition("/")
+    is_known = query.keys() <= {*_TLS_OPTIONS, "sentinel_password"}
+    if not (hosts and is_known and bool(name) == (topology == "sentinel")):
+        raise ValueError("not one of the forms")
+    options = dict(_OPTIONS)
+    if is_tls:
+        options |= {"ssl": True} | {key: query[key] for key in _TLS_OPTIONS if key in query}
+    login: dict[str, Any] = {
+        key: unquote(getattr(parts, key) or "") or None for key in ("username", "password")
+    }
+    if topology == "cluster":
+        cluster = RedisCluster(
+            startup_nodes=[ClusterNode(*host) for host in hosts],
+            # A node that is down must not stop the conversations that live on the others.
+            require_full_coverage=False,
+            dynamic_startup_nodes=False,
+            retry=Retry(ConstantBackoff(0.1), 2),
+            **options | login,
+        )
+        # It has every command that we use.
+        return cast(Redis, cluster)
+    own_login = {"password": query.get("sentinel_password")}
+    sentinel = Sentinel(hosts, sentinel_kwargs=options | own_login)
+    master: Redis = sentinel.master_for(
+        name,
+        _PipeliningRedis,
+        db=int(database or 0),
+        retry=Retry(NoBackoff(), 0),
+        **options | login,
+    )
+    return master
 
 
 @contextmanager
@@ -36,7 +124,7 @@ def fail_closed(store: str) -> Iterator[None]:
     """Turns any Redis failure into a typed error, such as `VAULT_UNAVAILABLE`."""
     try:
         yield
-    except (RedisError, OSError) as error:
+    except REDIS_FAILURES as error:
         log.error("Redis failed", store=store, exc_info=error)
         raise UnavailableError(
             f"{store.upper()}_UNAVAILABLE", f"The {store} is unavailable: Redis does not answer."

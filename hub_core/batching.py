@@ -1,0 +1,49 @@
+"""Lets concurrent requests share one trip to a store."""
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Batcher(Generic[Item, Answer]):
+    """Whatever is asked during one trip goes on the next.
+
+    So no caller waits for a timer, and none is given an answer from before it asked.
+    """
+
+    def __init__(self, trip: Callable[[list[Item]], Awaitable[Sequence[Answer | Exception]]]):
+        self._trip = trip
+        self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
+        self._runner: asyncio.Task[None] | None = None
+
+    def ask(self, item: Item) -> asyncio.Future[Answer]:
+        """The item goes even if whoever waits for its answer is cancelled."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, answer))
+        if self._runner is None or self._runner.done():
+            # It works for many requests, so its log lines must carry no one's trace.
+            self._runner = asyncio.create_task(self._run(), context=contextvars.Context())
+        return answer
+
+    async def aclose(self) -> None:
+        if self._runner is not None:
+            await self._runner
+
+    async def _run(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            try:
+                answers = await self._trip([item for item, _ in batch])
+            except Exception as error:  # noqa: BLE001 - each caller is given it
+                answers = [error] * len(batch)
+            for (_, future), answer in zip(batch, answers, strict=True):
+                if future.done():
+                    continue
+                if isinstance(answer, Exception):
+                    future.set_exception(answer)
+                else:
+                    future.set_result(answer)
