@@ -55,14 +55,22 @@ class Vault:
         An id ends in a keyed tag of its owner, so checking it needs no look-up.
         """
         start = secrets.token_hex(_RANDOM_ID_CHARS // 2) if conversation is None else conversation
-        start = start[:_RANDOM_ID_CHARS]
-        tag = keyed_digest(self._token_key, "owner", principal, start)[:_OWNER_TAG_BYTES]
-        own = start + tag.hex()
+        own = self._own_id(principal, start)
         if conversation is not None and not hmac.compare_digest(
             conversation.encode(), own.encode()
         ):
             raise no_such_conversation()
         return Scope(principal, own)
+
+    def named_scope(self, principal: str, name: str) -> Scope:
+        """The principal's conversation for a name that they chose. Its id hides the name."""
+        start = keyed_digest(self._token_key, "named", principal, name).hex()
+        return Scope(principal, self._own_id(principal, start))
+
+    def _own_id(self, principal: str, start: str) -> str:
+        start = start[:_RANDOM_ID_CHARS]
+        tag = keyed_digest(self._token_key, "owner", principal, start)[:_OWNER_TAG_BYTES]
+        return start + tag.hex()
 
     def token_for(self, scope: Scope, kind: str, value: str, held: Entries) -> str:
         """The value's token. If another value has taken it, the next in the value's sequence."""
