@@ -30,7 +30,8 @@ def chat(
     """Chat with a running hub. The conversation's values are erased when you leave.
 
     On a terminal it asks before a call that needs your approval. In a pipe it approves nothing:
-    it says where to decide, and leaves the conversation open for that.
+    it says where to decide, and leaves the conversation open for that. Ctrl+C stops an
+    answer, and a dropped connection resumes by itself.
     """
     from axhub.commands.chat_client import ChatClient
     from axhub.commands.chat_session import ChatSession

@@ -24,11 +24,11 @@ class ChatSession:
         self._waiting: dict[str, JsonObject] = {}
 
     def say(self, message: str) -> None:
-        requests = asyncio.run(self._turn(message))
+        requests = self._play(message)
         while requests and self._is_attended:
             for request in requests:
                 self._settle(request, is_one_of_many=len(requests) > 1)
-            requests = asyncio.run(self._turn(None))
+            requests = self._play(None)
         for request in requests:
             self._say_where_to_decide(request)
 
@@ -38,6 +38,21 @@ class ChatSession:
             self._view.note("The conversation stays open for the approval, and expires by itself.")
         else:
             asyncio.run(self._client.end())
+
+    def _play(self, message: str | None) -> list[JsonObject]:
+        try:
+            return asyncio.run(self._turn(message))
+        except KeyboardInterrupt:
+            self._cancel()
+            raise
+
+    def _cancel(self) -> None:
+        """A turn outlives its connection, so the hub has to be told."""
+        try:
+            if asyncio.run(self._client.cancel()) == "stopping":
+                self._view.note("A write had already been sent, and will finish.", "yellow")
+        except HubRequestError as error:
+            self._view.note(f"The turn may still be running. {error}", "red")
 
     async def _turn(self, message: str | None) -> list[JsonObject]:
         """Gives the approvals that the turn asks for."""

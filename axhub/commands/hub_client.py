@@ -9,12 +9,20 @@ import aiohttp
 
 from hub_core.wire import JsonObject
 
-# The hub sends a ping every 15 seconds while a turn is under way.
+# The hub sends pings while a turn is under way.
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=60)
 
 
 class HubRequestError(Exception):
     """Its message is one line for the user."""
+
+
+class RefusedError(HubRequestError):
+    """The hub has answered, and asking again at once would not help."""
+
+
+class BrokenOffError(HubRequestError):
+    """The hub may have received the request."""
 
 
 class HubClient:
@@ -33,15 +41,20 @@ class HubClient:
 
     @asynccontextmanager
     async def request(
-        self, method: str, path: str, body: JsonObject | None = None
+        self,
+        method: str,
+        path: str,
+        body: JsonObject | None = None,
+        headers: dict[str, str] | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        headers = self._headers | (headers or {})
         try:
             async with (
-                aiohttp.ClientSession(headers=self._headers, timeout=_TIMEOUT) as http,
+                aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as http,
                 http.request(method, self.url + path, json=body, allow_redirects=False) as reply,
             ):
                 if reply.status != 200:
-                    raise refusal((await reply.json())["error"])
+                    raise refusal((await reply.json())["error"], may_pass=reply.status == 503)
                 yield reply
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             raise HubRequestError("The hub's URL must be like http://host:port.") from None
@@ -54,8 +67,9 @@ class HubClient:
         except (aiohttp.ContentTypeError, ValueError, KeyError, TypeError):
             raise HubRequestError(f"What answers at {self.url} is not an AX Hub.") from None
         except (aiohttp.ClientError, TimeoutError):
-            raise HubRequestError("The connection to the hub broke off.") from None
+            raise BrokenOffError("The connection to the hub broke off.") from None
 
 
-def refusal(error: Any) -> HubRequestError:
-    return HubRequestError(" ".join(f"{error['message']} ({error['code']})".split()))
+def refusal(error: Any, *, may_pass: bool = False) -> HubRequestError:
+    kind = HubRequestError if may_pass else RefusedError
+    return kind(" ".join(f"{error['message']} ({error['code']})".split()))

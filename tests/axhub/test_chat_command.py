@@ -1,20 +1,26 @@
+import asyncio
 import io
 import os
 import re
+import signal
 import subprocess
 from contextlib import suppress
 
 import pytest
+from aiohttp import ClientSession, web
+from aiohttp.test_utils import TestServer as Relay
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.console import Console
 
+from axhub.commands.chat_client import ChatClient
 from axhub.commands.chat_view import TerminalView
 from tests.support import scripted_model as script
 from tests.support.programs import free_port, wait_until
 from tests.support.system import AXHUB, System, clean_environment, model_settings
 
 RRN = "900315-2234567"
+CTRL_C = "\x03"
 
 
 @pytest.fixture(scope="module")
@@ -115,11 +121,18 @@ def terminal(system):
         wait_until(lambda: has_shown(text), f"the terminal shows {text}")
         return seen.decode(errors="replace")
 
-    def start(message):
-        command = [*AXHUB, "chat", "--data-dir", system.data_dir, message]
+    def type_in(text):
+        if text == CTRL_C:
+            # It is not the process's controlling terminal, so the key alone sends no signal.
+            processes[-1].send_signal(signal.SIGINT)
+        else:
+            os.write(ours, text.encode())
+
+    def start(*message):
+        command = [*AXHUB, "chat", "--data-dir", system.data_dir, *message]
         environment = clean_environment(PYTHONUTF8="1")
         processes.append(subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment))
-        return lambda text: os.write(ours, text.encode()), read_until
+        return type_in, read_until
 
     yield start
     for process in processes:
@@ -157,6 +170,48 @@ def test_piped_input_approves_nothing_and_says_where_to(system, model):
     assert (result.returncode, times_sent(system, "01077770004")) == (0, 0)
     assert system.request("counselor", "POST", approval_route(result.stdout)).is_success
     assert times_sent(system, "01077770004") == 1
+
+
+def test_ctrl_c_stops_the_turn_and_frees_the_conversation(model, terminal):
+    model.play(script.raw(script.chunk(content="Wait."), script.Pause(60)), script.say("Next."))
+    type_in, read_until = terminal()
+    read_until("> ")
+    type_in("one\n")
+    read_until("Wait.")
+    type_in(CTRL_C)
+    read_until("Stopped.")
+    type_in("two\n")
+    assert "BUSY" not in read_until("Next.")
+    sent = [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "user"]
+    assert sent == ["one", "two"]
+
+
+async def test_a_dropped_connection_loses_nothing_and_repeats_nothing(system, model):
+    model.play(script.say("하나 둘 셋 넷"))
+    resumed_after = []
+
+    async def relay(request):
+        """Passes no event the first time, and then one and a half at a time."""
+        resumed_after.append(request.headers.get("Last-Event-ID"))
+        sent = {"data": await request.read(), "headers": request.headers}
+        async with ClientSession() as http, http.post(system.url + request.path, **sent) as reply:
+            frames = re.findall(rb"id: .*?\n\n", await reply.read(), re.DOTALL)
+        response = web.StreamResponse()
+        await response.prepare(request)
+        if len(resumed_after) > 1:
+            await response.write(frames[0] + b"".join(frames[1:2])[:-9])
+            await asyncio.sleep(0.1)
+        request.transport.close()
+        return response
+
+    app = web.Application()
+    app.router.add_post("/api/chat", relay)
+    async with Relay(app, host="127.0.0.1") as server:
+        client = ChatClient(str(server.make_url("")), system.demo["keys"]["claims-agent"])
+        events = [event async for event in client.turn("hi")]
+    assert [name for name, _ in events].count("start") == len(model.requests) == 1
+    assert "".join(data.get("text", "") for _, data in events) == "하나 둘 셋 넷"
+    assert len(set(resumed_after) - {None}) == len(events)
 
 
 def shown(deltas):
