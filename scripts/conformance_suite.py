@@ -1,4 +1,4 @@
-"""`make test`: installs the pinned MCP conformance suite, AG-UI client and Node into `.tools`."""
+"""`make test`: installs the tests' pinned npm programs into `.tools`."""
 
 import shutil
 import subprocess
@@ -16,7 +16,7 @@ def install(folder: Path) -> bool:
         return True
     if not (npm := shutil.which("npm")):
         return False
-    sys.stderr.write("Installing for the tests: the MCP and AG-UI test clients\n")
+    sys.stderr.write("Installing for the tests: MCP and AG-UI clients, solc, anvil\n")
     shutil.copytree(_PINS, folder, dirs_exist_ok=True)
     command = [npm, "ci", "--no-audit", "--no-fund", "--loglevel=error"]
     if subprocess.call(command, cwd=folder, stdout=subprocess.DEVNULL):  # noqa: S603
@@ -27,4 +27,6 @@ def install(folder: Path) -> bool:
 
 def main() -> None:
     if not install(FOLDER):
-        sys.stderr.write("Not installed, so their tests will skip: the MCP and AG-UI test clients\n")
+        sys.stderr.write(
+            "Not installed, so their tests will skip: MCP and AG-UI clients, solc, anvil\n"
+        )

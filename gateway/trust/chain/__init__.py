@@ -1,0 +1,1 @@
+"""The trust registry on an EVM chain. It needs the `chain` extra."""
