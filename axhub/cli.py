@@ -8,11 +8,14 @@ import typer
 from axhub.commands import (
     audit,
     audit_export,
+    chain,
     chat,
     evaluate,
     keys,
+    operator,
     pii,
     pii_train,
+    relays,
     run,
     scaffold,
     tools,
@@ -30,9 +33,13 @@ def build_cli() -> typer.Typer:
     )
     for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
         cli.command()(command)
+    cli.command()(relays.adapt)
+    cli.command()(relays.bridge)
+    cli.command()(operator.operator)
     cli.command("eval")(evaluate.evaluate)
     audit.app.command()(audit_export.export)
     cli.add_typer(audit.app, name="audit")
+    cli.add_typer(chain.app, name="chain")
     cli.add_typer(keys.app, name="keys")
     pii.app.command()(pii_train.train)
     cli.add_typer(pii.app, name="pii")

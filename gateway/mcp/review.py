@@ -14,18 +14,18 @@ from mcp.server import ServerRequestContext
 from mcp.types import (
     CallToolRequestParams,
     CallToolResult,
-    ClientCapabilities,
     ElicitRequest,
     ElicitRequestFormParams,
     ElicitResult,
     InputRequiredResult,
 )
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS, is_version_at_least
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from gateway.approvals.approval import Approval, Status
 from gateway.approvals.desk import ApprovalDesk
 from gateway.mcp import results
+from gateway.mcp.conventions import shows_forms
 from gateway.mcp.visit import Visit
 from hub_core.errors import BadRequestError, ConflictError
 
@@ -39,14 +39,6 @@ _FORM = {
     "required": ["approve"],
 }
 _POLL_SECONDS = 1
-
-
-def shows_forms(capabilities: ClientCapabilities | None, revision: str) -> bool:
-    modes = capabilities.elicitation if capabilities else None
-    if modes is None or not is_version_at_least(revision, "2025-06-18"):
-        return False
-    # A client that names no mode has forms.
-    return modes.form is not None or modes.url is None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from gateway.calls import ToolCall
 from gateway.mcp import results
+from gateway.mcp.conventions import INSTRUCTIONS
 from gateway.mcp.review import Context, Reviews
 from gateway.mcp.visit import Visit
 from gateway.pipeline import Gateway
@@ -28,10 +29,6 @@ _CONVERSATION_SCHEMA = {
     "type": "string",
     "description": "From an earlier result. Give it to use that result's tokens.",
 }
-_INSTRUCTIONS = (
-    "Results hold tokens, such as PHONE_k3x7a2bd, in place of personal data. Copy a token exactly"
-    " into a field of its kind, and the tool gets the real value. Never make up a token or a value."
-)
 _MAX_NAME_CHARS = 200
 
 
@@ -46,7 +43,7 @@ class ToolServer:
             "axhub",
             title="AX Hub",
             version=version("axhub"),
-            instructions=_INSTRUCTIONS,
+            instructions=INSTRUCTIONS,
             on_list_tools=self._list,
             on_call_tool=self._call,
             # Otherwise the SDK lists the tools before each call, for headers that we never read.

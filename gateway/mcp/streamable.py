@@ -26,10 +26,10 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.exceptions import HTTPException
 from starlette.types import Send
 
+from gateway.mcp.conventions import shows_forms
 from gateway.mcp.exchange import answer
 from gateway.mcp.held import HeldSessions
 from gateway.mcp.messages import read_message, replayed, require_json
-from gateway.mcp.review import shows_forms
 from gateway.mcp.sessions import Sessions
 from gateway.mcp.visit import SessionKey, Visit
 from hub_core.errors import BadRequestError, ConflictError

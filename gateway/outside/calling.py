@@ -7,8 +7,9 @@ from pydantic_core import to_json
 
 from gateway.catalogue import Offer
 from gateway.outside.manifest import OutsideManifest
+from gateway.outside.results import refusal, reply_of
 from gateway.outside.servers import OutsideServers
-from gateway.outside.target import NoAnswerError, NotSentError
+from gateway.outside.target import NoAnswerError, NotSentError, ServerRefusedError
 from gateway.pod_client import PodError
 from hub_core.errors import HubError
 from hub_core.limits import Limits
@@ -35,7 +36,9 @@ class OutsideCalls:
             reason = f"The arguments do not fit: {violation}."
             return PodReply(error=PodFailure(code="INVALID_ARGUMENTS", message=reason))
         try:
-            reply = await link.call(manifest.listed["name"], arguments, seconds)
+            result = await link.call(manifest.listed["name"], arguments, seconds)
+        except ServerRefusedError as error:
+            return refusal(error.message)
         except NotSentError as error:
             # So that the next try, or the next call, has a new session.
             await link.look_again()
@@ -44,6 +47,8 @@ class OutsideCalls:
             if error.code == "TOOL_FAILED":
                 await link.look_again()
             raise PodError(error.code, str(error)) from None
+        answer = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+        reply = reply_of(answer, self.limits.max_json_depth)
         if len(to_json(reply.result)) > (most := self.limits.max_result_bytes):
             raise PodError("RESULT_TOO_LARGE", f"its answer is over the limit of {most} bytes")
         return reply

@@ -2,10 +2,13 @@
 
 import asyncio
 import os
+import shutil
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -18,6 +21,8 @@ from hub_core.wire import JsonObject
 
 _MOST_PAGES = 100
 _MOST_TOOLS = 2000
+_KEEPER = Path(__file__).with_name("keeper.py")
+_CANNOT_RUN = "its `cmd` was not found, or cannot be run"
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,20 @@ class Signals:
     on_change: Callable[[], None]
 
 
+def _kept(command: Command) -> tuple[str, ...]:
+    if sys.platform == "win32":
+        return command.words
+    program = command.words[0]
+    where = str(Path(command.folder or "", program).absolute()) if "/" in program else program
+    if "\0" in where or not shutil.which(where, path=command.env.get("PATH")):
+        raise NotSentError(_CANNOT_RUN)
+    return (sys.executable, "-IS", str(_KEEPER), str(os.getpid()), *command.words)
+
+
 @asynccontextmanager
 async def child_streams(command: Command, on_exit: Callable[[], None]) -> AsyncIterator[Any]:
     """The child's messages. Leaving the block ends its whole process tree."""
-    program, *arguments = command.words
+    program, *arguments = _kept(command)
     child = StdioServerParameters(
         command=program, args=arguments, env=dict(command.env), cwd=command.folder
     )
@@ -49,7 +64,7 @@ async def child_streams(command: Command, on_exit: Callable[[], None]) -> AsyncI
         try:
             output, outgoing = await stack.enter_async_context(stdio_client(child, nowhere))
         except (OSError, ValueError):
-            raise NotSentError("its `cmd` was not found, or cannot be run") from None
+            raise NotSentError(_CANNOT_RUN) from None
         stack.enter_context(incoming)
         stack.callback(asyncio.create_task(relay(output)).cancel)
         yield incoming, outgoing

@@ -22,13 +22,27 @@ from hub_core.wire import JsonObject
 
 _SESSION = "mcp-session-id"
 _MAX_LISTING_BYTES = 16_000_000
+_MAX_ERROR = 64_000
 _CONNECTING = aiohttp.ClientTimeout(connect=5)
 _LEAVING = aiohttp.ClientTimeout(total=1)
 
 
+class HttpStatusError(NotSentError):
+    def __init__(self, status: int, error: JsonObject | None) -> None:
+        super().__init__(f"its server answered with HTTP {status}")
+        self.status = status
+        self.error = error
+        """From the body, in the server's own words."""
+
+
 class HttpDispatcher:
     def __init__(
-        self, http: aiohttp.ClientSession, url: str, token: str | None, max_result_bytes: int
+        self,
+        http: aiohttp.ClientSession,
+        url: str,
+        token: str | None,
+        max_result_bytes: int,
+        headers: Mapping[str, str] | None = None,
     ) -> None:
         self._http = http
         self._url = url
@@ -37,7 +51,12 @@ class HttpDispatcher:
         self._headers = {
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
+            **(headers or {}),
         } | ({"Authorization": f"Bearer {token}"} if token else {})
+
+    @property
+    def session_id(self) -> str | None:
+        return self._headers.get(_SESSION)
 
     async def run(
         self, *_handlers: Any, task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED
@@ -77,8 +96,7 @@ class HttpDispatcher:
                 allow_redirects=False,
             ) as response:
                 if response.status >= 300:
-                    kind = NotSentError if response.status < 500 else NoAnswerError
-                    raise kind(f"its server answered with HTTP {response.status}")
+                    return await self._failure(message, response)
                 if message.get("method") == "initialize" and _SESSION in response.headers:
                     self._headers[_SESSION] = response.headers[_SESSION]
                 is_request = "id" in message and "method" in message
@@ -87,6 +105,20 @@ class HttpDispatcher:
             raise NotSentError("its server does not accept a connection") from None
         except aiohttp.ClientError:
             raise NoAnswerError("the connection to its server broke") from None
+
+    async def _failure(self, request: JsonObject, response: aiohttp.ClientResponse) -> JsonObject:
+        if response.status >= 500:
+            raise NoAnswerError(f"its server answered with HTTP {response.status}")
+        body = None
+        with suppress(ValueError, NoAnswerError):
+            body = from_json(b"".join([part async for part in _payloads(response, _MAX_ERROR)]))
+        if not (isinstance(body, dict) and isinstance(body.get("error"), dict)):
+            raise HttpStatusError(response.status, None)
+        # The newest revision sends a call's own error so. With a session, it means a lost one.
+        is_call = request.get("method") == "tools/call" and body.get("id") == request["id"]
+        if is_call and response.status == 400 and not self.session_id:
+            return body
+        raise HttpStatusError(response.status, body["error"])
 
     async def _reply_to(
         self, request: JsonObject, response: aiohttp.ClientResponse, opts: CallOptions

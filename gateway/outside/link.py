@@ -6,15 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import aiohttp
+import anyio
 from mcp import ClientSession, MCPError, types
 from pydantic import ValidationError
 
 from gateway.outside.connecting import Signals, connected, list_tools, reason_of
-from gateway.outside.results import refusal, reply_of
-from gateway.outside.target import NoAnswerError, NotSentError, Target
+from gateway.outside.target import NoAnswerError, NotSentError, ServerRefusedError, Target
 from hub_core.limits import Limits
 from hub_core.logs import get_logger
-from hub_core.pod_protocol import PodReply
 from hub_core.wire import JsonObject
 
 log = get_logger("outside")
@@ -41,14 +40,17 @@ class Link:
         self._limits = limits
         self._on_news = on_news
         self._session: ClientSession | None = None
-        self._has_exited = self._is_backing_off = False
+        self._has_exited = self._is_backing_off = self._was_ready = False
         self._wake = asyncio.Event()
         self._looked = asyncio.Event()
         self._looked_at = 0.0
-        self._task = asyncio.create_task(self._supervise())
+        self._calls: set[object] = set()
+        # Unlike a task's own cancel, this lets the SDK finish stopping a child.
+        self._scope = anyio.CancelScope()
+        self._task = asyncio.create_task(self._run())
 
     async def aclose(self) -> None:
-        self._task.cancel()
+        self._scope.cancel()
         await asyncio.wait([self._task])
 
     async def look_again(self) -> None:
@@ -63,24 +65,29 @@ class Link:
                     self._looked.clear()
                     await self._looked.wait()
 
-    async def call(self, tool: str, arguments: JsonObject, seconds: float) -> PodReply:
-        """Sends it once. Raises `NotSentError` or `NoAnswerError`."""
+    async def call(self, tool: str, arguments: JsonObject, seconds: float) -> types.CallToolResult:
+        """Sends it once. Raises `NotSentError`, `NoAnswerError` or `ServerRefusedError`."""
         if (session := self._session) is None:
             raise NotSentError(self.reason or "it is not connected")
+        self._calls.add(mark := object())
         try:
             async with asyncio.timeout(seconds):
-                result = await session.call_tool(tool, arguments)
+                return await session.call_tool(tool, arguments)
         except TimeoutError:
-            reason = f"it gave no answer within {seconds:.2g} seconds"
+            reason = f"it gave no answer within {seconds:.3g} seconds"
             raise NoAnswerError(reason, "TOOL_TIMEOUT") from None
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED:
                 raise NoAnswerError(reason_of(error)) from None
-            return refusal(error.message)
+            raise ServerRefusedError(error.code, error.message) from None
         except (ValidationError, RuntimeError):
             raise NoAnswerError("its answer is not a tool's result", "INVALID_RESULT") from None
-        answer = result.model_dump(mode="json", by_alias=True, exclude_none=True)
-        return reply_of(answer, self._limits.max_json_depth)
+        finally:
+            self._calls.discard(mark)
+
+    async def _run(self) -> None:
+        with self._scope:
+            await self._supervise()
 
     async def _supervise(self) -> None:
         pause = 0.0
@@ -89,7 +96,7 @@ class Link:
             try:
                 await self._stay_connected()
             except Exception as error:  # noqa: BLE001 - an outside server can cause any kind
-                was_ready, self._session = self._session is not None, None
+                was_ready = self._was_ready
                 # A server that has only restarted has lost our session, and is back at once.
                 self._tell(reason_of(error), self.listed, 0 if was_ready else time.monotonic())
             is_steady = time.monotonic() - began > _STEADY_SECONDS
@@ -108,19 +115,37 @@ class Link:
             self._has_exited = True
             self._wake.set()
 
-        self._has_exited = False
+        self._has_exited = self._was_ready = False
         signals = Signals(on_exit, self._wake.set)
         async with connected(self.target, self._http, self._limits.max_result_bytes, signals) as s:
-            while not self._has_exited:
-                asked_at = time.monotonic()
-                async with asyncio.timeout(max(self.target.spec.timeout, _LOOK_SECONDS)):
-                    listed = await list_tools(s)
-                self._session = s
-                self._tell(None, listed, asked_at)
-                # A server that announces changes without end must not keep us busy.
-                await asyncio.sleep(_FIRST_PAUSE / 5)
-                await self._rest(self._limits.probe_seconds)
-            raise NoAnswerError("its process has exited")
+            try:
+                while not self._has_exited:
+                    asked_at = time.monotonic()
+                    listed = await self._probe(s)
+                    self._session, self._was_ready = s, True
+                    self._tell(None, listed, asked_at)
+                    # A server that announces changes without end must not keep us busy.
+                    await asyncio.sleep(_FIRST_PAUSE / 5)
+                    await self._rest(self._limits.probe_seconds)
+                raise NoAnswerError("its process has exited")
+            except Exception as error:
+                self._tell(reason_of(error), self.listed, 0)
+                raise
+            finally:
+                # Stopping a child can take seconds, in which nothing may be sent to it.
+                self._session = None
+
+    async def _probe(self, session: ClientSession) -> list[JsonObject]:
+        """A server that does one thing at a time is not hung while an earlier call may run."""
+        earlier, listing = set(self._calls), asyncio.create_task(list_tools(session))
+        try:
+            seconds = max(self.target.spec.timeout, _LOOK_SECONDS)
+            while not (await asyncio.wait([listing], timeout=seconds))[0]:
+                if not earlier & self._calls:
+                    raise TimeoutError
+            return listing.result()
+        finally:
+            listing.cancel()
 
     async def _rest(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -48,3 +48,12 @@ class NoAnswerError(Exception):
     def __init__(self, message: str, code: str = "TOOL_FAILED") -> None:
         super().__init__(message)
         self.code = code
+
+
+class ServerRefusedError(Exception):
+    """The server's own JSON-RPC error, whose message may quote a value."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(code)
+        self.code = code
+        self.message = message

@@ -1,0 +1,1 @@
+"""Carries MCP between stdio and HTTP. It needs none of the hub's libraries."""
