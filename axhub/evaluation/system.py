@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from axhub.chain_config import ChainConfig
 from axhub.evaluation.tasks import CUSTOMERS_FILE
 from hub_core.errors import StartupError
 from hub_core.wire import WireModel
@@ -32,6 +33,7 @@ class RunningSystem(WireModel):
 @contextmanager
 def running_system(environment: Mapping[str, str] = os.environ) -> Iterator[RunningSystem]:
     left_out = _NOT_INHERITED | _FIXED.keys()
+    left_out |= {f"AXHUB_{name.upper()}" for name in ChainConfig.model_fields}
     inherited = {name: value for name, value in environment.items() if name.upper() not in left_out}
     with TemporaryDirectory(prefix="axhub-eval-", ignore_cleanup_errors=True) as folder:
         log = Path(folder, "output.log")
