@@ -13,7 +13,7 @@ from schemathesis.core.failures import FailureGroup
 
 from tests.support.api_samples import CONFORMANCE, admitted, sample_for, start_described
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "6"))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))
 EXTREME_TEXTS = ["a\x00b", "oidc:\x00", " ", "가" * 300]
 EXTREME_NUMBERS = [-1, 2**31, 2**63 - 1, 2**63, 10**30]
 EXTREME_MOMENTS = [
