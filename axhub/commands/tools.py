@@ -80,7 +80,8 @@ def approve(
             "manifestHash": served["manifestHash"],
             "terms": terms,
         }
-        state = hub.json("POST", f"/api/admin/tools/{quote(name)}/approve", reviewed)["state"]
+        path = f"/api/admin/tools/{quote(name, safe='')}/approve"
+        state = hub.json("POST", path, reviewed)["state"]
     except HubRequestError as error:
         raise StartupError(printable(str(error))) from None
     typer.echo(f"{name} is {state}.")

@@ -1,8 +1,11 @@
 """One session with an outside server, and the child process that it may need."""
 
 import asyncio
+import json
+import logging
 import os
 import shutil
+import socket
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -23,6 +26,10 @@ _MOST_PAGES = 100
 _MOST_TOOLS = 2000
 _KEEPER = Path(__file__).with_name("keeper.py")
 _CANNOT_RUN = "its `cmd` was not found, or cannot be run"
+_LARGEST_EXACT = 2**53 - 1
+
+# It reports each line of a child's output that is not a message, which can be all of them.
+logging.getLogger("mcp.client.stdio").setLevel(logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,12 @@ async def child_streams(command: Command, on_exit: Callable[[], None]) -> AsyncI
 async def connected(
     target: Target, http: aiohttp.ClientSession, max_result_bytes: int, signals: Signals
 ) -> AsyncIterator[ClientSession]:
+    exited = asyncio.Event()
+
+    def on_exit() -> None:
+        exited.set()
+        signals.on_exit()
+
     async def on_message(message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             signals.on_change()
@@ -81,9 +94,9 @@ async def connected(
     async with AsyncExitStack() as stack:
         wires: dict[str, Any] = {}
         if target.command:
-            streams = await stack.enter_async_context(
-                child_streams(target.command, signals.on_exit)
-            )
+            if target.url and target.spec.deployment:
+                _require_free(target.spec.deployment.port)
+            streams = await stack.enter_async_context(child_streams(target.command, on_exit))
             wires = dict(zip(("read_stream", "write_stream"), streams, strict=True))
         if target.url:
             dispatcher = HttpDispatcher(http, target.url, target.token, max_result_bytes)
@@ -98,11 +111,20 @@ async def connected(
         await stack.enter_async_context(session)
         # A command such as npx may have a package to fetch first.
         async with asyncio.timeout(max(target.spec.timeout, 60 if target.command else 0)):
-            await _greet(session, is_starting=bool(target.command and target.url))
+            await _greet(session, exited if target.command and target.url else None)
         yield session
 
 
-async def _greet(session: ClientSession, *, is_starting: bool) -> None:
+def _require_free(port: int) -> None:
+    """Or another program would be taken for the child, and be sent its calls."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise NotSentError("its `port` is taken by another program") from None
+
+
+async def _greet(session: ClientSession, exited: asyncio.Event | None) -> None:
+    """With `exited`, waits for a child to start listening."""
     while True:
         try:
             await session.initialize()
@@ -112,8 +134,10 @@ async def _greet(session: ClientSession, *, is_starting: bool) -> None:
             with suppress(MCPError, NotSentError):
                 await session.discover()
                 return
-            if not (is_starting and isinstance(refusal, NotSentError)):
+            if not (exited and isinstance(refusal, NotSentError)):
                 raise
+            if exited.is_set():
+                raise NotSentError("its process has exited") from None
         await asyncio.sleep(0.2)
 
 
@@ -123,17 +147,22 @@ async def list_tools(session: ClientSession) -> list[JsonObject]:
     for _ in range(_MOST_PAGES):
         params = types.PaginatedRequestParams(cursor=cursor) if cursor else None
         page = await session.list_tools(params=params)
-        tools += (
-            tool.model_dump(
-                mode="json", by_alias=True, exclude_none=True, exclude={"icons", "meta"}
-            )
-            for tool in page.tools
-        )
+        tools += map(_pinnable, page.tools)
         if len(tools) > _MOST_TOOLS:
             break
         if not (cursor := page.next_cursor):
             return tools
     raise NoAnswerError(f"it lists more than {_MOST_TOOLS} tools, or {_MOST_PAGES} pages of them")
+
+
+def _pinnable(tool: types.Tool) -> JsonObject:
+    """A 64-bit bound is common in a schema, and canonical JSON has no integer so large."""
+
+    def number(digits: str) -> float:
+        return whole if abs(whole := int(digits)) <= _LARGEST_EXACT else float(digits)
+
+    text = tool.model_dump_json(by_alias=True, exclude_none=True, exclude={"icons", "meta"})
+    return dict(json.loads(text, parse_int=number))
 
 
 def reason_of(error: BaseException) -> str:

@@ -51,16 +51,17 @@ class Link:
 
     async def aclose(self) -> None:
         self._scope.cancel()
+        self._looked.set()
         await asyncio.wait([self._task])
 
     async def look_again(self) -> None:
         """Returns once `listed` and `reason` are newer than this call, or after a while."""
-        if self._is_backing_off:
+        if self._is_backing_off or self._scope.cancel_called:
             return
         asked_at = time.monotonic()
         with suppress(TimeoutError):
             async with asyncio.timeout(min(_LOOK_SECONDS, self.target.spec.timeout)):
-                while self._looked_at < asked_at:
+                while self._looked_at < asked_at and not self._scope.cancel_called:
                     self._wake.set()
                     self._looked.clear()
                     await self._looked.wait()

@@ -1,11 +1,11 @@
 """An outside tool's manifest: what its server lists, and the terms that an admin has set."""
 
-import copy
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints
 
+from gateway.outside.input_schema import text_field, unmarked
 from gateway.outside.spec import ServerSpec, slug_of
 from gateway.schemas import check_schema, map_subschemas
 from hub_core.manifest import EMBEDS_MARK, PII_MARK, Hints, ToolManifest
@@ -51,7 +51,9 @@ def manifest_of(
     if not (name.isprintable() and 0 < len(name) <= _LONGEST_NAME):
         raise ValueError("its name is empty, too long or not printable")
     try:
-        check_schema(schema := _without_marks(listed["inputSchema"]), kinds)
+        check_schema(schema := unmarked(listed["inputSchema"]), kinds)
+    except LookupError:
+        raise ValueError("its input schema has a $ref that does not point into itself") from None
     except (AttributeError, TypeError, RecursionError):
         raise ValueError("its input schema is not valid JSON Schema") from None
     except ValueError as error:
@@ -71,15 +73,15 @@ def manifest_of(
         listed=listed,
         terms=Terms(),
     )
-    grants = {path: kind for path, kind in terms.grants.items() if _text_field(schema, path)}
+    grants = {path: kind for path, kind in terms.grants.items() if text_field(schema, path)}
     return under(plain, Terms(read_only=terms.read_only, grants=grants))
 
 
 def under(manifest: OutsideManifest, terms: Terms) -> OutsideManifest:
     """Raises ValueError if a grant names no text field."""
-    schema = copy.deepcopy(_without_marks(manifest.input_schema))
+    schema = unmarked(manifest.listed["inputSchema"])
     for path, kinds in terms.grants.items():
-        if not (field := _text_field(schema, path)):
+        if not (field := text_field(schema, path)):
             raise ValueError("each must be the path of a string field of the tool's input")
         field.update({PII_MARK: kinds} if isinstance(kinds, str) else {EMBEDS_MARK: list(kinds)})
     scope = slug_of(PUBLISHER_PREFIX + manifest.server)
@@ -99,26 +101,3 @@ def marks_only(schema: Any) -> Any:
         return schema
     inner = map_subschemas(schema, marks_only)
     return {key: value for key, value in inner.items() if key not in ("pattern", "type")}
-
-
-def _without_marks(schema: Any) -> Any:
-    """Or a server could grant itself real values. Older drafts' tuples are brought up to date."""
-    if not isinstance(schema, dict):
-        return schema
-    own = {k: v for k, v in schema.items() if k not in (PII_MARK, EMBEDS_MARK, "$schema")}
-    if isinstance(own.get("items"), list):
-        own["prefixItems"], own["items"] = own["items"], own.pop("additionalItems", True)
-    return map_subschemas(own, _without_marks)
-
-
-def _text_field(schema: JsonObject, path: str) -> JsonObject | None:
-    field: Any = schema
-    for step in path.replace("[]", ".[]").split("."):
-        inner = field.get("items") if step == "[]" else field.get("properties", {}).get(step)
-        if not isinstance(field := inner, dict):
-            return None
-    # An optional field is often a choice between a string and null.
-    for form in (field, *field.get("anyOf", ())):
-        if isinstance(form, dict) and form.get("type") in ("string", ["string", "null"]):
-            return form
-    return None

@@ -146,6 +146,11 @@ class OutsideServers:
         self._built = None
 
 
+def _port(target: Target) -> int | None:
+    own = target.spec.deployment
+    return own.port if own and target.command and target.url else None
+
+
 def _sorted_out(named: list[Target | Unusable]) -> tuple[dict[str, Target], list[Unusable]]:
     targets: dict[str, Target] = {}
     unusable = []
@@ -156,6 +161,8 @@ def _sorted_out(named: list[Target | Unusable]) -> tuple[dict[str, Target], list
             unusable.append(Unusable(one.name, "another server has the same `metadata.name`"))
         elif one.spec.is_switched_off:
             unusable.append(Unusable(one.name, "it is suspended, or has no replicas"))
+        elif one.command and one.url and _port(one) in map(_port, targets.values()):
+            unusable.append(Unusable(one.name, "another server has the same `deployment.port`"))
         else:
             targets[one.name] = one
     return targets, unusable

@@ -8,6 +8,8 @@ from fastapi import APIRouter, Depends
 from gateway.auth import Authenticator
 from gateway.catalogue import Offers
 from gateway.judge import Judge
+from gateway.outside.input_schema import text_paths
+from gateway.outside.manifest import OutsideManifest
 from gateway.policy import Policy, Rule
 from gateway.routing import best_offer
 from gateway.trust.admin import ToolStatus, TrustAdmin
@@ -26,13 +28,17 @@ class Granted(WireModel):
     rule: Rule
     receives: tuple[MarkedField, ...]
     returns: tuple[MarkedField, ...]
+    grantable: tuple[str, ...]
+    """The fields of an outside tool that an admin can grant."""
 
     @classmethod
     def of(cls, manifest: ToolManifest, policy: Policy) -> "Granted":
+        is_outside = isinstance(manifest, OutsideManifest)
         return cls(
             rule=policy.rule_for(manifest, _A_PERSON),
             receives=marked_fields(manifest.input_schema),
             returns=marked_fields(manifest.output_schema),
+            grantable=tuple(text_paths(manifest.input_schema)) if is_outside else (),
         )
 
 
@@ -62,6 +68,8 @@ class ToolDetail(WireModel):
     tool: ToolStatus
     terms: dict[str, Granted]
     """By the hash of each manifest that is served."""
+    kinds: tuple[str, ...]
+    """Those that a field can be granted."""
 
 
 def oversight_routes(
@@ -87,7 +95,7 @@ def oversight_routes(
         """One tool, and what approving it would grant."""
         tool = await admin.find(caller, name)
         terms = {one.manifest_hash: Granted.of(one.manifest, judge.policy) for one in tool.served}
-        return ToolDetail(tool=tool, terms=terms)
+        return ToolDetail(tool=tool, terms=terms, kinds=tuple(judge.routing.outside.kinds))
 
     return router
 

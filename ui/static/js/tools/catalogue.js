@@ -68,7 +68,7 @@ export function showCatalogue(hub, open) {
   });
   hub.addEventListener("change", () => {
     const offered = [...pod.options].map((option) => option.value);
-    for (const { name } of hub.pods) if (!offered.includes(name)) pod.add(new Option(name, name));
+    for (const { name } of [...hub.pods, ...hub.servers.filter((one) => one.toolsPrefix)]) if (!offered.includes(name)) pod.add(new Option(name, name));
     byId("catalogue-count").textContent = hub.tools.filter(needsReview).length || "";
     draw();
   });

@@ -1,15 +1,16 @@
 import { request } from "../api.js";
 
-/** What the hub last said about its tools, pods and switches. It sends `change` after each read. */
+/** What the hub last said about its tools, pods, servers and switches. It sends `change` after each read. */
 export class HubState extends EventTarget {
   #reads = 0;
   tools = [];
   pods = [];
+  servers = [];
   switches = [];
 
   async refresh() {
     const mine = ++this.#reads;
-    const parts = ["overview", "pods", "switches"].map((part) => request("GET", `/api/admin/${part}`));
+    const parts = ["overview", "pods", "servers", "switches"].map((part) => request("GET", `/api/admin/${part}`));
     const answers = await Promise.allSettled(parts);
     if (mine !== this.#reads) return;
     // Kill switches must stay within reach while the trust registry is down.

@@ -25,7 +25,7 @@ function diffView(diff) {
   return el("pre", "diff", ...drawn);
 }
 
-export function manifestView({ manifest, manifestHash, pod, diff }, { rule, receives, returns }) {
+export function manifestView({ manifest, manifestHash, pod, diff }, { rule, receives, returns }, termsForm) {
   const { readOnly, destructive } = manifest.hints;
   const effect = destructive ? "destructive" : readOnly ? "reads" : "writes";
   const isFirst = diff.includes("\n@@ -0,0 ");
@@ -35,8 +35,7 @@ export function manifestView({ manifest, manifestHash, pod, diff }, { rule, rece
   return el(
     "section",
     "manifest",
-    heading("sheet.receives"),
-    fields(receives),
+    ...(termsForm ? [termsForm.element] : [heading("sheet.receives"), fields(receives)]),
     ...(diff && !isFirst ? [heading("sheet.changes"), diffView(diff)] : []),
     heading("sheet.says"),
     el("blockquote", "", spelledOut(manifest.description)),

@@ -10,6 +10,7 @@ import { showDrills } from "./drills.js";
 import { HubState } from "./hub-state.js";
 import { redraw } from "./parts.js";
 import { showPods } from "./pods.js";
+import { showServers } from "./servers.js";
 import { ToolSheet } from "./sheet.js";
 import { showSwitches } from "./switches.js";
 
@@ -36,6 +37,7 @@ hub.addEventListener("change", () => {
 });
 showCatalogue(hub, (name) => sheet.open(name));
 showPods(hub);
+showServers(hub, (name) => sheet.open(name));
 showAccess(hub);
 showSwitches(hub);
 

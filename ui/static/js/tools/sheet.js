@@ -6,12 +6,16 @@ import { spelledOut } from "../invisible.js";
 import { errorNotice } from "../notices.js";
 import { manifestView } from "./manifest-view.js";
 import { badge, button, facts, trustBadge, wrapped } from "./parts.js";
+import { TermsForm } from "./terms-form.js";
 
 const notice = (tone, key) => el("p", `notice ${tone}`, say(key));
+// An outside tool's name may hold any character.
+const pathOf = (name) => `/api/admin/tools/${encodeURIComponent(name)}`;
 
 export class ToolSheet {
   #hub;
   #name;
+  #form;
   #isBusy = false;
   #dialog = byId("sheet");
   #news = byId("sheet-news");
@@ -21,7 +25,7 @@ export class ToolSheet {
     this.#hub = hub;
     byId("sheet-close").addEventListener("click", () => this.#dialog.close());
     // The row that opened it may have been drawn anew.
-    this.#dialog.addEventListener("close", () => document.querySelector(`[data-key="${this.#name}"]`)?.focus());
+    this.#dialog.addEventListener("close", () => document.querySelector(`section:not([hidden]) [data-key="${CSS.escape(this.#name)}"]`)?.focus());
   }
 
   async open(name) {
@@ -32,7 +36,7 @@ export class ToolSheet {
   }
 
   async #load(name, news = "") {
-    const detail = await request("GET", `/api/admin/tools/${name}`).catch((error) => ({ error }));
+    const detail = await request("GET", pathOf(name)).catch((error) => ({ error }));
     if (name !== this.#name) return;
     this.#news.replaceChildren(news, detail.error ? errorNotice(detail.error) : "");
     if (detail.error) this.#actions.replaceChildren();
@@ -46,11 +50,14 @@ export class ToolSheet {
     byId("sheet-name").textContent = name;
     const off = this.#hub.isOff("tool", name) ? badge("bad", "catalogue.off") : "";
     const pinned = pin ? [pin.version, " ", el("code", "muted", pin.manifestHash.slice(0, 12))] : ["—"];
+    const own = served?.manifest.terms;
+    this.#form = own && new TermsForm(own, terms[served.manifestHash].grantable, detail.kinds);
+    this.#form?.element.addEventListener("change", () => this.#offer(tool, served));
     byId("sheet-body").replaceChildren(
       wrapped(trustBadge(state), off, el("span", "", say(`trust_means.${state}`))),
       facts(["sheet.publisher", publisher], ["sheet.pinned", ...pinned], ["sheet.revision", revision]),
       tool.served.length > 1 ? this.#chooser(detail, served) : "",
-      served ? manifestView(served, terms[served.manifestHash]) : notice("", "sheet.not_served"),
+      served ? manifestView(served, terms[served.manifestHash], this.#form) : notice("", "sheet.not_served"),
     );
     byId("sheet-body").scrollTop = 0;
     this.#offer(tool, served);
@@ -72,7 +79,7 @@ export class ToolSheet {
     const { name, pin, revision } = tool;
     const isOff = this.#hub.isOff("tool", name);
     const trust = (verb, look, body) => {
-      const send = () => request("POST", `/api/admin/tools/${name}/${verb}`, body);
+      const send = () => request("POST", `${pathOf(name)}/${verb}`, body);
       return button(`${look} ${verb}`, say(`sheet.${verb}`), () => this.#confirm(tool, served, verb, body, send));
     };
     const flip = isOff ? "turn_on" : "turn_off";
@@ -80,9 +87,11 @@ export class ToolSheet {
       button(flip, say(`switches.${flip}`), () => this.#act(name, flip, () => this.#hub.setSwitch("tool", name, !isOff))),
       pin?.revoked ? trust("restore", "", { version: pin.version, revision }) : trust("revoke", "danger", {}),
     ];
-    if (served && !(pin?.approved && pin.manifestHash === served.manifestHash)) {
+    const terms = this.#form?.isChanged ? this.#form.value : undefined;
+    if (this.#form) this.#form.element.disabled = false;
+    if (served && (terms || !(pin?.approved && pin.manifestHash === served.manifestHash))) {
       const { manifest, manifestHash } = served;
-      buttons.push(trust("approve", "primary", { version: manifest.version, revision, manifestHash }));
+      buttons.push(trust("approve", "primary", { version: manifest.version, revision, manifestHash, terms }));
     }
     this.#actions.replaceChildren(el("div", "sheet-buttons", ...buttons));
   }
@@ -96,6 +105,8 @@ export class ToolSheet {
     const look = verb === "revoke" ? "danger" : "primary";
     const confirm = button(`${look} confirm`, say(`sheet.${verb}`), () => this.#act(tool.name, verb, send));
     this.#news.replaceChildren(el("p", "", say(`sheet.${verb}_asks`), " ", el("b", "", ...reviewed)));
+    if (this.#form) this.#form.element.disabled = true;
+    if (this.#form && verb === "approve") this.#news.append(this.#form.summary());
     back.addEventListener("click", () => this.#news.replaceChildren());
     this.#actions.replaceChildren(el("div", "sheet-buttons", back, confirm));
     back.focus();
