@@ -7,7 +7,7 @@ from hypothesis import settings
 from hub_core.redis_store import connect_redis
 from tests.support.programs import RedisServer, postgres_server
 
-pytest_plugins = ["tests.support.hub"]
+pytest_plugins = ["tests.support.chain", "tests.support.hub"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

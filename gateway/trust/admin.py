@@ -198,6 +198,10 @@ def _status(
     archived: Archived | None,
 ) -> ToolStatus:
     approved = archived.manifest if archived else None
+    if record and record.approved:
+        # On a chain, someone else may have approved it, and then the archive does not have it.
+        pinned = (o.tool.manifest for o in offers if o.tool.digest == record.manifest_hash)
+        approved = next(pinned, approved)
     judged = best_offer(offers, record).tool.pin if offers else record
     return ToolStatus(
         name=name,

@@ -26,7 +26,7 @@ class ChainTrustRegistry:
         self._publishers = deployment.publishers
         self._signer = signer
         self._read_seconds = read_seconds
-        # One URL may hide several nodes. One that lags must not undo a revocation that we have seen.
+        # One URL may hide several nodes. One that lags must not undo a revocation.
         self._seen: dict[_Key, int] = {}
 
     async def get(self, publisher: str, name: str) -> TrustRecord | None:
@@ -42,8 +42,13 @@ class ChainTrustRegistry:
     async def records(self) -> list[TrustRecord]:
         seen = dict(self._seen)
         async with self._reading():
-            lists = await asyncio.gather(*map(self._listed, set(self._publishers.values())))
-            found = {(r.publisher, r.name): r for listed in lists for r in listed}
+            found: dict[_Key, TrustRecord] = {}
+            lists = map(self._listed, set(self._publishers.values()))
+            # Waits for them all, so that none outlives the time limit.
+            for listed in await asyncio.gather(*lists, return_exceptions=True):
+                if isinstance(listed, BaseException):
+                    raise listed
+                found |= {(record.publisher, record.name): record for record in listed}
             for key, revision in seen.items():
                 _require_current(found.get(key), revision)
         return [self._note(record) for record in found.values()]
