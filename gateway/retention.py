@@ -58,4 +58,5 @@ class Retention:
 
 
 def _hidden(rewriter: Rewriter, said: Any) -> Any:
-    return rewriter.known_in(said) if isinstance(said, dict) else rewriter.known_only(said)
+    rewrite = rewriter.known_in if isinstance(said, dict) else rewriter.known_only
+    return rewrite(said)

@@ -63,7 +63,7 @@ def principal(
     if not all(re.fullmatch(NAME_LEVEL, given) for given in categories):
         raise StartupError("--category takes lower-case names, such as customer,claim.")
     key = new_key()
-    fields = {
+    fields: dict[str, object] = {
         "id": name,
         "kind": kind,
         "roles": role or [],

@@ -55,8 +55,11 @@ class Reveal {
     close.addEventListener("click", hide);
     dialog.addEventListener("mousedown", ({ target }) => target === dialog && hide());
     document.addEventListener("visibilitychange", hide);
+    const place = () => this.#place();
+    addEventListener("resize", place);
     dialog.addEventListener("close", () => {
       document.removeEventListener("visibilitychange", hide);
+      removeEventListener("resize", place);
       this.#body.replaceChildren();
       dialog.remove();
     });

@@ -66,9 +66,19 @@ export class History {
   }
 
   #draw() {
-    const focused = this.#list.querySelector(":focus")?.value;
-    this.#list.replaceChildren(...this.#listed.map((one) => el("li", "", this.#item(one))));
-    if (focused) this.#list.querySelector(`[value="${focused}"]`)?.focus();
+    const wanted = this.#listed.map((one) => this.#item(one));
+    const drawn = [...this.#list.querySelectorAll("button")];
+    // A click is lost if its button is replaced between press and release, so buttons are kept.
+    if (wanted.map(({ value }) => value).join() === drawn.map(({ value }) => value).join()) {
+      drawn.forEach((button, at) => {
+        button.ariaCurrent = wanted[at].ariaCurrent;
+        if (!button.isEqualNode(wanted[at])) button.replaceChildren(...wanted[at].childNodes);
+      });
+    } else {
+      const focused = this.#list.querySelector(":focus")?.value;
+      this.#list.replaceChildren(...wanted.map((button) => el("li", "", button)));
+      if (focused) this.#list.querySelector(`[value="${focused}"]`)?.focus();
+    }
     byId("older").hidden = !this.#next;
     byId("no-history").hidden = this.#listed.length > 0;
   }

@@ -34,10 +34,17 @@ export async function openTrace({ traceId, seq }) {
   opened?.scrollIntoView({ block: "nearest" });
 }
 
+/** A wait for approval takes minutes. */
+function elapsed(ms) {
+  if (ms < 10_000) return `+${number(ms)} ms`;
+  const seconds = Math.round(ms / 1000);
+  return seconds < 60 ? `+${seconds} s` : `+${number(Math.floor(seconds / 60))} min ${seconds % 60} s`;
+}
+
 function step(record, first, previous) {
   const { action, checks, text, tokens, textState, principal, address } = record;
   const place = PLACES[action] ?? "hub";
-  const when = previous ? `+${number(new Date(record.at) - new Date(first.at))} ms` : clock(record.at);
+  const when = previous ? elapsed(new Date(record.at) - new Date(first.at)) : clock(record.at);
   const head = el("div", "head", el("b", "", deed(action, record.decision)), ...outcome(record), el("span", "muted small", when));
   const body = el("div", "body", head);
   const add = (className, ...content) => body.append(el("div", className, ...content));
