@@ -13,7 +13,14 @@ _OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# The first line spares each context the toolbar's own renderers, which are half of its cost.
+# The list replaces Playwright's, so the second line repeats what matters of that.
+_UNUSED = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup InitialWebUI SpareRendererForSitePerProcess
+    PaintHolding HttpsUpgrades OptimizationHints PreconnectToSearch AimEnabled LensOverlay
+"""
 
 
 @contextmanager
@@ -22,7 +29,8 @@ def chromium():
     path = require("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        options = [*_OFFLINE, f"--disable-features={','.join(_UNUSED.split())}"]
+        yield playwright.chromium.launch(executable_path=path, args=options)
 
 
 @contextmanager
@@ -38,7 +46,8 @@ def watched_page(browser, **options):
         if not request.url.startswith("http://127.0.0.1:"):
             faults.append(request.url)
 
-    with browser.new_context(**{"locale": "en-GB"} | options) as context:
+    defaults = {"locale": "en-GB", "reduced_motion": "reduce"}
+    with browser.new_context(**defaults | options) as context:
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", on_console)

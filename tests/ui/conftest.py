@@ -1,6 +1,39 @@
+import json
+
 import pytest
 
+from gateway.config import hash_key
 from tests.support.browser import chromium, sign_in, watched_page
+from tests.support.lab_pod import LabPod
+from tests.support.programs import RedisServer
+from tests.support.system import System
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def system(tmp_path_factory, store):
+    """Modules share it in any order, so each undoes what it changes for others."""
+    folder = tmp_path_factory.mktemp("up")
+    pod = {"name": "lab", "publisher": "tests", "urls": ["http://127.0.0.1:*"]}
+    config = {
+        "principals": [{"id": "deputy", "roles": ["approver"], "keyHashes": [hash_key("deputy")]}],
+        "pods": [pod | {"keyHash": hash_key(LabPod.key)}],
+    }
+    (folder / "hub.yaml").write_text(json.dumps(config))
+    with System(
+        folder,
+        AXHUB_CONFIG=str(folder / "hub.yaml"),
+        AXHUB_HEARTBEAT_SECONDS="600",
+        AXHUB_REDIS_URL=store.url,
+    ) as running:
+        running.demo["keys"]["deputy"] = "deputy"
+        yield running
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +50,6 @@ def visitor(browser):
 
 @pytest.fixture
 def page(visitor, system):
-    """Signed in to the module's `system`."""
+    """Signed in as the counselor."""
     sign_in(visitor, system)
     return visitor

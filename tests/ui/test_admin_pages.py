@@ -1,6 +1,5 @@
 """The approver's and the admin's paths, on the bundled pods and one that the tests can bend."""
 
-import json
 import re
 from contextlib import contextmanager
 
@@ -9,29 +8,14 @@ from anyio.from_thread import start_blocking_portal
 from fastapi import Response
 from playwright.sync_api import expect
 
-from gateway.config import hash_key
 from hub_core.web.server import listen
 from hub_core.web.serving import serving
 from tests.support.lab_pod import FIND, PAYOUT, RRN, LabPod, manifest, marked, record
-from tests.support.system import System
+
+pytestmark = pytest.mark.xdist_group("ui")
 
 REAL_PAYOUT, CLAIMS = "payment.payout.account.update", "payment.claim.case.search"
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("up")
-    pod = {"name": "lab", "publisher": "tests", "urls": ["http://127.0.0.1:*"]}
-    config = {
-        "principals": [{"id": "deputy", "roles": ["approver"], "keyHashes": [hash_key("deputy")]}],
-        "pods": [pod | {"keyHash": hash_key(LabPod.key)}],
-    }
-    (folder / "hub.yaml").write_text(json.dumps(config))
-    settings = {"AXHUB_CONFIG": str(folder / "hub.yaml"), "AXHUB_HEARTBEAT_SECONDS": "600"}
-    with System(folder, **settings) as running:
-        running.demo["keys"]["deputy"] = "deputy"
-        yield running
 
 
 @contextmanager
@@ -45,6 +29,7 @@ def lab_copy(system):
         with portal.wrap_async_context_manager(serving(pod.app, listener)):
             pod.beat()
             yield pod
+            portal.call(pod.leave)
         portal.call(pod.hub.aclose)
 
 
@@ -74,11 +59,13 @@ def test_the_approvers_path(page, system, lab):
         return held, page.locator(f".request[data-id='{held['approvalId']}']")
 
     def change_account(digits):
-        return ask(REAL_PAYOUT, rrn="9003152234567", account=f"11077770{digits}")
+        return ask(REAL_PAYOUT, rrn="9003152234567", account=f"11066660{digits}")
 
     def times_sent(digits):
-        return sum(f"11077770{digits}" in str(one["body"]) for one in system.mci_requests())
+        return sum(f"11066660{digits}" in str(one["body"]) for one in system.mci_requests())
 
+    for left in system.request("approver", "GET", "/api/approvals").json()["approvals"]:
+        system.request("approver", "POST", f"/api/approvals/{left['approvalId']}/reject")
     become(page, "approver", "/approvals")
     expect(page.locator("#empty")).to_be_visible()
     admin(system, f"tools/{PAYOUT}/approve", **_reviewed(lab.manifests[PAYOUT]))
@@ -142,7 +129,8 @@ def test_the_approvers_path(page, system, lab):
     expect(page.locator("#empty")).to_be_visible()
     page.reload()
     endings = ["Expired", "Outcome unknown", "Failed", "Blocked", "Rejected", "Rejected"]
-    expect(page.locator("#recent header .badge")).to_have_text([*endings, "Approved"])
+    newest = page.locator("#recent .request:nth-child(-n+7) header .badge")
+    expect(newest).to_have_text([*endings, "Approved"])
     expect(page.locator(".approve:visible")).to_have_count(0)
     for _ in range(2):
         with page.expect_request(re.compile("/(api|ui)/")) as idle:

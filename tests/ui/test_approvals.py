@@ -5,16 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import answered, send, sign_in
-from tests.support.system import System
+from tests.support.browser import answered, send
+
+pytestmark = pytest.mark.xdist_group("ui")
 
 SMS, PAYOUT = "notification.message.sms.send", "payment.payout.account.update"
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory):
-    with System(tmp_path_factory.mktemp("up")) as running:
-        yield running
 
 
 def times_sent(system, digits):
@@ -119,20 +114,14 @@ def test_an_unknown_outcome_warns_and_offers_no_repeat(page):
     expect(page.locator(".approve")).to_be_hidden()
 
 
-def test_a_tool_revoked_meanwhile_is_blocked(page, tmp_path):
-    with System(tmp_path) as system:
-        sign_in(page, system)
-        card = ask_for_sms(page, "01077770008")
-        assert system.request("admin", "POST", f"/api/admin/tools/{SMS}/revoke", json={}).is_success
+def test_a_tool_revoked_meanwhile_is_blocked(page, system):
+    card, path = ask_for_sms(page, "01077770008"), f"/api/admin/tools/{SMS}"
+    revoked = system.request("admin", "POST", f"{path}/revoke").raise_for_status().json()
+    try:
         card.locator(".approve").click()
         expect(answered(page, 2).locator("summary .badge")).to_have_text("Blocked")
-        expect(page.locator(".approval footer")).to_contain_text("TOOL_REVOKED")
-        assert times_sent(system, "01077770008") == 0
-
-
-def test_an_expiry_resumes_the_conversation(visitor, tmp_path):
-    with System(tmp_path, AXHUB_APPROVAL_SECONDS="1") as system:
-        sign_in(visitor, system)
-        send(visitor, '01077770009로 "서류가 접수되었습니다" 문자 보내줘')
-        expect(answered(visitor, 2).locator("summary .badge")).to_have_text("Expired")
-        expect(visitor.locator(".approval footer")).to_contain_text("not approved in time")
+    finally:
+        seen = {"version": revoked["pin"]["version"], "revision": revoked["revision"]}
+        system.request("admin", "POST", f"{path}/restore", json=seen).raise_for_status()
+    expect(page.locator(".approval footer")).to_contain_text("TOOL_REVOKED")
+    assert times_sent(system, "01077770008") == 0

@@ -12,17 +12,13 @@ from playwright.sync_api import expect
 
 import ui
 from tests.support.programs import free_port, wait_until
-from tests.support.system import AXHUB, System, clean_environment
+from tests.support.system import AXHUB, clean_environment
 from tool_pods.sdk import console
+
+pytestmark = pytest.mark.xdist_group("ui")
 
 SEARCH, UPDATE = "payment.claim.case.search", "payment.payout.account.update"
 SMS = "notification.message.sms.send"
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory):
-    with System(tmp_path_factory.mktemp("up")) as running:
-        yield running
 
 
 def choose(page, tool, arguments=None):

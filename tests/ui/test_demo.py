@@ -5,23 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import answered, send, sign_in, sign_in_link, watched_page
-from tests.support.programs import RedisServer
-from tests.support.system import System
+
+pytestmark = pytest.mark.xdist_group("ui")
 
 RRN = "900315-2234567"
-
-
-@pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    server = RedisServer(tmp_path_factory.mktemp("redis"))
-    yield server
-    server.stop()
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory, store):
-    with System(tmp_path_factory.mktemp("up"), AXHUB_REDIS_URL=store.url) as running:
-        yield running
 
 
 @pytest.fixture
@@ -145,6 +132,9 @@ def test_a_whole_call(page, system):
     expect(page.locator(".question .chip")).to_be_focused()
     page.locator(".prose .chip", has_text="김*연").click()
     page.get_by_label("Why do you need").fill("본인 확인")
+    page.set_viewport_size({"width": 400, "height": 720})
+    expect(page.locator(".reveal")).to_be_in_viewport(ratio=1)
+    page.set_viewport_size({"width": 1280, "height": 720})
     page.keyboard.press("Enter")
     expect(page.locator(".reveal-value")).to_have_text("김서연")
     page.clock.fast_forward(10_000)
@@ -159,9 +149,14 @@ def test_a_whole_call(page, system):
     expect(answered(page, 4).locator(".prose")).to_contain_text("발송 접수")
 
     conversation = page.locator("#conversations [aria-current]").get_attribute("value")
-    page.click("#new")
+    item = page.locator(f"#conversations [value='{conversation}']")
+    # The list is refreshed between the press and the release, and the click must not be lost.
+    item.hover()
+    page.mouse.down()
+    page.dispatch_event("#new", "click")
     expect(page.locator("#welcome")).to_be_visible()
-    page.click(f"#conversations [value='{conversation}']")
+    expect(item).not_to_have_attribute("aria-current", "true")
+    page.mouse.up()
     answered(page, 4)
     kept = [
         urls,
@@ -179,31 +174,14 @@ def test_a_whole_call(page, system):
     assert system.request("counselor", "POST", "/api/chat", json=body).status_code == 404
 
 
-def test_signing_out_erases_every_open_conversation(page, system):
-    for _ in range(2):
-        page.click("#new")
-        send(page, RRN)
-        answered(page)
-    page.click("#sign-out")
-    page.wait_for_url("**/sign-in")
+def test_signing_out_erases_every_open_conversation_without_a_pages_help(session, system):
+    opened = [system.chat("counselor", RRN).conversation for _ in range(2)]
+    masks = [f"/api/conversations/{conversation}/masks" for conversation in opened]
+    assert all(session.get(path).json()["masks"] for path in masks)
+    session.post("/ui/sign-out").raise_for_status()
+    assert [system.request("counselor", "GET", path).status_code for path in masks] == [404, 404]
     listed = system.request("counselor", "GET", "/api/conversations").json()["conversations"]
-    assert len(listed) > 1
     assert all("endedAt" in one for one in listed)
-
-
-def test_a_chip_expires_on_the_open_page_and_typing_revives_it(visitor, tmp_path):
-    with System(tmp_path, AXHUB_PII_TTL_SECONDS="3") as system:
-        sign_in(visitor, system)
-        send(visitor, f"{RRN} 청구 내역 보여줘")
-        chip = visitor.locator(".question .chip").first
-        expect(chip).to_contain_text("900315-2******")
-        expect(chip).to_contain_text("Expired")
-        assert "900315" not in visitor.inner_html("#transcript")
-        chip.click()
-        expect(visitor.locator("#again")).to_be_visible()
-        visitor.keyboard.type(RRN)
-        visitor.keyboard.press("Enter")
-        expect(chip).to_contain_text("900315-2******")
 
 
 def test_language_and_theme_change_in_place_and_are_remembered(page):

@@ -7,25 +7,27 @@ import pytest
 from playwright.sync_api import expect
 
 from audit_log.events import Action
+from gateway.approvals.approval import Status
 from tests.support.browser import sign_in, watched_page
 from tests.support.streams import leaks
-from tests.support.system import System
 from ui.languages import load_messages
 
-RRN, TYPED_RRN = "9003152234567", "900315-2234567"
+pytestmark = pytest.mark.xdist_group("ui")
+
+# A customer whom no other module looks up.
+RRN, TYPED_RRN = "8805091678901", "880509-1678901"
 MASK = re.compile(r"[가-힣]\*[가-힣]|\*{4}")
 MARKUP = "=1+1 <b>보험료</b>"
 
 
 @pytest.fixture(scope="module")
-def system(tmp_path_factory):
-    with System(tmp_path_factory.mktemp("up")) as running:
-        running.chat("counselor", f"{MARKUP} {TYPED_RRN} 보험금 청구 내역 보여줘")
-        running.chat("employee", "내 연차 며칠 남았어?")
-        for _ in range(10):  # Five fall in one hour, even if it ends meanwhile.
-            call = {"name": "claim.no.such.tool", "arguments": {}}
-            running.request("counselor2", "POST", "/mcp/api/v1/tools/call", json=call)
-        yield running
+def system(system):
+    system.chat("counselor", f"{MARKUP} {TYPED_RRN} 보험금 청구 내역 보여줘")
+    system.chat("employee", "내 연차 며칠 남았어?")
+    for _ in range(10):  # Five fall in one hour, even if it ends meanwhile.
+        call = {"name": "claim.no.such.tool", "arguments": {}}
+        system.request("counselor2", "POST", "/mcp/api/v1/tools/call", json=call)
+    return system
 
 
 def open_review(page, system):
@@ -41,7 +43,10 @@ def submit(page, name, reason):
     page.keyboard.press("Escape")
 
 
-def test_every_action_has_its_words():
+def test_every_action_and_ending_has_its_words():
+    endings = {f"ending.{status}" for status in set(Status) - {Status.PENDING, Status.RUNNING}}
+    assert endings | {"ending.awaiting_approval"} <= load_messages()["ko"].keys()
+    assert load_messages()["ko"].keys() == load_messages()["en"].keys()
     assert {f"deed.{action}" for action in Action} <= load_messages()["ko"].keys()
 
 
@@ -50,10 +55,10 @@ def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
         urls = []
         page.on("request", lambda request: urls.append(request.url))
         open_review(page, system)
-        page.fill("[name=customer]", "900315")
+        page.fill("[name=customer]", RRN[:6])
         page.keyboard.press("Enter")
         expect(page.locator("#alerts")).to_contain_text("all 13 digits")
-        page.fill("[name=customer]", "900315 2234567")
+        page.fill("[name=customer]", f"{RRN[:6]} {RRN[6:]}")
         page.keyboard.press("Enter")
         expect(page.locator("#people button")).to_have_text(["reviewer", "counselor"])
         expect(page.locator("#models")).to_contain_text("Requests 2")
@@ -101,7 +106,8 @@ def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
         submit(page, "sign_off", "Nothing amiss")
         expect(page.locator("#sign-offs")).to_contain_text("Nothing amiss")
 
-        page.locator("#flags li", has_text="Repeatedly refused").get_by_role("button").click()
+        refused = page.locator("#flags li", has_text="Repeatedly refused")
+        refused.filter(has_text="counselor2").get_by_role("button").click()
         expect(page.locator("#records .result")).to_have_text(["Blocked"] * 10)
         page.get_by_role("button", name="Reset").click()
         expect(page.locator("#records tr")).to_have_count(50)
@@ -109,6 +115,22 @@ def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
         expect(page.locator("#records tr").nth(50)).to_be_visible()
     assert not leaks(" ".join(urls), RRN)
     assert not any(spelling.encode() in system.on_disk() for spelling in (RRN, TYPED_RRN))
+
+
+def test_a_requests_timeline_holds_its_approvers_steps(visitor, system):
+    arguments = {"rrn": "8805091789012", "account": "110555500001"}
+    call = {"name": "payment.payout.account.update", "arguments": arguments}
+    held = system.request("counselor", "POST", "/mcp/api/v1/tools/call", json=call).json()
+    path = f"/api/approvals/{held['approvalId']}"
+    token = system.request("approver", "GET", path).json()["arguments"]["rrn"]
+    asked = {"approvalId": held["approvalId"], "token": token, "reason": "Checking"}
+    assert system.request("approver", "POST", "/api/reveal", json=asked).status_code == 403
+    system.request("approver", "POST", f"{path}/reject", json={"reason": "No bankbook"})
+
+    open_review(visitor, system)
+    visitor.locator("#records").get_by_role("button", name="Reveal refused").first.click()
+    steps = ["Needs approval", "Reveal refused.*approver", "Rejected.*No bankbook"]
+    expect(visitor.locator(".step")).to_have_text([re.compile(step) for step in steps])
 
 
 def test_it_fits_a_phone_in_both_languages(browser, system):

@@ -11,6 +11,8 @@ from tests.support.browser import answered, send
 from tests.support.scripted_model import Pause, chunk, raw, say
 from tests.support.system import System, model_settings
 
+pytestmark = pytest.mark.xdist_group("ui-model")
+
 CUSTOMER = {"name": "최지우", "rrn": "7704052456789", "phone": "01098761234"}
 REQUESTS_PER_MINUTE = 150
 

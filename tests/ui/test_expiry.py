@@ -1,0 +1,37 @@
+"""What the chat page does when a value or a request runs out."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import answered, send
+from tests.support.system import System
+
+pytestmark = pytest.mark.xdist_group("ui-expiry")
+
+RRN = "900315-2234567"
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    hasty = {"AXHUB_PII_TTL_SECONDS": "4", "AXHUB_APPROVAL_SECONDS": "1"}
+    with System(tmp_path_factory.mktemp("up"), **hasty) as running:
+        yield running
+
+
+def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page):
+    send(page, f"{RRN} 청구 내역 보여줘")
+    chip = page.locator(".question .chip").first
+    expect(chip).to_contain_text("900315-2******")
+    expect(chip).to_contain_text("Expired")
+    assert "900315" not in page.inner_html("#transcript")
+    chip.click()
+    expect(page.locator("#again")).to_be_visible()
+    page.keyboard.type(RRN)
+    page.keyboard.press("Enter")
+    expect(chip).to_contain_text("900315-2******")
+
+
+def test_an_expiry_resumes_the_conversation(page):
+    send(page, '01077770009로 "서류가 접수되었습니다" 문자 보내줘')
+    expect(answered(page, 2).locator("summary .badge")).to_have_text("Expired")
+    expect(page.locator(".approval footer")).to_contain_text("not approved in time")
