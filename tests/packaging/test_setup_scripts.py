@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from scripts import apt, setup_environment, system_programs
+from scripts import apt, kubernetes_programs, setup_environment, system_programs
 
 
 def test_a_package_is_missing_only_without_any_sign_of_it(tmp_path):
@@ -21,6 +21,12 @@ def test_without_root_the_missing_packages_are_named(monkeypatch, capsys):
     monkeypatch.setattr(apt, "can_install", lambda: False)
     system_programs.main()
     assert capsys.readouterr().err == "Not installed, so their tests will skip: absent\n"
+
+
+def test_without_micromamba_the_kubernetes_programs_are_named(monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    kubernetes_programs.main(tmp_path / "kubernetes")
+    assert "will skip: kube-apiserver etcd kubectl" in capsys.readouterr().err
 
 
 def test_services_are_held_only_during_an_install_even_one_that_fails(tmp_path):

@@ -1,0 +1,25 @@
+"""Opens the places where outside servers are named: a folder, a cluster, or both."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from axhub.kubernetes.config import require_extra
+from axhub.server_files import ServerFiles
+from axhub.settings import Settings
+from gateway.outside.target import Source
+
+
+@asynccontextmanager
+async def open_server_sources(settings: Settings) -> AsyncIterator[list[Source]]:
+    folder = settings.mcp_servers_dir
+    files: list[Source] = [ServerFiles(folder)] if folder else []
+    if not settings.kubernetes_namespace:
+        yield files
+        return
+    require_extra()
+    from axhub.kubernetes.cluster import Cluster
+    from axhub.kubernetes.source import ClusterServers
+
+    cluster = ClusterServers(Cluster(settings.kubernetes_namespace), settings)
+    async with cluster.following():
+        yield [*files, cluster]
