@@ -1,4 +1,5 @@
-# Two targets: `hub` (the default), and `pod`, which has none of the hub's libraries.
+# Three targets: `hub` (the default), which is also the Kubernetes operator; `pod`, which has none
+# of the hub's libraries; and `adapter`, which the operator copies into a stdio server's Pod.
 ARG PYTHON_IMAGE=python:3.11-slim-bookworm
 
 FROM ${PYTHON_IMAGE} AS build
@@ -12,10 +13,14 @@ RUN uv sync --frozen --no-default-groups --no-install-project
 COPY . .
 RUN uv sync --frozen --no-default-groups --no-editable
 
+FROM build-pod AS build-adapter
+RUN apt-get update && apt-get install -y --no-install-recommends patchelf
+RUN /opt/axhub/bin/python deploy/bundle_adapter.py /opt/adapter
+
 FROM build AS build-hub
-RUN uv sync --frozen --no-default-groups --extra hub --no-install-project
+RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --no-install-project
 COPY . .
-RUN uv sync --frozen --no-default-groups --extra hub --no-editable
+RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --no-editable
 
 FROM ${PYTHON_IMAGE} AS runtime
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin axhub \
@@ -27,6 +32,9 @@ ENTRYPOINT ["axhub"]
 
 FROM runtime AS pod
 COPY --from=build-pod /opt/axhub /opt/axhub
+
+FROM runtime AS adapter
+COPY --from=build-adapter /opt/adapter /opt/adapter
 
 FROM runtime AS hub
 COPY --from=build-hub /opt/axhub /opt/axhub

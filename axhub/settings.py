@@ -17,6 +17,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from audit_log.config import RetentionConfig
+from axhub.chain_config import ChainConfig
+from axhub.kubernetes.config import ClusterConfig
 from gateway.mcp.config import McpConfig
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
@@ -24,6 +26,11 @@ from orchestrator.model.config import DEFAULT_FALLBACK, DEFAULT_MODEL, ModelConf
 
 ENV_PREFIX = "AXHUB_"
 NO_FALLBACK = "none"
+
+LogLevel = Annotated[
+    Literal["DEBUG", "INFO", "WARNING", "ERROR"],
+    BeforeValidator(lambda level: level.strip().upper()),
+]
 
 
 def split_commas(value: Any) -> Any:
@@ -42,11 +49,8 @@ class Environment(BaseSettings):
     )
 
 
-class Settings(Environment, Limits, McpConfig, RetentionConfig):
-    log_level: Annotated[
-        Literal["DEBUG", "INFO", "WARNING", "ERROR"],
-        BeforeValidator(lambda level: level.strip().upper()),
-    ] = "INFO"
+class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, ClusterConfig):
+    log_level: LogLevel = "INFO"
     config: Path | None = None
     mcp_servers_dir: Path | None = None
     redis_url: SecretStr | None = None

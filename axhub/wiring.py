@@ -1,7 +1,7 @@
 """Puts the hub together. This is the only module that knows every part."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from axhub.local.drills import DrillCall, drill_routes
 from axhub.openapi import describe_api, operation_id
 from axhub.pins import pinned_manifests
 from axhub.scaffold_routes import scaffold_routes
-from axhub.server_files import ServerFiles
+from axhub.server_sources import open_server_sources
 from axhub.settings import Settings
 from axhub.sign_in_wiring import open_sign_in
 from gateway.approvals.desk import ApprovalDesk
@@ -52,6 +52,7 @@ from gateway.sender import Sender
 from gateway.switches import KillSwitches
 from gateway.trust.admin import TrustAdmin
 from gateway.trust.archive import ManifestArchive
+from gateway.trust.registry import TrustRegistry
 from gateway.trust.sql_registry import SqlTrustRegistry
 from hub_core.caller import Attribution
 from hub_core.database import Database
@@ -130,6 +131,16 @@ def _models(settings: Settings) -> list[ChatModel]:
     return [LiteLlmModel(config) for config in settings.llms]
 
 
+def _trust_registry(
+    settings: Settings, database: Database
+) -> AbstractAsyncContextManager[TrustRegistry]:
+    if not settings.wants_chain:
+        return nullcontext(SqlTrustRegistry(database))
+    from axhub.chain_wiring import open_chain_registry
+
+    return open_chain_registry(settings)
+
+
 def _pins_for(config: HubConfig) -> list[ToolManifest]:
     pods = {(pod.publisher, pod.name) for pod in config.pods}
     return [m for m in pinned_manifests() if (m.publisher, m.name.partition(".")[0]) in pods]
@@ -144,6 +155,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             open_auditing(database, keys.audit_key, parts.data_dir, settings)
         )
         audit = auditing.log
+        trust = await closing.enter_async_context(_trust_registry(settings, database))
         model, *_ = models = _models(settings)
         for one in models:
             closing.push_async_callback(one.aclose)
@@ -157,7 +169,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         client = PodClient(keys.gateway_secret, settings)
         closing.push_async_callback(client.aclose)
         kinds, archive = tokeniser.grammar.kinds, ManifestArchive(database)
-        sources = [ServerFiles(settings.mcp_servers_dir)] if settings.mcp_servers_dir else []
+        sources = await closing.enter_async_context(open_server_sources(settings))
         outside = OutsideServers(sources, archive.outside_terms, kinds, settings)
         await closing.enter_async_context(outside.running())
         calls, turns = Tasks(), Tasks()
@@ -172,9 +184,10 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
 
         closing.push_async_callback(drain)
         registry = Registry(redis, config, client, kinds, settings.heartbeat_seconds)
-        routing, trust = Routing(registry, config, outside), SqlTrustRegistry(database)
+        routing = Routing(registry, config, outside)
         trust_admin = TrustAdmin(trust, archive, routing, audit)
-        await trust_admin.adopt_bundled(Attribution.of_the_hub(), _pins_for(config))
+        if not settings.wants_chain:
+            await trust_admin.adopt_bundled(Attribution.of_the_hub(), _pins_for(config))
         policy, switches, breakers = config.policy, KillSwitches(database), Breakers(settings)
         judge = Judge(routing, trust, policy, switches, breakers, tokeniser, references, settings)
         outside_calls = OutsideCalls(outside, grants, tokeniser.grammar, settings)
