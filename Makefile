@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up setup test lint programs
+.PHONY: up setup test lint programs bench
 .NOTPARALLEL:
 
 # Options go in ARGS: make up ARGS="--port 9000"
@@ -24,3 +24,6 @@ lint: setup
 
 programs: setup
 	@$(BIN)/python -m scripts.system_programs
+
+bench: setup
+	@$(BIN)/python -m bench.compare $(ARGS)

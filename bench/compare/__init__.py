@@ -1,0 +1,1 @@
+"""Measures the hub side by side with its peers: `make bench`."""

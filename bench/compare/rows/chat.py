@@ -1,0 +1,104 @@
+"""The first token, the CPU for a chunk, and a long conversation."""
+
+import statistics
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+from bench.compare.clients import Answer, ChatClient
+from bench.compare.rounds import Figures, Sample, cpu_ms, interleave, repeat
+from bench.compare.servers.model import Script
+from bench.compare.stage import Stage, System
+
+_PACED = Script(chunks=200, gap_seconds=0.005)
+_BURST = Script(chunks=200)
+_SHORT = Script(chunks=20)
+_PACED_ANSWERS_A_ROUND = 2
+_CONVERSATIONS_A_ROUND = 3
+LAST_TURN = 50
+OWN_API = "axhub-api"
+
+
+class Conversation:
+    """Over chat completions, where the client sends the history, or over the hub's own API."""
+
+    def __init__(self, stage: Stage, system: System, script: Script, own_api: bool) -> None:
+        self._client = ChatClient(stage.http, system.url, system.key)
+        self._payloads, self._system, self._script = stage.payloads, system, script
+        self._own_api = own_api
+        self._id: str | None = None
+        self._history: list[dict[str, str]] = []
+
+    async def say(self) -> Answer:
+        message = self._payloads.message()
+        if self._own_api:
+            answer = await self._client.turn(message.text, self._id, Answer())
+            self._id = answer.events["start"]["conversationId"]
+        else:
+            self._history.append({"role": "user", "content": message.text})
+            answer = await self._client.complete(self._history, self._system.model or "")
+            self._history.append({"role": "assistant", "content": answer.text})
+        answer.check(self._script, message, message.planted if self._system.hides_values else ())
+        return answer
+
+
+Start = Callable[[], Conversation]
+
+
+async def _measure(
+    stage: Stage,
+    systems: Mapping[str, System],
+    script: Script,
+    one_round: Callable[[System, Start], Awaitable[Sample]],
+    rounds: int,
+) -> Figures:
+    chatting = {name: system for name, system in systems.items() if system.model}
+    if "axhub" in chatting:
+        chatting[OWN_API] = chatting["axhub"]
+    await stage.play(script)
+    lanes = {
+        name: partial(one_round, one, partial(Conversation, stage, one, script, name == OWN_API))
+        for name, one in chatting.items()
+    }
+    return await interleave(lanes, rounds)
+
+
+async def measure_first_token(stage: Stage, systems: Mapping[str, System]) -> Figures:
+    async def one_round(system: System, start: Start) -> Sample:
+        waits: list[float] = []
+
+        async def work() -> int:
+            for _ in range(_PACED_ANSWERS_A_ROUND):
+                waits.append((await start().say()).first_token_seconds)
+            return len(waits) * _PACED.chunks
+
+        return await cpu_ms(system, work) | {"firstTokenMs": statistics.median(waits) * 1000}
+
+    return await _measure(stage, systems, _PACED, one_round, stage.rounds)
+
+
+async def measure_chunks(stage: Stage, systems: Mapping[str, System]) -> Figures:
+    async def one_round(system: System, start: Start) -> Sample:
+        sample = await repeat(system, [lambda: start().say()], stage.round_seconds)
+        return {metric: sample[metric] / _BURST.chunks for metric in ("cpuMs", "helpersCpuMs")}
+
+    return await _measure(stage, systems, _BURST, one_round, stage.rounds)
+
+
+async def measure_turns(stage: Stage, hub: System) -> Figures:
+    async def one_round(system: System, start: Start) -> Sample:
+        conversations = [start() for _ in range(_CONVERSATIONS_A_ROUND)]
+
+        async def one_turn_each() -> int:
+            for conversation in conversations:
+                await conversation.say()
+            return len(conversations)
+
+        first = await cpu_ms(system, one_turn_each)
+        for _ in range(LAST_TURN - 3):
+            await one_turn_each()
+        # Lets the turn before the last settle.
+        await cpu_ms(system, one_turn_each)
+        last = await cpu_ms(system, one_turn_each)
+        return {"firstCpuMs": first["cpuMs"], "lastCpuMs": last["cpuMs"]}
+
+    return await _measure(stage, {"axhub": hub}, _SHORT, one_round, min(stage.rounds, 3))

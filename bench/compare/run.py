@@ -1,0 +1,127 @@
+"""One run: starts the chosen systems, and measures the chosen rows."""
+
+import asyncio
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
+
+from bench.compare.processes import NotMeasuredError, Processes
+from bench.compare.result import Result
+from bench.compare.rounds import Figures, note
+from bench.compare.rows.calls import measure_calls, to_pod
+from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
+from bench.compare.rows.streams import measure_streams
+from bench.compare.stage import Stage, System
+from bench.compare.systems.floor import start_floor
+from bench.compare.systems.hub import start_hub
+from bench.compare.systems.installing import OUTPUT, install
+
+ROWS = ("pod", "server", "first-token", "chunk", "turns", "tools", "streams")
+_CALL_ROWS, _CHAT_ROWS = {"pod", "server"}, {"first-token", "chunk"}
+# How each starts, and the rows that it takes part in.
+_OTHERS: dict[str, tuple[Callable[[Stage], Awaitable[System]], set[str]]] = {
+    "floor": (start_floor, _CALL_ROWS | _CHAT_ROWS),
+}
+SYSTEMS = ("axhub", *_OTHERS)
+_FEW_TOOLS, _MANY_TOOLS = 20, 2000
+
+
+@dataclass(frozen=True)
+class Options:
+    rows: tuple[str, ...] = ROWS
+    systems: tuple[str, ...] = SYSTEMS
+    rounds: int = 7
+    round_seconds: float = 0.6
+    streams: int = 500
+    stream_seconds: float = 600
+    postgres: bool = False
+    profile: bool = False
+
+
+async def run(options: Options) -> Result:
+    result = Result.begin("PostgreSQL" if options.postgres else "SQLite", options.rounds)
+    # Small writes to the system's temporary folder may never reach a disk.
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(dir=OUTPUT) as folder,
+        Processes(Path(folder)) as processes,
+    ):
+        async with ClientSession(
+            # Shorter than any server's, so that none closes a connection as we use it.
+            connector=TCPConnector(limit=0, keepalive_timeout=2),
+            timeout=ClientTimeout(sock_read=180),
+            cookie_jar=DummyCookieJar(),
+        ) as http:
+            stage = await Stage(processes, http, options.rounds, options.round_seconds).opened()
+            systems = await _start_systems(stage, options, result)
+            for name, measure in _measurements(stage, systems, options).items():
+                note(f"Measuring {name}")
+                async with _profiled(systems.get("axhub") if options.profile else None, name):
+                    result.add(name, await measure())
+    return result
+
+
+async def _start_systems(stage: Stage, options: Options, result: Result) -> dict[str, System]:
+    systems = {}
+    if "axhub" in options.systems:
+        systems["axhub"] = hub = await start_hub(stage, "axhub", _FEW_TOOLS, options.postgres)
+        note(f"The hub has pid {hub.counted['server'].pid}; logs are in {stage.processes.folder}")
+    for name, (start, rows) in _OTHERS.items():
+        if name in options.systems and rows & set(options.rows):
+            note(f"Starting {name}")
+            try:
+                systems[name] = await start(stage)
+            except NotMeasuredError as error:
+                result.not_measured[name] = str(error)
+    return systems
+
+
+def _measurements(
+    stage: Stage, systems: dict[str, System], options: Options
+) -> dict[str, Callable[[], Awaitable[Figures]]]:
+    rows = set(options.rows)
+    callers = {name: system for name, system in systems.items() if name != "axhub"}
+    wanted: dict[str, Callable[[], Awaitable[Figures]]] = {
+        "calls": lambda: measure_calls(stage, callers),
+        "first-token": lambda: measure_first_token(stage, systems),
+        "chunk": lambda: measure_chunks(stage, systems),
+    }
+    if hub := systems.get("axhub"):
+        ours = {"pod": to_pod(hub), "server": hub}
+        callers |= {f"axhub-{row}": system for row, system in ours.items() if row in rows}
+
+        async def measure_tools() -> Figures:
+            big = await start_hub(stage, "axhub-big", _MANY_TOOLS, options.postgres)
+            note(f"The hub with {_MANY_TOOLS} tools has pid {big.counted['server'].pid}")
+            return await measure_calls(stage, {"few": to_pod(hub), "many": to_pod(big)})
+
+        wanted |= {
+            "tools": measure_tools,
+            "turns": lambda: measure_turns(stage, hub),
+            "streams": lambda: measure_streams(stage, hub, options.streams, options.stream_seconds),
+        }
+    if rows & _CALL_ROWS:
+        rows.add("calls")
+    return {name: measure for name, measure in wanted.items() if name in rows}
+
+
+@asynccontextmanager
+async def _profiled(hub: System | None, row: str) -> AsyncIterator[None]:
+    if hub is None:
+        yield
+        return
+    output = OUTPUT / f"{row}.folded"
+    options = ["--pid", str(hub.counted["server"].pid), "--format", "raw", "--output", str(output)]
+    spy = await asyncio.create_subprocess_exec(
+        await install("py-spy") / "py-spy", "record", "--nonblocking", "--gil", *options
+    )
+    try:
+        yield
+    finally:
+        spy.send_signal(signal.SIGINT)
+        await spy.wait()

@@ -1,0 +1,1 @@
+"""Starts and tunes each system under test."""
