@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from scripts import apt, conformance_suite
+from scripts import apt, conformance_suite, kubernetes_programs
 
 # Debian package: what shows that it is there, as a program on PATH or a pattern from the root.
 NEEDED: Mapping[str, Sequence[str]] = {
@@ -15,6 +15,7 @@ NEEDED: Mapping[str, Sequence[str]] = {
     "fonts-noto-cjk": ["/usr/share/fonts/**/NotoSansCJK*"],
     "nginx-light": ["nginx", "/usr/sbin/nginx"],
     "npm": ["npm"],
+    "patchelf": ["patchelf"],
     "docker-compose": ["docker-compose", "/usr/lib*/docker/cli-plugins/docker-compose"],
 }
 
@@ -41,3 +42,4 @@ def main() -> None:
 if __name__ == "__main__":
     main()
     conformance_suite.main()
+    kubernetes_programs.main()
