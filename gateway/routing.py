@@ -37,6 +37,7 @@ class Routing:
 
     async def find(self, name_or_alias: str, trace: Trace, *, afresh: bool = False) -> Offers:
         """`afresh` asks the pods what they serve now, instead of at their last heartbeat."""
+        await self.outside.wait_for_server_of(name_or_alias)
         catalogue, outside = await self.catalogues()
         if offers := outside.offers.get(outside.names_by_alias.get(name_or_alias, name_or_alias)):
             return await self._outside_now(offers[0]) if afresh or not offers[0].origins else offers

@@ -70,8 +70,9 @@ def approve(
             typer.echo(f"{name} is already approved.")
             return
         typer.echo(printable(served["diff"]))
-        if terms:
-            typer.echo(printable(f"On these terms: {json.dumps(terms, ensure_ascii=False)}"))
+        # Earlier terms carry over to a changed tool, and its diff does not show them.
+        if shown := terms or served["manifest"].get("terms"):
+            typer.echo(printable(f"On these terms: {json.dumps(shown, ensure_ascii=False)}"))
         if not yes:
             typer.confirm(f"Approve {name}?", abort=True)
         reviewed = {

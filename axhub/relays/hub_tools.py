@@ -39,7 +39,10 @@ class HubTools:
         try:
             return await self._ask(lambda session: session.list_tools())
         except (NotSentError, NoAnswerError) as error:
-            raise MCPError(types.INTERNAL_ERROR, ": ".join(_fault(error))) from None
+            # Listing changes nothing, so no outcome is in doubt.
+            lost = ("HUB_UNAVAILABLE", f"The hub's answer was lost: {error}.")
+            fault = lost if isinstance(error, NoAnswerError) else _fault(error)
+            raise MCPError(types.INTERNAL_ERROR, ": ".join(fault)) from None
 
     async def call(self, call: types.CallToolRequestParams) -> Answer:
         named = (call.meta or {}).get("conversationId")

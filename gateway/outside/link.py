@@ -21,6 +21,7 @@ log = get_logger("outside")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _STEADY_SECONDS = 30
 _LOOK_SECONDS = 10
+_STARTING = "it is starting"
 
 
 class Link:
@@ -34,7 +35,7 @@ class Link:
         self.target = target
         self.listed: list[JsonObject] = []
         """As it last was, also while the server is down."""
-        self.reason: str | None = "it is starting"
+        self.reason: str | None = _STARTING
         """None while it is ready."""
         self._http = http
         self._limits = limits
@@ -48,6 +49,10 @@ class Link:
         # Unlike a task's own cancel, this lets the SDK finish stopping a child.
         self._scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._run())
+
+    @property
+    def is_starting(self) -> bool:
+        return self.reason == _STARTING
 
     async def aclose(self) -> None:
         self._scope.cancel()

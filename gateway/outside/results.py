@@ -1,21 +1,53 @@
 """An outside server's result, reduced to what the detector can read."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from hub_core.bounded_json import is_deeper, parse_json
 from hub_core.errors import BadRequestError
 from hub_core.pod_protocol import PodFailure, PodReply
 from hub_core.wire import JsonObject
-from pii_gateway.documents import rewrite, unescaped
+from pii_gateway.documents import Leaf, rewrite, unescaped
 from pii_gateway.fields import Field
 
 _LONGEST_ERROR = 2000
+_WITHHELD = "[withheld]"
+# A `data:` URI, or base64 that is too long to be an id or a hash: in one piece, or in lines.
+_ENCODED = re.compile(
+    r"(?i:data:[\w/+.;=-]{0,100};base64,)[\w+/=%-]*|(?<![A-Za-z0-9+/])(?:"
+    r"[A-Za-z0-9+/]{200,}|(?:[A-Za-z0-9+/]{60,76}\r?\n){3,}[A-Za-z0-9+/]*)=*",
+    re.ASCII,
+)
+
+
+class _Sieve:
+    """Takes out what the detector cannot read, and counts it."""
+
+    def __init__(self, blocks: list[JsonObject]) -> None:
+        # A server often repeats a picture or a file in `structuredContent`.
+        binary = (b.get("data") or b.get("resource", {}).get("blob") for b in blocks)
+        self._binary = set(filter(None, binary))
+        self.count = 0
+
+    def leaf(self, leaf: Leaf) -> Any:
+        return self.text(leaf.value) if isinstance(leaf.value, str) else leaf.value
+
+    def text(self, text: str) -> str:
+        return _WITHHELD if text in self._binary else _ENCODED.sub(self._withheld, unescaped(text))
+
+    def _withheld(self, found: re.Match[str]) -> str:
+        # Base64 has both cases. A list of hashes has not.
+        if ":" not in found[0] and found[0] in (found[0].lower(), found[0].upper()):
+            return found[0]
+        self.count += 1
+        return _WITHHELD
 
 
 def refusal(message: str) -> PodReply:
-    said = unescaped(message).strip() or "The tool reported an error."
+    said = _Sieve([]).text(message).strip() or "The tool reported an error."
     # Cutting it short could leave half a value that no longer looks like one.
     kept = said if len(said) <= _LONGEST_ERROR else "The tool's error is too long to pass on."
     return PodReply(error=PodFailure(code="TOOL_ERROR", message=kept))
@@ -34,12 +66,9 @@ def reply_of(result: JsonObject, max_depth: int) -> PodReply:
         withheld += 1
     elif structured is not None:
         reduced["structuredContent"] = structured
-    plain = rewrite(
-        reduced,
-        Field.of({}),
-        lambda leaf: unescaped(leaf.value) if isinstance(leaf.value, str) else leaf.value,
-    )
-    if withheld:
+    sieve = _Sieve(blocks)
+    plain = rewrite(reduced, Field.of({}), sieve.leaf)
+    if withheld := withheld + sieve.count:
         plain["note"] = f"Parts withheld, as images, audio and files cannot be scanned: {withheld}."
     return PodReply(result=plain)
 
@@ -50,8 +79,9 @@ def _texts(blocks: list[JsonObject]) -> Iterator[str]:
             yield block["text"]
         elif block["type"] == "resource" and "text" in block["resource"]:
             yield block["resource"]["text"]
-        elif block["type"] == "resource_link" and not block["uri"].startswith("data:"):
-            yield " ".join(block[key] for key in ("name", "uri", "description") if block.get(key))
+        elif block["type"] == "resource_link" and not block["uri"].lower().startswith("data:"):
+            parts = (block["name"], unquote(block["uri"]), block.get("description"))
+            yield " ".join(filter(None, parts))
 
 
 def _read(text: str, max_depth: int) -> Any:

@@ -114,6 +114,12 @@ class OutsideServers:
         self._built = (pods, built)
         return built
 
+    async def wait_for_server_of(self, tool: str) -> None:
+        """A server that is starting has listed nothing yet, so its tools would seem unknown."""
+        for link in list(self.links.values()):
+            if link.is_starting and tool.startswith(f"{link.target.spec.tools_prefix}_"):
+                await link.look_again()
+
     def serves(self, offer: Offer) -> bool:
         """Whether its server lists, right now, the very manifest that was judged."""
         link = self.links.get(offer.pod.name)

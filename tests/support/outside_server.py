@@ -6,6 +6,7 @@ It lists `tools.json`, notes each start and call in `log.jsonl`, and answers wit
 import json
 import os
 import sys
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def answer(message):
         result = json.loads((FOLDER / "reply.json").read_bytes())
         if result == "die":
             os._exit(1)
+        if result == "hang":
+            time.sleep(120)
     return json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 

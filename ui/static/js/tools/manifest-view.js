@@ -41,7 +41,7 @@ export function manifestView({ manifest, manifestHash, pod, diff }, { rule, rece
     el("blockquote", "", spelledOut(manifest.description)),
     facts(
       ["sheet.version", manifest.version, " ", el("code", "muted", manifestHash.slice(0, 12))],
-      ["catalogue.pod", `${pod} · ${manifest.routingType} ${spelledOut(manifest.interfaceId ?? "")}`],
+      [manifest.server ? "servers.server" : "catalogue.pod", `${pod} · ${manifest.routingType} ${spelledOut(manifest.interfaceId ?? "")}`],
       ["sheet.category", el("code", "", manifest.categoryKey)],
       ["sheet.effect", say(`sheet.${effect}`)],
       ["catalogue.permissions", codes(manifest.permissions)],

@@ -22,7 +22,7 @@ function card({ name, status, transportType, toolsPrefix, categoryKey }, hub, op
     "article",
     "pod server",
     el("header", "", el("h2", "", name), status.ready ? badge("good", "servers.ready") : badge("bad", "servers.not_ready")),
-    status.reason ? el("p", "notice bad", el("b", "", say("servers.why")), " ", spelledOut(status.reason)) : "",
+    status.reason ? el("p", "notice bad", el("span", "", el("b", "", say("servers.why")), " ", spelledOut(status.reason))) : "",
     rows.some(Boolean) ? facts(...rows.filter(Boolean)) : "",
   );
 }
