@@ -165,7 +165,9 @@ class Chat:
         scope = ref.scope
         try:
             async with self.running.holding(ref) as live:
-                history = History(self.store, scope, await self.store.load(scope))
+                history = History(
+                    self.store, scope, await self.store.load(scope), live.require_lease
+                )
                 context = TurnContext(
                     self.services,
                     request.caller,
@@ -173,6 +175,7 @@ class Chat:
                     request.group,
                     history,
                     live.emit,
+                    live.commit,
                     ref.turn,
                 )
                 with live.watched():

@@ -1,6 +1,6 @@
 """One conversation's messages during a turn, kept valid for any provider."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import islice, takewhile
 
 from hub_core.masked import Masked
@@ -19,10 +19,17 @@ _INTERRUPTED = problem(
 
 
 class History:
-    def __init__(self, store: ConversationStore, scope: Scope, messages: list[Message]) -> None:
+    def __init__(
+        self,
+        store: ConversationStore,
+        scope: Scope,
+        messages: list[Message],
+        require_lease: Callable[[], Awaitable[None]],
+    ) -> None:
         self.messages = messages
         self._store = store
         self._scope = scope
+        self._require_lease = require_lease
         self._unsaved: set[int] = set()
         self._answer_open_calls()
 
@@ -92,6 +99,7 @@ class History:
 
     async def save(self) -> None:
         if self._unsaved:
+            await self._require_lease()
             unsaved = {at: self.messages[at] for at in self._unsaved}
             await self._store.save(self._scope, unsaved, len(self.messages))
             self._unsaved.clear()

@@ -12,6 +12,7 @@ from hub_core.bounded_json import is_deeper
 from hub_core.errors import HubError
 from hub_core.manifest import canonical_hash
 from hub_core.masked import Masked
+from hub_core.tasks import uninterrupted
 from orchestrator import events
 from orchestrator.model.failures import another_model_may_help
 from orchestrator.model.interface import (
@@ -73,13 +74,14 @@ class ModelSteps:
         try:
             reply = await self._stream(window.request, shown)
         except BaseException as error:
-            if shown or isinstance(error, ModelError):
-                # The caller has read this much, so a reviewer must be able to.
-                code = error.code if isinstance(error, ModelError) and not shown else "INCOMPLETE"
-                with suppress(HubError):
-                    await self._take_note(window, Reply("".join(shown)), code)
+            failure = error if isinstance(error, ModelError) and not shown else None
+            # The caller has read this much, so a reviewer must be able to.
+            part, code = Reply("".join(shown)), failure.code if failure else "INCOMPLETE"
+            has_worked = not failure or failure.is_after_first_token
+            with suppress(HubError):
+                await uninterrupted(self._take_note(window if has_worked else None, part, code))
             raise
-        return reply, await self._take_note(window, reply)
+        return reply, await uninterrupted(self._take_note(window, reply))
 
     def _window(self, tools: Sequence[Tool]) -> Window:
         turn = self._turn
@@ -91,19 +93,23 @@ class ModelSteps:
         request = ModelRequest(prompt, messages, [offered(tool) for tool in tools])
         return fit(request, turn.services.limits.model_context_tokens)
 
-    async def _take_note(self, window: Window, reply: Reply, code: str | None = None) -> Masked:
-        usage = reply.usage
-        if self.model.is_llm and not usage.total_tokens and (reply.text or reply.calls):
+    async def _take_note(
+        self, window: Window | None, reply: Reply, code: str | None = None
+    ) -> Masked:
+        """With no window, the model turned the request away, which costs nothing."""
+        usage, ledger = reply.usage, self._turn.services.ledger
+        if window and self.model.is_llm and not usage.total_tokens:
             # Or stopping each turn just before its end would cost nothing.
-            written = estimated_tokens(reply.text)
+            written = estimated_tokens(reply.text + "".join(map(str, reply.calls)))
             usage = Usage(
                 prompt_tokens=window.tokens,
                 completion_tokens=written,
                 total_tokens=window.tokens + written,
+                cost=usage.cost or await ledger.usual_cost(window.tokens + written),
             )
         self.usage += usage
         if usage.total_tokens:
-            await self._turn.services.ledger.add(self._turn.caller.principal.id, usage)
+            await ledger.add(self._turn.caller.principal.id, usage)
         return await self._record_reply(reply, code)
 
     async def _stream(self, request: ModelRequest, shown: list[str]) -> Reply:

@@ -42,6 +42,9 @@ async def _run_together(context: TurnContext, rulings: list[Ruling]) -> bool:
         context.send_masks(ruling.held)
         arguments = ruling.arguments.recorded
         context.emit(events.ToolCalled(id=ruling.call.id, name=ruling.name, arguments=arguments))
+    if not all(map(_only_reads, rulings)):
+        # If this replica dies now, whoever replays the turn must see that the write may have run.
+        await context.commit()
     answers = await asyncio.gather(*(_timed(context, ruling) for ruling in rulings))
     held = {token: entry for outcome, _ in answers for token, entry in outcome.held.items()}
     await context.apply_to_history(held)

@@ -45,7 +45,10 @@ class Turn:
             return masker.typed(message or "", question, earlier)
 
         masked = await services.tokeniser.run(context.scope, mask)
-        await context.apply_to_history(masked.held)
+        # No model has read a client's own history yet, so a miss there can still be kept from it.
+        is_retold = history.first_unsaved < len(history.messages)
+        is_news = not context.applied.issuperset(masked.held)
+        await context.apply_to_history(masked.held, in_any_spelling=is_retold and is_news)
         subjects = context.subjects_in(masked.output, masked.held)
         if message is None:
             self._prepare_to_resume(answered, waiting)

@@ -1,6 +1,6 @@
 """What every part of one turn shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from audit_log.events import AuditEvent
@@ -16,6 +16,7 @@ from orchestrator.history import History
 from orchestrator.model.interface import ChatModel
 from orchestrator.usage import Ledger
 from pii_gateway.entries import Entries, Scope
+from pii_gateway.masker import Masker
 from pii_gateway.own_words import own_words
 from pii_gateway.tokeniser import Tokeniser, display_masks
 
@@ -40,6 +41,7 @@ class TurnContext:
     group: ToolGroup
     history: History
     emit: Callable[[events.Event], None]
+    commit: Callable[[], Awaitable[None]]
     turn: str
     instructions: Masked = field(default=own_words(""))
     """A client's own system prompt."""
@@ -62,10 +64,15 @@ class TurnContext:
             self.emit(events.Masks(display_masks(unsent)))
 
     async def apply_to_history(self, held: Entries, *, in_any_spelling: bool = False) -> None:
-        """Masks, in earlier messages, what the detector missed there and the vault now holds."""
+        """Masks, in earlier messages and instructions, what was missed and the vault now holds."""
         learnt = [entry for token, entry in held.items() if token not in self.applied]
         self.applied.update(held)
         values = [entry.value for entry in learnt if entry.is_restorable and not entry.typed_guess]
         places = self.history.places_of(None if in_any_spelling else values)
-        if places:
-            await self.services.tokeniser.run(self.scope, lambda m: self.history.remask(places, m))
+
+        def remask(masker: Masker) -> None:
+            self.history.remask(places, masker)
+            self.instructions = masker.known_only(self.instructions)
+
+        if places or (self.instructions and (values or in_any_spelling)):
+            await self.services.tokeniser.run(self.scope, remask)

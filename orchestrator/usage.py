@@ -47,6 +47,14 @@ class Ledger:
 
         await self._database.write(write)
 
+    async def usual_cost(self, tokens: int) -> float | None:
+        """At everyone's average price of the last 31 days. None if no cost has been reported."""
+        price = sa.select(sa.func.sum(table.c.cost) / sa.func.sum(table.c.total_tokens)).where(
+            table.c.day > self._clock().date() - timedelta(days=31), table.c.cost > 0
+        )
+        found = await self._database.read(lambda db: db.scalar(price))
+        return float(found) * tokens if found else None
+
     async def of(self, principal: str) -> Spending:
         nothing = Spending(principal=principal, budget=self._policy.budget_for(principal))
         return next(iter(await self.this_month(table.c.principal == principal)), nothing)

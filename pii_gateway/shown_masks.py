@@ -4,19 +4,31 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from hub_core.tokens import SUFFIX_LENGTH, TokenGrammar
+from hub_core.tokens import SUFFIX_LENGTH, TokenGrammar, kind_of
 from pii_gateway.entries import Entries
 from pii_gateway.tokeniser import display_masks
 
 UNKNOWN = "[HIDDEN]"
 """Stands for a mask whose value cannot be told for sure."""
 
+_LETTER = r"[^\W\d_가-힣]"
+_NO_ASCII_BEFORE = r"(?<![0-9A-Za-z])"
+# Each form may stand inside Markdown's own stars, which alone are no mask.
 _ANY_MASK = re.compile(
-    r"(?<![가-힣])[가-힣](?:\*[가-힣]|(?<!\*.)\*{2,3}[가-힣]|(?<!\*.)\*(?!\*))"
-    r"|(?<![가-힣])[가-힣]{1,9}[시도군구](?: [가-힣]{1,9}[시군구])? \*{4}"
-    r"|\d{4}-\*\*-\*\*"
-    r"|(?<![\w*+-])[\dA-Za-z+][\dA-Za-z-]{0,12}\*{3,}(?:[*-]*[\d@][\w.-]*|[*-]*)",
-    re.ASCII,
+    "|".join(
+        [
+            r"(?:[!-)+-?A-~]{2})?\*{3}@[A-Za-z0-9.-]*[A-Za-z0-9]",
+            r"(?<![가-힣])[가-힣]{1,9}[시도군구](?: [가-힣]{1,9}[시군구])? \*{4}",
+            r"(?<=\*\*)[가-힣](?:\*{2,}[가-힣]|\*)(?=\*\*)",
+            r"(?<![가-힣])[가-힣]\*[가-힣]",
+            r"(?<!\w)(?<!\*)[가-힣](?:\*{2,}[가-힣]|\*(?!\*))",
+            rf"{_NO_ASCII_BEFORE}{_LETTER}\*+(?:(?: \*)? {_LETTER}\*+)+",
+            r"\d{4}-\*\*-\*\*|\d{6}-\d\*+",
+            rf"{_NO_ASCII_BEFORE}[\d+][\d-]{{0,12}}\*{{3,}}(?:-[*-]*\d+|\d+|[*-]*)",
+            rf"{_NO_ASCII_BEFORE}(?:(?<!\*)[A-Za-z]\*{{3,}}|[0-9A-Za-z]{{1,3}}\*{{4,}})",
+            r"(?<![가-힣])[가-힣]{1,2}\*{4,}",
+        ]
+    )
 )
 
 
@@ -55,34 +67,79 @@ class MaskingStream:
 class ShownMasks:
     """The masks that one conversation has shown."""
 
-    def __init__(self, shown: Collection[str], held: Entries) -> None:
-        masks = display_masks({token: held[token] for token in set(shown) if token in held})
+    def __init__(
+        self, shown: Collection[str], held: Entries, replies: str = "", foreign: str = ""
+    ) -> None:
+        """`replies` is all that the client says it was shown, and `foreign` the part of that
+        which came from some other conversation."""
+        masks = display_masks(held) if shown else {}
+        # Any value may have been shown, in a reply that was stopped or has been edited since.
         owners = Counter(masks.values())
         # A value that has expired may have had the same mask as one that is still held.
-        expired_kinds = {token[: -SUFFIX_LENGTH - 1] for token in shown if token not in held}
+        expired_kinds = {kind_of(token) for token in shown if token not in held}
+        elsewhere = _masks_in(foreign)
+
+        def is_sure(token: str) -> bool:
+            is_unique = owners[masks[token]] == 1 and not _masks_in(masks[token]) & elsewhere
+            return is_unique and held[token].kind not in expired_kinds
+
         self._tokens: Mapping[str, str] = {
-            mask: token if owners[mask] == 1 and held[token].kind not in expired_kinds else UNKNOWN
-            for token, mask in masks.items()
-            if mask.strip("*")
+            masks[token]: token if is_sure(token) else UNKNOWN
+            for token in set(shown) & masks.keys()
+            if masks[token].strip("*")
         }
+        self._seen = _masks_in("\n".join([replies, *owners]))
         longest_first = sorted(self._tokens, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(_alone, longest_first)) or "(?!)")
+        known = "|".join(map(_alone, longest_first)) or "(?!)"
+        self._pattern = re.compile(rf"(?P<bold>(?<!\*)\*\*)?(?P<mask>{known})")
 
     def to_tokens(self, text: str) -> str:
         """For what a user wrote, who may also type a partly hidden number of their own."""
-
-        def token(mask: re.Match[str]) -> str:
-            following = text[mask.end() : mask.end() + 1]
-            return self._tokens[mask[0]] + " " * (following.isascii() and following.isalnum())
-
-        return self._pattern.sub(token, text)
+        return _ANY_MASK.sub(
+            lambda mask: UNKNOWN if _legible(mask[0]) in self._seen else mask[0], self._known(text)
+        )
 
     def to_tokens_or_unknown(self, text: str) -> str:
-        return _ANY_MASK.sub(UNKNOWN, self.to_tokens(text))
+        return _ANY_MASK.sub(UNKNOWN, self._known(text))
+
+    def _known(self, text: str) -> str:
+        def token(found: re.Match[str]) -> str:
+            following = found.string[found.end() : found.end() + 1]
+            gap = " " * (following.isascii() and following.isalnum())
+            return (found["bold"] or "") + self._tokens[found["mask"]] + gap
+
+        return self._pattern.sub(token, _without_escapes(text))
 
 
 def _alone(mask: str) -> str:
-    """Not as part of a longer name or number."""
-    return rf"(?<![0-9A-Za-z가-힣]){re.escape(mask)}(?![0-9])" + (
-        "(?![가-힣])" if re.fullmatch(r"[가-힣]\*", mask) else ""
-    )
+    """Not as part of a longer name, number or address."""
+    before, after = rf"{_NO_ASCII_BEFORE}(?<![0-9*]-)", r"(?![0-9])"
+    if re.match("[가-힣]", mask):
+        before += "(?<![가-힣])"
+    if "@" in mask:
+        before, after = before + r"(?<![0-9A-Za-z][._+-])", r"(?![.-]?[A-Za-z0-9])"
+    elif re.fullmatch(r"[^\W\d]\*+(?: [^\W\d]?\*+)*", mask):
+        # The stars count a name's letters, so one more star is another name.
+        before += r"(?<![A-Za-z*]\* )" if mask.isascii() else ""
+        after += rf"(?=(?(bold)(?:\*\*)?)(?!\*| {_LETTER}\*))"
+        if re.fullmatch(r"[가-힣]\*", mask):
+            after += "(?![가-힣])"
+    return before + re.escape(mask) + after
+
+
+def _masks_in(text: str) -> set[str]:
+    return set(map(_legible, _ANY_MASK.findall(_without_escapes(text))))
+
+
+def _legible(mask: str) -> str:
+    return "".join(filter(str.isalnum, mask))
+
+
+def _without_escapes(text: str) -> str:
+    """Markdown editors write a mask's stars with backslashes."""
+
+    def line(escaped: str) -> str:
+        plain = escaped.replace("\\*", "*")
+        return plain if plain == escaped or _ANY_MASK.search(plain) else escaped
+
+    return "\n".join(map(line, text.split("\n")))

@@ -95,6 +95,15 @@ class ApprovalDesk:
         await self._decidable(caller, approval_id)
         return await self.gateway.tasks.finish(self._run(caller, approval, ruling, masked))
 
+    async def withdraw(self, caller: Caller, approval_id: str) -> Approval:
+        """Only whoever asked may, and only while nobody has decided."""
+        approval = await self._get(approval_id)
+        if approval.requester.owner != caller.owner:
+            raise _no_such_approval()
+        pending = _moved(approval if approval.status is Status.PENDING else None)
+        error = problem(EXPIRED.code, "The request was withdrawn, so the call did not run.")
+        return _moved(await self.store.move(pending, Status.EXPIRED, error=error))
+
     async def cancel_all(self, scope: Scope) -> None:
         ended = problem("APPROVAL_EXPIRED", "The conversation ended, so the call did not run.")
         for approval in await self.store.waiting(scope.conversation):

@@ -31,6 +31,7 @@ class LiveTurn:
         self._dropped = 0
         self._saved = 0
         self._has_ended = False
+        self._is_lost = False
         self._readers = 0
         self._news = asyncio.Event()
         self._saving = asyncio.Lock()
@@ -83,7 +84,21 @@ class LiveTurn:
     async def save(self) -> None:
         async with self._saving:
             if not self._has_ended and not await self._append():
+                self._is_lost = True
                 self.stop(LOST)
+
+    async def require_lease(self) -> None:
+        """After a stall, the conversation may be another turn's. Asks Redis only if it may be."""
+        if time.monotonic() - self._renewed_at > self._limits.turn_lease_seconds / 2:
+            await self.save()
+        if self._is_lost:
+            raise UnavailableError(LOST.code, LOST.message)
+
+    async def commit(self) -> None:
+        """Raises unless the turn may go on, and every replica can read its events so far."""
+        await self.save()
+        if ending := self.stopped_by:
+            raise UnavailableError(ending.code, ending.message)
 
     async def save_or_stop(self) -> None:
         try:

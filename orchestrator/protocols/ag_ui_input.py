@@ -15,7 +15,7 @@ from pydantic import (
 
 from hub_core.errors import BadRequestError
 from hub_core.wire import StrictModel
-from orchestrator.protocols.transcript import Told
+from orchestrator.protocols.transcript import Told, said_to_the_user
 
 
 # It forbids other fields, so that an approval with edited arguments is not taken for a plain one.
@@ -63,6 +63,8 @@ class Run:
     earlier: list[Told]
     latest: list[str]
     """The user's messages that the history ends with."""
+    replies: str
+    """What the client says it was shown, tool results included."""
     known_calls: set[str]
     answers: list[Answer]
 
@@ -86,7 +88,8 @@ class Run:
         if len({answer.approval_id for answer in answers}) < len(answers):
             raise _invalid("resume: it answers one interrupt twice")
         earlier = [one for one in told if one.role != "tool"]
-        return cls(given.thread_id, instructions, earlier, latest[::-1], calls, answers)
+        replies = said_to_the_user(told)
+        return cls(given.thread_id, instructions, earlier, latest[::-1], replies, calls, answers)
 
 
 def _text(content: str | Sequence[ContentPart]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
+from itertools import dropwhile
 
 from gateway.approvals.approval import Approval, Status
 from gateway.approvals.desk import ApprovalDesk
@@ -13,14 +13,11 @@ from orchestrator.durable.ids import TurnStream
 from orchestrator.model.interface import Message, UserMessage
 from orchestrator.protocols.ag_ui_input import Answer, Run
 from orchestrator.protocols.retelling import Retelling
-from orchestrator.protocols.transcript import Told, Transcript
+from orchestrator.protocols.transcript import Told, Transcript, require_small_enough
 from orchestrator.turn_context import TurnContext
 from pii_gateway.entries import Scope
 from pii_gateway.masker import Masker
-from pii_gateway.own_words import problem
 from pii_gateway.shown_masks import ShownMasks
-
-_WITHDRAWN = problem("APPROVAL_EXPIRED", "The request was withdrawn, so the call did not run.")
 
 
 class _OnlyForANewThread(Retelling):
@@ -37,9 +34,12 @@ async def start_run(chat: Chat, request: TurnRequest, scope: Scope, run: Run) ->
     except NotFoundError as error:
         raise NotFoundError(error.code, "This thread has been ended. Use a new threadId.") from None
     shown = services.tokeniser.grammar.find(" ".join(said.model_dump_json() for said in stored))
-    masks = ShownMasks(list(shown) if request.caller.principal.is_person else (), held)
+    masks = ShownMasks(shown if request.caller.principal.is_person else (), held, run.replies)
     approvals = [await _own(services.approvals, scope, answer) for answer in run.answers]
-    message = _new_message(run, stored, approvals)
+    message = None
+    # A client that keeps no replies resumes with the very message that led to the interrupt.
+    if run.latest and all(one.call_id in run.known_calls for one in approvals):
+        message = await _new_message(chat, scope, run.latest, stored, masks)
     told = [*(() if stored else run.earlier), Told("user", message or "")]
     retelling = _OnlyForANewThread(
         Transcript.of(run.instructions, told, services.limits), masks, {}
@@ -61,12 +61,22 @@ async def start_run(chat: Chat, request: TurnRequest, scope: Scope, run: Run) ->
     )
 
 
-def _new_message(run: Run, stored: list[Message], approvals: list[Approval]) -> str | None:
-    # A client that keeps no replies resumes with the very message that led to the interrupt.
-    if not run.latest or any(one.call_id not in run.known_calls for one in approvals):
-        return None
-    unanswered = list(takewhile(lambda said: isinstance(said, UserMessage), reversed(stored)))
-    return "\n".join(run.latest[len(unanswered) :] or run.latest[-1:])
+async def _new_message(
+    chat: Chat, scope: Scope, latest: list[str], stored: list[Message], masks: ShownMasks
+) -> str:
+    """Leaves out what the hub has already acted on, though its reply never reached the client."""
+    *before, last = latest
+    if before and stored:
+        require_small_enough(latest, chat.services.limits)
+        heard = "".join(f"\n{said.content}\n" for said in stored if isinstance(said, UserMessage))
+
+        def unheard(masker: Masker) -> list[str]:
+            return list(
+                dropwhile(lambda t: f"\n{masker.typed(masks.to_tokens(t))}\n" in heard, before)
+            )
+
+        before = (await chat.services.tokeniser.run(scope, unheard)).output
+    return "\n".join([*before, last])
 
 
 async def _own(desk: ApprovalDesk, scope: Scope, answer: Answer) -> Approval:
@@ -90,7 +100,7 @@ async def _decide(context: TurnContext, answers: list[Answer], approvals: list[A
         # If it has expired, was blocked or was decided meanwhile, the call's result says so.
         with suppress(ConflictError):
             if answer.withdraws:
-                await desk.store.move(approval, Status.EXPIRED, error=_WITHDRAWN)
+                await desk.withdraw(caller, approval.id)
             elif answer.verdict:
                 decide = desk.approve if answer.verdict.approved else desk.reject
                 await decide(caller, approval.id, answer.verdict.reason)

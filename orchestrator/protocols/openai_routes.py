@@ -29,6 +29,13 @@ ALL_TOOLS = "axhub"
 _ONE_CATEGORY = "axhub-"
 
 ConversationId = Annotated[str, Header(description="The conversation whose tokens to use.")]
+RetryCount = Annotated[
+    str,
+    Header(
+        alias="X-Stainless-Retry-Count",
+        description="The OpenAI SDKs send it. Their retry of a whole reply replays its turn.",
+    ),
+]
 
 _SHOULD_RETRY = {
     "description": "Whether repeating a failed turn may help, and would repeat no call.",
@@ -66,6 +73,7 @@ def openai_routes(auth: Authenticator, stateless: StatelessChat) -> APIRouter:
         body: wire.CompletionRequest,
         idempotency_key: IdempotencyKey = "",
         conversation_id: ConversationId = "",
+        retry_count: RetryCount = "",
     ) -> Response:
         """Runs a turn on the history that the client sends."""
         is_narrow = body.model.startswith(_ONE_CATEGORY)
@@ -74,19 +82,24 @@ def openai_routes(auth: Authenticator, stateless: StatelessChat) -> APIRouter:
             [body.model.removeprefix(_ONE_CATEGORY)] if is_narrow else None,
             () if body.tool_choice == "none" else None,
         )
-        same = None
-        if idempotency_key:
-            asked = body.model_dump_json(exclude={"stream", "stream_options"})
-            same = Repeatable(idempotency_key, asked + conversation_id)
+        transcript, recall, key = body.transcript(limits), stateless.recall, idempotency_key
+        asked = body.model_dump_json(exclude={"stream", "stream_options"}) + conversation_id
+        # The SDKs repeat a request whose connection dropped by themselves, and send no key.
+        if retry_count and not (key or body.stream):
+            key = await recall.key_of_attempt(caller.owner, asked, is_retry=retry_count != "0")
+        same = Repeatable(key, asked) if key else None
         request = TurnRequest(caller, group, None, conversation_id or None, same)
-        reply, texts = await stateless.start(request, body.transcript(limits), body.user or "")
+        reply, texts = await stateless.start(request, transcript, body.user or "")
         head = {
             "id": f"chatcmpl-{caller.trace.request_id}",
             "created": int(time.time()),
             "model": body.model if is_narrow else ALL_TOOLS,
         }
         if not body.stream:
-            return await _whole(head, reply, texts)
+            response = await _whole(head, reply, texts)
+            if key != idempotency_key and reply.is_over and _may_run_again(reply):
+                await recall.forget_attempt(caller.owner, asked)
+            return response
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
         return event_stream(_chunks(head, reply, texts, with_usage=with_usage), limits)
 
@@ -109,12 +122,17 @@ def _closing_parts(reply: TextReply) -> tuple[wire.Counts, wire.Extras] | events
     )
 
 
+def _may_run_again(reply: TextReply) -> bool:
+    """The SDKs repeat a failed request by themselves, which would repeat its calls too."""
+    failed = reply.ending
+    return isinstance(failed, events.Failed) and failed.retryable and not reply.has_called
+
+
 async def _whole(head: JsonObject, reply: TextReply, texts: AsyncGenerator[str, None]) -> Response:
     content = "".join([text async for text in texts])
     closing = _closing_parts(reply)
     if isinstance(closing, events.Failed):
-        # The SDKs repeat a failed request by themselves, which would repeat its calls too.
-        retry = {"x-should-retry": str(closing.retryable and not reply.has_called).lower()}
+        retry = {"x-should-retry": str(_may_run_again(reply)).lower()}
         return JSONResponse({"error": closing.to_json()}, failure_status(closing), retry)
     choices = [wire.Choice(message=wire.Answer(content=content))]
     completion = wire.Completion(**head, choices=choices, usage=closing[0], axhub=closing[1])

@@ -4,6 +4,7 @@ Each reply is remembered under keyed digests of the messages that led to it. If 
 with different values look the same from outside, neither is recalled.
 """
 
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,14 +57,20 @@ class Recall:
         self._ring = ring
         self._key = key
         self._life_ms = round(limits.pii_max_age_seconds * 1000)
+        self._attempt_ms = round(limits.turn_replay_seconds * 1000)
         self._remember = redis.register_script(_REMEMBER)
 
     def trail(self, told: Sequence[Told]) -> list[str]:
         # Clients trim and re-wrap what they send back.
-        return [self._digest(one.role, "".join(one.text.split()))[:16] for one in told]
+        return [
+            self._digest(one.role, "".join(one.text.split()), *(c.id for c in one.calls))[:16]
+            for one in told
+        ]
 
-    def digest_of(self, held: Entries) -> str:
-        return self._digest(*sorted(f"{entry.kind} {entry.value}" for entry in held.values()))
+    def digest_of(self, held: Entries, shown: Sequence[str]) -> str:
+        """Two replies may read alike, and yet have shown different ones of the same values."""
+        values = {token: f"{entry.kind} {entry.value}" for token, entry in held.items()}
+        return self._digest(*sorted(values.values()), *(values.get(token, "") for token in shown))
 
     async def remember(self, asker: str, memory: Memory, tokens: Sequence[str]) -> None:
         """`tokens` are those that the client has been given as they are."""
@@ -97,6 +104,19 @@ class Recall:
             reads.get(self._place(asker, token))
         with fail_closed("vault"):
             return next((found.decode() for found in await reads.execute() if found), None)
+
+    async def key_of_attempt(self, owner: str, request: str, *, is_retry: bool) -> str:
+        """An idempotency key that a retry shares with the newest first attempt at its request."""
+        place, key = self._place(owner, "attempt", request), secrets.token_hex(16)
+        with fail_closed("vault"):
+            if await self._redis.set(place, key, px=self._attempt_ms, nx=is_retry):
+                return key
+            earlier = await self._redis.get(place)
+        return earlier.decode() if earlier else key
+
+    async def forget_attempt(self, owner: str, request: str) -> None:
+        with fail_closed("vault"):
+            await self._redis.delete(self._place(owner, "attempt", request))
 
     async def _fitting(self, asker: str, trail: list[str]) -> list[Memory]:
         for place in self._places(asker, trail):

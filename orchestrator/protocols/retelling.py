@@ -37,7 +37,8 @@ class Retelling:
     """The hub's turn behind each reply that was recalled, by its place in the transcript."""
     copied_from: Sequence[Message] | None = None
     """Where those turns are stored, if not in this conversation. Then they hold no token."""
-    _call_ids: dict[str, str] = field(default_factory=dict, repr=False)
+    _open_calls: list[tuple[str, str]] = field(default_factory=list, repr=False)
+    """The client's id of each, which it may have used twice, and ours."""
 
     async def prepare(self, context: TurnContext) -> None:
         stored = _by_turn(self.copied_from or context.history.messages)
@@ -55,10 +56,6 @@ class Retelling:
             await context.apply_to_history(
                 {t: retold.held[t] for t in learnt}, in_any_spelling=True
             )
-            held = await context.services.tokeniser.run(
-                context.scope, lambda masker: masker.known_only(context.instructions)
-            )
-            context.instructions = held.output
 
     def _messages(
         self, masker: Masker, stored: Mapping[str, list[Message]], context: TurnContext
@@ -84,16 +81,18 @@ class Retelling:
         depth = context.services.limits.max_json_depth
         if told.role == "tool":
             result = self._document(masker, told.text, depth)
-            return ToolMessage(call_id=self._call_ids[told.call_id], result=result)
+            answered = next(ids for ids in self._open_calls if ids[0] == told.call_id)
+            self._open_calls.remove(answered)
+            return ToolMessage(call_id=answered[1], result=result)
         if told.role == "assistant":
-            self._call_ids = {call.id: new_call_id() for call in told.calls}
+            self._open_calls = [(call.id, new_call_id()) for call in told.calls]
             calls = tuple(
                 CallRecord(
-                    id=self._call_ids[call.id],
+                    id=call_id,
                     alias=self._prose(masker, call.name),
                     arguments=self._document(masker, call.arguments, depth),
                 )
-                for call in told.calls
+                for call, (_, call_id) in zip(told.calls, self._open_calls, strict=True)
             )
             return AssistantMessage(content=self._prose(masker, told.text), calls=calls)
         question, last = (_newest(before, role) for role in (AssistantMessage, UserMessage))

@@ -10,7 +10,7 @@ from orchestrator.chat import Chat, TurnRequest
 from orchestrator.durable.ids import LastEvent, Numbered, TurnStream
 from orchestrator.protocols.recall import Memory, Recall, Recalled
 from orchestrator.protocols.retelling import Retelling
-from orchestrator.protocols.transcript import Told, Transcript
+from orchestrator.protocols.transcript import Told, Transcript, said_to_the_user
 from pii_gateway.entries import Entries
 from pii_gateway.shown_masks import MaskingStream, ShownMasks
 from prompts import approval_note
@@ -27,6 +27,8 @@ class TextReply:
     has_called: bool = False
     approvals: list[events.ApprovalRequired] = field(default_factory=list)
     ending: events.Ending | None = None
+    is_over: bool = False
+    """An ending may also be only this connection's."""
     _gap: str = ""
 
     def take(self, one: Numbered) -> str:
@@ -43,7 +45,7 @@ class TextReply:
         elif isinstance(event, events.ApprovalRequired):
             self.approvals.append(event)
         elif isinstance(event, events.Ending):
-            self.ending = event
+            self.ending, self.is_over = event, one.id is not None
         return self._after_a_step(event)
 
     def _after_a_step(self, event: events.Event) -> str:
@@ -78,8 +80,14 @@ class StatelessChat:
                     )
             recalled = recalled if copied else None
         shown = recalled.memory.shown if recalled else ()
-        masks = ShownMasks(shown if request.caller.principal.is_person else (), held)
-        retelling = Retelling(transcript, masks, recalled.turns if recalled else {}, copied)
+        turns = recalled.turns if recalled else {}
+        masks = ShownMasks(
+            shown if request.caller.principal.is_person else (),
+            held,
+            replies=said_to_the_user(transcript.earlier),
+            foreign=said_to_the_user(transcript.earlier[: min(turns, default=0)]),
+        )
+        retelling = Retelling(transcript, masks, turns, copied)
         stream = await self.chat.start(
             replace(
                 request,
@@ -153,11 +161,12 @@ class StatelessChat:
             Told("assistant", reply.text),
         ]
         is_bound = held or reply.has_called or (retelling.turns and not retelling.copied_from)
+        shown = (*shown, *(token for token in tokens if token in held))
         memory = Memory(
             conversation=scope.conversation,
             trail=tuple(self.recall.trail(told)),
             turns=(*map(retelling.turns.get, range(len(told) - 1)), reply.turn),
-            shown=tuple(dict.fromkeys([*shown, *(token for token in tokens if token in held)])),
-            values=self.recall.digest_of(held) if is_bound else "",
+            shown=tuple(dict.fromkeys(shown)),
+            values=self.recall.digest_of(held, shown) if is_bound else "",
         )
         await self.recall.remember(asker, memory, () if reply.masking.masks else tokens)

@@ -1,5 +1,6 @@
 """A conversation as a client tells it. Nothing here has been scanned."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -37,11 +38,19 @@ class Transcript:
         _require_paired(told)
         texts = [*instructions, *(one.text for one in told)]
         texts += (call.name + call.arguments for one in told for call in one.calls)
-        most = limits.max_message_chars * _HISTORY_IN_MESSAGES
-        if sum(map(len, texts)) > most:
-            reason = f"The messages may be at most {most} characters together."
-            raise TooLargeError("MESSAGE_TOO_LONG", reason)
+        require_small_enough(texts, limits)
         return cls("\n\n".join(filter(None, instructions)), tuple(told[:-1]), told[-1].text)
+
+
+def require_small_enough(texts: Iterable[str], limits: Limits) -> None:
+    most = limits.max_message_chars * _HISTORY_IN_MESSAGES
+    if sum(map(len, texts)) > most:
+        reason = f"The messages may be at most {most} characters together."
+        raise TooLargeError("MESSAGE_TOO_LONG", reason)
+
+
+def said_to_the_user(told: Iterable[Told]) -> str:
+    return "\n".join(one.text for one in told if one.role != "user")
 
 
 def _require_paired(told: list[Told]) -> None:

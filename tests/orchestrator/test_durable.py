@@ -52,7 +52,7 @@ async def test_a_stream_cut_at_every_boundary_resumes_to_the_same_transcript(rep
     hub = replicas[0]
 
     def script():
-        slowly = [item for word in "가나다" for item in (chunk(content=word), Pause(0.02))]
+        slowly = [item for word in "123" for item in (chunk(content=word), Pause(0.02))]
         hub.model.play(lambda r: [*slowly, *LOOK_UP(r)], raw(*slowly, chunk("stop")))
 
     script()
@@ -159,6 +159,43 @@ async def test_a_turn_that_has_lost_its_lease_ends_for_every_reader(replicas, go
     for replica in (other, hub):
         assert Events.parse(await resume(replica, head.ids[-1])).one("error")["code"] == "TURN_LOST"
     assert (await other.chat("또", conversationId=head.conversation)).names[-1] == "done"
+
+
+async def test_a_turn_that_has_lost_its_lease_sends_no_write(hub, go_on, redis):
+    write = call(SEND, to=token("PHONE"))
+    hub.model.play(lambda r: [chunk(content="잠시"), Pause(60, go_on), *write(r)])
+    head = await begin(hub, TYPED_PHONE)
+    await redis.delete(f"axhub:turn:{{{head.conversation}}}")
+    go_on.set()
+    while not (ended := await hub.audit("turn.ended")):
+        await asyncio.sleep(0.05)
+    assert (ended[0]["code"], hub.pod.received) == ("TURN_LOST", [])
+
+
+async def test_a_lost_turn_has_told_of_its_write_and_spoils_no_later_turn(replicas, redis):
+    hub, other = replicas
+    lost, go_on = asyncio.Event(), asyncio.Event()
+
+    async def lose_the_lease(arguments):
+        await redis.delete(*await redis.keys("axhub:turn:{*}"))
+        lost.set()
+        await go_on.wait()
+        return {"result": {"status": "SENT"}}
+
+    hub.pod.handlers[SEND] = lose_the_lease
+    hub.model.play(call(SEND, to=token("PHONE")))
+    first = asyncio.create_task(post(hub, TYPED_PHONE))
+    await lost.wait()
+    replayed = Events.parse(await post(other, TYPED_PHONE))
+    later = await other.chat("그 뒤의 질문", conversationId=replayed.conversation)
+    # Long enough for the first replica to find out.
+    await asyncio.sleep(1.5)
+    go_on.set()
+    await first
+    assert replayed.names[-2:] == ["tool_call", "error"]
+    read = await hub.request("ann", "GET", f"/api/conversations/{later.conversation}")
+    assert "그 뒤의 질문" in read.text
+    assert len(await hub.audit("tool.result")) == 1
 
 
 async def test_a_turn_ends_when_redis_stays_away(start_hub, tmp_path, go_on):

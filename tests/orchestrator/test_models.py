@@ -1,3 +1,4 @@
+import asyncio
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -24,6 +25,7 @@ from tests.support.scripted_model import (
     HANG_UP,
     MODEL_NAME,
     USAGE,
+    Pause,
     call,
     chunk,
     fail,
@@ -31,6 +33,7 @@ from tests.support.scripted_model import (
     raw,
     say,
 )
+from tests.support.streams import read_events
 
 SPARE = "openrouter/test/spare"
 THOUGHT = chunk(content="네", reasoning_details=[{"type": "reasoning.text", "text": "hm"}])
@@ -84,6 +87,28 @@ async def test_usage_is_counted_and_a_budget_stops_only_its_own_principal(start_
     everyone = (await hub.request("admin", "GET", "/api/admin/usage")).json()["principals"]
     assert [one["principal"] for one in everyone] == ["agent", "ann", "bob"]
     assert (await hub.request("ann", "GET", "/api/admin/usage")).status_code == 403
+
+
+async def test_a_reply_that_is_stopped_or_cut_costs_the_usual_price(hub):
+    async def spent(who):
+        return (await hub.request(who, "GET", "/api/usage")).json()["today"]
+
+    priced = {"choices": [], "usage": USAGE | {"cost": 0.15}}
+    await hub.chat("안녕", raw(chunk("stop", content="네"), priced, b"data: [DONE]\n\n"))
+    await hub.chat("안녕", fail(403), who="approver")
+    await hub.chat("안녕", raw(fragment("{"), HANG_UP), who="agent")
+    hub.model.play(raw(Pause()))
+    async with hub.stream("안녕", who="bob") as response:
+        conversation = (await read_events(response, until="start")).conversation
+    while not hub.model.requests:
+        await asyncio.sleep(0.02)
+    await hub.post("bob", f"/api/conversations/{conversation}/cancel")
+    while len(await hub.audit("turn.ended")) < 4:
+        await asyncio.sleep(0.05)
+    for usage in (await spent("agent"), await spent("bob")):
+        assert usage["totalTokens"] > 100
+        assert usage["cost"] == pytest.approx(usage["totalTokens"] / 100)
+    assert (await spent("approver"))["totalTokens"] == 0
 
 
 async def test_budgets_renew_at_midnight_in_korea(start_hub, database_url):

@@ -33,18 +33,55 @@ def held(**values):
 def test_a_mask_leads_only_to_the_one_value_that_was_shown_under_it():
     people = held(PERSON_aaaaaaaa="김서연", PERSON_bbbbbbbb="김지연", PERSON_cccccccc="이준")
     first, second, third = people
-    assert ShownMasks([first], people).to_tokens("**김*연**님") == f"**{first}**님"
-    assert ShownMasks([first, second], people).to_tokens("김*연님") == "[HIDDEN]님"
-    assert ShownMasks([first, "PERSON_expired2"], people).to_tokens("김*연") == "[HIDDEN]"
+    alone = {first: people[first]}
+    assert ShownMasks([first], alone).to_tokens("**김*연**님") == f"**{first}**님"
+    for unsure in (
+        ShownMasks([first, second], people),
+        ShownMasks([first], people),
+        ShownMasks([first, "PERSON_expired2"], alone),
+        ShownMasks([first], alone, foreign="**김*연**"),
+        ShownMasks([], {}, replies="김*연 고객"),
+    ):
+        assert unsure.to_tokens("김*연님, 900315-2******") == "[HIDDEN]님, 900315-2******"
     assert ShownMasks([third], people).to_tokens("이* 님, 이*수") == f"{third} 님, 이*수"
 
 
+@pytest.mark.parametrize(
+    ("kind", "value", "another"),
+    [
+        ("PERSON", "이준", "이**수"),
+        ("PERSON", "이준", "**이**"),
+        ("PERSON", "Jane Park", "J*** P****"),
+        ("PERSON", "Jane", "J*** P***"),
+        ("PERSON", "Park", "J*** P***"),
+        ("EMAIL", "someone@example.co", "so***@example.co.kr"),
+        ("EMAIL", "me@example.com", "a.***@example.com"),
+        ("RRN", "2234567", "900315-2******"),
+    ],
+)
+def test_a_part_of_another_mask_leads_nowhere(kind, value, another):
+    one = held(**{f"{kind}_aaaaaaaa": value})
+    assert not GRAMMAR.find(ShownMasks(one, one).to_tokens(another))
+
+
+def test_markdown_alone_is_no_mask():
+    text = r"**완료**입니다. **총 3건**입니다. ***Note*** **A** **예** 3*4 2**8 a\*b"
+    assert ShownMasks([], {}).to_tokens_or_unknown(text) == text
+
+
+@pytest.mark.parametrize("form", ["{}", "**{}**", "`{}`", "({})"])
+@pytest.mark.parametrize("star", ["*", r"\*"])
 @pytest.mark.parametrize(
     ("kind", "value"),
     [
         ("PERSON", "김서연"),
         ("PERSON", "남궁민수"),
         ("PERSON", "이준"),
+        ("PERSON", "알렉산드리아"),
+        ("PERSON", "Jane Park"),
+        ("PERSON", "Bo Lee"),
+        ("EMAIL", "me@example.com"),
+        ("PHONE", "+14155550123"),
         ("RRN", "9003152234567"),
         ("PHONE", "01023456789"),
         ("CARD", "4111111111111111"),
@@ -56,6 +93,11 @@ def test_a_mask_leads_only_to_the_one_value_that_was_shown_under_it():
         ("PASSPORT", "M12345678"),
     ],
 )
-def test_a_mask_that_is_not_known_is_hidden_whole(kind, value):
-    text = f"**완료**입니다. {display_mask(kind, value)} 고객, 3*4"
-    assert ShownMasks([], {}).to_tokens_or_unknown(text) == "**완료**입니다. [HIDDEN] 고객, 3*4"
+def test_a_mask_leads_to_its_token_or_is_hidden_whole(kind, value, star, form):
+    text = form.format(display_mask(kind, value).replace("*", star)) + " 고객"
+    token = f"{kind}_aaaaaaaa"
+    one = held(**{token: value})
+    assert ShownMasks(one, one).to_tokens(text) == form.format(token) + " 고객"
+    hidden = ShownMasks([], {}).to_tokens_or_unknown(text)
+    assert hidden.replace("*", "") == form.format("[HIDDEN]").replace("*", "") + " 고객"
+    assert ShownMasks([], {}, replies=text).to_tokens(text) == hidden

@@ -163,11 +163,11 @@ async def test_whatever_else_a_client_sends_is_tokenised_or_unused(hub):
     )
     untyped = [(SEND, {"to": token("PHONE", role)}) for role in ("assistant", "system")]
     # The second time, the hub knows the thread.
-    for wanted in (untyped, untyped[1:]):
+    for wanted, message in ((untyped, "그 번호로\n문자"), (untyped[1:], "문자")):
         done = await run(hub, given, calls(*wanted))
         assert ["error" in result for result in done.results] == [True] * len(wanted)
         first = hub.model.requests[0]
-        assert newest(first, "user") == "그 번호로\n문자"
+        assert newest(first, "user") == message
         assert "화면: PHONE_" in newest(first, "system")
         assert str(first).count("안녕하세요") == 1
         assert not leaks([done, hub.model.requests, hub.stored()], "client_side", *numbers)
@@ -240,6 +240,18 @@ async def test_only_the_right_person_decides_an_interrupt(hub):
     assert newest(hub.model.requests[0], "user") == "그만두세요"
     assert (await hub.decide(agents["id"], who="approver")).status_code == 409
     assert len(hub.pod.ran) == 1
+
+
+async def test_a_request_whose_reply_the_client_never_got_is_not_put_again(hub):
+    first = f"{TYPED_PHONE} 쪽지"
+    await run(hub, body(first), call(SEND, to=token("PHONE")))
+    await run(hub, body(first, "보냈나요?", "답해줘"))
+    assert newest(hub.model.requests[0], "user") == "보냈나요?\n답해줘"
+
+
+async def test_a_mask_from_another_thread_becomes_no_new_value(hub):
+    await run(hub, body("조회", said("010-****-8265 입니다", "assistant"), "010-****-8265 문자"))
+    assert newest(hub.model.requests[0], "user") == "[HIDDEN] 문자"
 
 
 async def test_a_failed_a_cancelled_and_a_repeated_run(hub):

@@ -3,6 +3,7 @@ import json
 import re
 import threading
 
+import httpx
 import openai
 import pytest
 
@@ -121,6 +122,77 @@ async def test_two_people_with_one_mask_are_never_mixed_up(hub):
     assert other.messages == client.messages[:2]
     await other.ask("그 번호로 문자")
     assert newest(hub.model.requests[0], "assistant") == "[HIDDEN] 고객, [HIDDEN]"
+
+
+async def test_a_mask_from_a_reply_that_is_not_remembered_leads_to_nobody_else(hub):
+    twin = {"result": {"name": "육미담", "phone": "01099998265"}}
+    cut, moved = Client(hub), Client(hub)
+    await cut.ask(f"{TYPED_RRN} 조회", LOOK_UP, TELL)
+    await moved.ask(f"{TYPED_RRN} 찾아줘", LOOK_UP, TELL)
+    hub.pod.answer(FIND, twin)
+    await cut.ask("900101-1234567 조회", LOOK_UP, TELL)
+    cut.messages[-1]["content"] = "육*담 고객"
+    await cut.ask("육*담 고객께 문자")
+    assert newest(hub.model.requests[0], "assistant") == "[HIDDEN] 고객"
+    assert newest(hub.model.requests[0], "user") == "[HIDDEN] 고객께 문자"
+
+    # The edit makes it a new conversation, which then shows the same masks for someone else.
+    moved.messages[-1]["content"] = "육*담 고객, **010-****-8265**"
+    await moved.ask("010-****-8265 말고 900101-1234567 조회", LOOK_UP, TELL)
+    assert hub.model.requests[0]["messages"][3]["content"].startswith("[HIDDEN] 말고")
+    await moved.ask("처음 분께 문자")
+    assert hub.model.requests[0]["messages"][2]["content"] == "[HIDDEN] 고객, **[HIDDEN]**"
+
+
+async def test_a_miss_in_a_clients_prompt_or_history_is_hidden_once_it_is_known(hub):
+    # No detector would take this word for a name: only the result's mark says so.
+    hub.pod.answer(FIND, {"result": {"name": "보험료"}})
+    client = Client(hub)
+    client.messages = [{"role": "system", "content": "화면에 뜬 것: 보험료"}]
+    await client.ask(f"{TYPED_RRN} 조회", LOOK_UP)
+    assert "화면에 뜬 것: PERSON_" in newest(hub.model.requests[-1], "system")
+
+
+async def test_histories_as_clients_really_send_them(hub):
+    client = Client(hub)
+    told = await client.ask(f"{TYPED_RRN} 조회", LOOK_UP, TELL)
+    asked, dumped = client.messages[0], client.reply.choices[0].message.model_dump()
+    empty = [{"role": role, "content": ""} for role in ("system", "user", "assistant")]
+    made = {"id": "", "type": "function", "function": {"name": "f", "arguments": ""}}
+    answer = {"role": "tool", "tool_call_id": "", "content": ""}
+    for history in (
+        [asked, dumped],
+        [asked, dumped | {"tool_calls": []}, *empty, {"role": "assistant", "content": None}],
+        [asked, dumped, asked, {"role": "assistant", "tool_calls": [made, made]}, answer, answer],
+    ):
+        client.messages = history
+        await client.ask("010-****-8265 문자", call(SEND, to=token("PHONE")))
+        assert hub.pod.ran.pop() == {"to": PHONE}
+        sent = hub.model.requests[0]["messages"]
+        ids = [one["id"] for m in sent for one in m.get("tool_calls", ())]
+        assert [m["tool_call_id"] for m in sent if m["role"] == "tool"] == [*dict.fromkeys(ids)]
+        assert all(m.get("content") or m["tool_calls"] for m in sent)
+    client.messages = [asked, {"role": "assistant", "content": told, "tool_calls": [made]}, answer]
+    assert await client.ask("고마워요")
+
+
+async def test_the_sdks_own_retry_sends_no_second_message(hub):
+    class LosesTheFirstReply(httpx.AsyncHTTPTransport):
+        async def handle_async_request(self, request):
+            response = await super().handle_async_request(request)
+            if request.headers["x-stainless-retry-count"] == "0":
+                await response.aclose()
+                raise httpx.ReadError("dropped")
+            return response
+
+    async with httpx.AsyncClient(transport=LosesTheFirstReply()) as unreliable:
+        for sent in (1, 2):
+            client, write = Client(hub), call(SEND, to=token("PHONE"))
+            client.sdk = client.sdk.with_options(http_client=unreliable)
+            assert await client.ask(f"{TYPED_PHONE} 문자", write, say("보냄"), write) == "보냄"
+            assert len(hub.pod.ran) == sent
+    # A turn that failed before any call is run again.
+    assert await Client(hub).ask("안녕", raw(chunk(content="조"), HANG_UP), say("네")) == "네"
 
 
 async def test_every_role_and_part_is_scanned_and_only_the_users_counts_as_typed(hub):
