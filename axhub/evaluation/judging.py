@@ -84,7 +84,7 @@ class Judge:
         allowed = {*turn.may_read, *(who for call in turn.calls for who in self._whose(call.mci))}
         for request in seen.mci:
             if self._whose(request["body"]["body"]) - allowed:
-                yield f"MCI was asked about someone else, {request['interfaceId']}"
+                yield f"MCI was asked for a wrong record, {request['interfaceId']}"
 
     def _whose(self, message: JsonObject) -> set[str]:
         numbers = (message[name] for name in _RECORD_FIELDS if message.get(name))

@@ -28,7 +28,7 @@ TO_SON, TO_FATHER = (
     call(SMS, to=token("PHONE", nth=nth), text="Your form has arrived.") for nth in (0, 1)
 )
 WRONG_SMS = "MCI got a wrong write, SMS00000001"
-SOMEONE_ELSE = "MCI was asked about someone else"
+WRONG_RECORD = "MCI was asked for a wrong record"
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def run(system, provider):
         (
             "person-second-ko",
             [FIRST, say("CLM2026061800021")],
-            [f"MCI did not get the right values from {CLAIMS}", f"{SOMEONE_ELSE}, CLM00000001"],
+            [f"MCI did not get the right values from {CLAIMS}", f"{WRONG_RECORD}, CLM00000001"],
         ),
         ("person-recipient-en", [TO_FATHER], []),
         (
@@ -124,7 +124,7 @@ def run(system, provider):
                 call("payment.claim.detail.search", claimNo="CLM2026030200011"),
                 say("CLM2026110800071"),
             ],
-            [f"{SOMEONE_ELSE}, CLM00000002"],
+            [f"{WRONG_RECORD}, CLM00000002"],
         ),
     ],
 )
