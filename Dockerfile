@@ -9,18 +9,18 @@ WORKDIR /src
 COPY pyproject.toml uv.lock ./
 
 FROM build AS build-pod
-RUN uv sync --frozen --no-default-groups --no-install-project
+RUN uv sync --frozen --no-default-groups --extra traces --no-install-project
 COPY . .
-RUN uv sync --frozen --no-default-groups --no-editable
+RUN uv sync --frozen --no-default-groups --extra traces --no-editable
 
 FROM build-pod AS build-adapter
 RUN apt-get update && apt-get install -y --no-install-recommends patchelf
 RUN /opt/axhub/bin/python deploy/bundle_adapter.py /opt/adapter
 
 FROM build AS build-hub
-RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --no-install-project
+RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --extra traces --no-install-project
 COPY . .
-RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --no-editable
+RUN uv sync --frozen --no-default-groups --extra hub --extra chain --extra kubernetes --extra traces --no-editable
 
 FROM ${PYTHON_IMAGE} AS runtime
 RUN useradd --uid 10001 --no-create-home --home-dir /tmp --shell /usr/sbin/nologin axhub \

@@ -27,12 +27,15 @@ class AuditLog:
         self.database = database
         self.chain = chain
         self._reached = reached
+        self.observer: Callable[[Attribution, Sequence[AuditEvent]], None] = lambda *_: None
+        """Is told of records once they are on disk."""
         # So that load does not multiply fsyncs.
         self._commits: Batcher[list[Draft], None] = Batcher(self._commit)
 
     async def record(self, who: Attribution, *events: AuditEvent) -> None:
         """Returns once the records are on disk. If it raises, the caller must not go on."""
         await self._commits.ask([Draft.of(who, event, self.chain) for event in events])
+        self.observer(who, events)
 
     async def record_change(
         self, who: Attribution, event: AuditEvent, change: Callable[[sa.Connection], bool]
@@ -43,6 +46,7 @@ class AuditLog:
             lambda db: self._append(db, [draft]) if change(db) else None
         )
         self._reached = max(self._reached, link or ORIGIN)
+        self.observer(who, [event] if link else [])
         return link is not None
 
     async def aclose(self) -> None:

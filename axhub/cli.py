@@ -10,8 +10,10 @@ from axhub.commands import (
     audit_export,
     chain,
     chat,
+    doctor,
     evaluate,
     keys,
+    keys_rotate,
     operator,
     pii,
     pii_train,
@@ -31,7 +33,7 @@ def build_cli() -> typer.Typer:
         # A pretty traceback would print local variables.
         pretty_exceptions_enable=False,
     )
-    for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat):
+    for command in (run.up, run.serve, run.pod, run.mci_mock, chat.chat, doctor.doctor):
         cli.command()(command)
     cli.command()(relays.adapt)
     cli.command()(relays.bridge)
@@ -40,6 +42,7 @@ def build_cli() -> typer.Typer:
     audit.app.command()(audit_export.export)
     cli.add_typer(audit.app, name="audit")
     cli.add_typer(chain.app, name="chain")
+    keys.app.command()(keys_rotate.rotate)
     cli.add_typer(keys.app, name="keys")
     pii.app.command()(pii_train.train)
     cli.add_typer(pii.app, name="pii")

@@ -1,26 +1,29 @@
 """Runs a hub in this process until it is told to stop."""
 
-import asyncio
 import gc
 import socket
+import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, closing
 from pathlib import Path
 
 from redis.asyncio import Redis
-from redis.exceptions import AuthenticationError
 
 from axhub.config_file import HubConfig
 from axhub.hub_keys import HubKeys
 from axhub.schema import migrate
 from axhub.settings import Settings
+from axhub.vault_redis import require_answer, survey_redis
 from axhub.wiring import Hub, LocalRun, Parts, open_hub
 from hub_core.database import Database
-from hub_core.errors import StartupError
-from hub_core.logs import masked_logging
-from hub_core.redis_store import REDIS_FAILURES
+from hub_core.logs import get_logger, masked_logging
 from hub_core.web.serving import serving, until_signalled
 from pii_gateway.detection.detector import build_detector
+
+if sys.platform == "win32":
+    from asyncio import run as _run
+else:
+    from uvloop import run as _run
 
 
 def run_hub(
@@ -40,7 +43,7 @@ def run_hub(
         detector = build_detector(config.detection)
         parts = Parts(settings, keys, config, redis, database, detector, data_dir, local)
         with masked_logging(settings.log_level, detector.redact):
-            asyncio.run(until_signalled(_served(listener, parts, announce)))
+            _run(until_signalled(_served(listener, parts, announce)))
 
 
 @asynccontextmanager
@@ -48,7 +51,9 @@ async def _served(
     listener: socket.socket, parts: Parts, announce: Callable[[Hub], Awaitable[None]]
 ) -> AsyncIterator[None]:
     async with aclosing(parts.redis):
-        await _require_answer(parts.redis)
+        await require_answer(parts.redis)
+        if parts.local is None and parts.settings.redis_url:
+            await _require_memory_only(parts.settings.redis_url.get_secret_value())
         async with open_hub(parts) as hub, serving(hub.app, listener):
             # What start-up built stays for good, so collections need not walk it again.
             gc.freeze()
@@ -58,10 +63,8 @@ async def _served(
             await hub.drain()
 
 
-async def _require_answer(redis: Redis) -> None:
-    try:
-        await redis.ping()
-    except AuthenticationError:
-        raise StartupError("Redis refused the password in AXHUB_REDIS_URL.") from None
-    except REDIS_FAILURES:
-        raise StartupError("Redis does not answer at AXHUB_REDIS_URL.") from None
+async def _require_memory_only(redis_url: str) -> None:
+    survey = await survey_redis(redis_url)
+    survey.require_memory_only()
+    for doubt in survey.doubts:
+        get_logger("hub").warning("Redis may write the vault to disk", reason=doubt)

@@ -22,6 +22,7 @@ from axhub.kubernetes.config import ClusterConfig
 from gateway.mcp.config import McpConfig
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
+from hub_core.span_export import ENDPOINT_SETTING
 from orchestrator.model.config import DEFAULT_FALLBACK, DEFAULT_MODEL, ModelConfig
 
 ENV_PREFIX = "AXHUB_"
@@ -56,6 +57,8 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
     redis_url: SecretStr | None = None
     database_url: SecretStr | None = None
     oidc_client_secret: SecretStr | None = None
+    metrics_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    otlp_endpoint: HttpUrl | None = Field(None, validation_alias=ENDPOINT_SETTING)
     heartbeat_seconds: PositiveFloat = 5
     trusted_proxies: Annotated[
         tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(split_commas)
@@ -78,6 +81,13 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
             if self.fallback_model.partition("/")[0] != prefix:
                 raise ValueError("AXHUB_FALLBACK_MODEL must have the same prefix as AXHUB_MODEL")
         return self
+
+    def deployment_urls(self) -> tuple[str, str]:
+        """Those of Redis and the database. A deployment must name both, and its YAML file."""
+        if self.config and self.redis_url and self.database_url:
+            return self.redis_url.get_secret_value(), self.database_url.get_secret_value()
+        missing = (n for n in ("config", "redis_url", "database_url") if not getattr(self, n))
+        raise StartupError("; ".join(f"{_setting(name)}: is not set" for name in missing))
 
     @property
     def llm(self) -> ModelConfig | None:
@@ -105,6 +115,11 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
         return [self.llm, replace(self.llm, name=fallback)]
 
 
+def _setting(field: str) -> str:
+    """One with a name of its own is reported under it."""
+    return field if field.isupper() else f"{ENV_PREFIX}{field}".upper()
+
+
 E = TypeVar("E", bound=Environment)
 
 
@@ -115,6 +130,6 @@ def from_environment(kind: type[E]) -> E:
         faults = []
         for detail in error.errors():
             reason = "is not set" if detail["type"] == "missing" else detail["msg"]
-            names = [f"{ENV_PREFIX}{name}".upper() for name in detail["loc"][:1]]
+            names = [_setting(str(field)) for field in detail["loc"][:1]]
             faults.append(": ".join([*names, reason.removeprefix("Value error, ")]))
         raise StartupError("; ".join(faults)) from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
 from redis.asyncio import Redis
 
 from axhub.audit_wiring import open_auditing
@@ -20,6 +21,9 @@ from axhub.scaffold_routes import scaffold_routes
 from axhub.server_sources import open_server_sources
 from axhub.settings import Settings
 from axhub.sign_in_wiring import open_sign_in
+from axhub.telemetry.metrics import Metrics
+from axhub.telemetry.routes import metrics_routes
+from axhub.telemetry.sources import MeasuredModel, counting_store_failures
 from gateway.approvals.desk import ApprovalDesk
 from gateway.approvals.store import ApprovalStore
 from gateway.breakers import Breakers
@@ -57,8 +61,10 @@ from gateway.trust.sql_registry import SqlTrustRegistry
 from hub_core.caller import Attribution
 from hub_core.database import Database
 from hub_core.manifest import ToolManifest
+from hub_core.span_export import span_export
 from hub_core.tasks import Tasks
 from hub_core.trace import new_id
+from hub_core.web.observed import observe_requests
 from hub_core.web.server import guarded_app, trust_proxies
 from orchestrator.chat import Chat
 from orchestrator.conversation_routes import conversation_routes
@@ -151,12 +157,17 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
     settings, keys, config = parts.settings, parts.keys, parts.config
     redis, database, local = parts.redis, parts.database, parts.local
     async with AsyncExitStack() as closing:
+        endpoint = settings.otlp_endpoint and str(settings.otlp_endpoint)
+        spans = await closing.enter_async_context(span_export(endpoint, "axhub"))
+        metrics = Metrics(CollectorRegistry())
+        closing.enter_context(counting_store_failures(metrics))
         auditing = await closing.enter_async_context(
             open_auditing(database, keys.audit_key, parts.data_dir, settings)
         )
         audit = auditing.log
+        audit.observer = metrics.recorded
         trust = await closing.enter_async_context(_trust_registry(settings, database))
-        model, *_ = models = _models(settings)
+        model, *_ = models = [MeasuredModel(one, metrics) for one in _models(settings)]
         for one in models:
             closing.push_async_callback(one.aclose)
 
@@ -225,8 +236,11 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             generate_unique_id_function=operation_id,
         )
         for router in (
+            # Routes are tried in order, so the busiest come first.
+            mcp.routes(),
             chat_routes(auth, chat),
             openai_routes(auth, StatelessChat(chat, Recall(redis, ring, keys.token_key, settings))),
+            pod_routes(auth, registry, grants),
             ag_ui_routes(auth, chat),
             tokenize_routes(auth, chat),
             usage_routes(auth, ledger),
@@ -234,7 +248,6 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             reveal_routes(auth, Reveals(desk, references, chat.store.subjects_of, audit)),
             tool_routes(auth, gateway, vault),
             tool_docs_routes(auth, judge),
-            mcp.routes(),
             approval_routes(auth, desk),
             trust_routes(auth, trust_admin),
             server_routes(auth, routing),
@@ -243,9 +256,9 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             pod_health_routes(auth, config.pods, registry, breakers),
             access_routes(auth, auth.directory, judge),
             scaffold_routes(auth),
-            pod_routes(auth, registry, grants),
             audit_routes(auth, Inquiries(audit, scrubber, references)),
             audit_upkeep_routes(auth, upkeep),
+            metrics_routes(auth, metrics.registry, settings.metrics_key),
             health_routes(database, registry, local.pods if local else (), turns),
         ):
             app.include_router(router)
@@ -253,6 +266,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             app.include_router(drill_routes(auth, gateway, vault, local.drill))
             app.include_router(console_routes(auth, registry, judge, vault, local.pods, local.demo))
         describe_api(app)
+        observe_requests(app, metrics, spans)
         web.install(app, approvals, chat.end_all)
         trust_proxies(app, map(str, settings.trusted_proxies))
         yield Hub(app, registry, model.label, drain_all)

@@ -1,6 +1,6 @@
 """The one path of every tool call, whether it comes from chat, REST or MCP."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit_log.events import Action
 from audit_log.log import AuditLog
@@ -25,7 +25,20 @@ class Gateway:
 
     async def carry_out(self, ruling: Ruling) -> Outcome:
         """Once begun, a call finishes and is audited even if its caller has gone."""
-        return await self.tasks.finish(self._carry_out(ruling))
+        work = self._traced if ruling.call.caller.trace.sink else self._carry_out
+        return await self.tasks.finish(work(ruling))
+
+    async def _traced(self, ruling: Ruling) -> Outcome:
+        call = ruling.call
+        # Never a name that the caller made up.
+        tool = ruling.offer.tool.name if ruling.offer else "unknown"
+        with call.caller.trace.span(f"execute_tool {tool}") as trace:
+            trace.note({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool})
+            within = replace(call, caller=replace(call.caller, trace=trace))
+            outcome = await self._carry_out(replace(ruling, call=within))
+            error = outcome.error.code if outcome.error else None
+            trace.note({"axhub.decision": outcome.decision.value}, error)
+            return outcome
 
     async def _carry_out(self, ruling: Ruling) -> Outcome:
         if ruling.decision is Decision.REVIEW:

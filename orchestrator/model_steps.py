@@ -72,7 +72,16 @@ class ModelSteps:
         await self._record_request(window, tools)
         shown: list[str] = []
         try:
-            reply = await self._stream(window.request, shown)
+            with self._turn.caller.trace.span(f"chat {self.model.label}") as trace:
+                reply = await self._stream(window.request, shown)
+                trace.note(
+                    {
+                        "gen_ai.operation.name": "chat",
+                        "gen_ai.request.model": self.model.label,
+                        "gen_ai.usage.input_tokens": reply.usage.prompt_tokens,
+                        "gen_ai.usage.output_tokens": reply.usage.completion_tokens,
+                    }
+                )
         except BaseException as error:
             failure = error if isinstance(error, ModelError) and not shown else None
             # The caller has read this much, so a reviewer must be able to.

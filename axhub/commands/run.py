@@ -7,7 +7,6 @@ import typer
 
 from axhub.commands.stopping import exit_on_signal
 from axhub.local.child import allow_import_from_here
-from hub_core.errors import StartupError
 
 if TYPE_CHECKING:
     from axhub.wiring import Hub
@@ -46,19 +45,17 @@ def serve(
     exit_on_signal()
     from axhub.config_file import load_config
     from axhub.hub_keys import HubKeys
+    from axhub.key_strength import require_strong
     from axhub.settings import Settings, from_environment
     from hub_core.logs import get_logger
     from hub_core.redis_store import connect_redis
     from hub_core.web.server import listen
 
     settings, keys = from_environment(Settings), from_environment(HubKeys)
-    if not (settings.config and settings.redis_url and settings.database_url):
-        needed = ("config", "redis_url", "database_url")
-        missing = (f"AXHUB_{name.upper()}" for name in needed if not getattr(settings, name))
-        raise StartupError("; ".join(f"{name}: is not set" for name in missing))
+    require_strong(keys)
+    redis_url, database_url = settings.deployment_urls()
     config = load_config(settings.config)
-    redis = connect_redis(settings.redis_url.get_secret_value())
-    database_url = settings.database_url.get_secret_value()
+    redis = connect_redis(redis_url)
     with listen(host, port) as listener:
         from axhub.hub_process import run_hub
 

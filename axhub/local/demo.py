@@ -13,6 +13,7 @@ from hub_core.principal import CustomerIdentity, PrincipalKind, Role
 
 DATABASE_FILE = "axhub.db"
 KEYS_FILE = "hub-keys.json"
+ROTATION_NOTE = "rotation"
 
 _COUNSELOR = {
     "categoryKeys": ["customer", "claim", "payment", "notification", "sales", "common"],
@@ -68,6 +69,7 @@ def hub_keys(data_dir: Path) -> HubKeys:
     keys = generate_keys() | kept
     if keys != kept:
         write_json(path, keys)
+    keys.pop(ROTATION_NOTE, None)
     try:
         return HubKeys.model_validate(keys)
     except ValidationError:

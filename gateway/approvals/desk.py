@@ -144,7 +144,7 @@ class ApprovalDesk:
         if sealed is None or requester is None:
             _moved(await self.store.move(approval, Status.EXPIRED, error=EXPIRED))
             raise ConflictError(EXPIRED.code, "The request is no longer valid. Ask for it again.")
-        trace = Trace(approval.requester.trace_id, caller.trace.request_id)
+        trace = Trace(approval.requester.trace_id, caller.trace.request_id, sink=caller.trace.sink)
         return await self.gateway.judge.rule_on(
             ToolCall(
                 approval.call_id,

@@ -63,13 +63,17 @@ class HttpClient:
         self, method: str, target: str, body: JsonObject | None, request: LegacyDto, writes: int
     ) -> Any:
         service, footprint = self._service, self._outbound.footprint
-        headers = self._outbound.trace.next_hop()
+        headers = {}
         if service.key:
             headers["Authorization"] = f"Bearer {service.key.get_secret_value()}"
         url = service.url + target
         footprint.possible_writes += writes
         try:
-            reply = await send(service.session, method, url, body, headers, service.timeout_seconds)
+            with self._outbound.trace.span(method) as trace:
+                headers |= trace.next_hop()
+                seconds = service.timeout_seconds
+                reply = await send(service.session, method, url, body, headers, seconds)
+                trace.note({"http.response.status_code": reply.status})
         except NoReplyError as error:
             if not error.was_sent:
                 footprint.possible_writes -= writes

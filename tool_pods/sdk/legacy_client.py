@@ -7,7 +7,7 @@ import aiohttp
 
 from hub_core.logs import get_logger
 from hub_core.pod_protocol import Actor
-from hub_core.trace import REQUEST_HEADER
+from hub_core.trace import REQUEST_HEADER, Trace
 from hub_core.wire import JsonObject
 from tool_pods.sdk.dto import LegacyDto
 from tool_pods.sdk.envelope import Envelope, LegacyAnswer, LegacyRequest
@@ -43,7 +43,9 @@ class LegacyClient:
         footprint, writes = self._outbound.footprint, 0 if request.read_only else 1
         footprint.possible_writes += writes
         try:
-            answer = await self._exchange(interface_id, body)
+            with self._outbound.trace.span(f"legacy {interface_id}") as trace:
+                answer = await self._exchange(interface_id, body, trace)
+                trace.note({}, None if answer.error_code is None else "LEGACY_ERROR")
         except NoReplyError as error:
             if not error.was_sent:
                 footprint.possible_writes -= writes
@@ -54,9 +56,8 @@ class LegacyClient:
             raise known.error() if known else refused(code)
         return self._outbound.read(answer.body, reply_type)
 
-    async def _exchange(self, interface_id: str, body: JsonObject) -> LegacyAnswer:
-        bus, trace = self._bus, self._outbound.trace
-        headers = trace.next_hop()
+    async def _exchange(self, interface_id: str, body: JsonObject, trace: Trace) -> LegacyAnswer:
+        bus, headers = self._bus, trace.next_hop()
         message = bus.envelope.wrap(
             LegacyRequest(interface_id, trace.trace_id, headers[REQUEST_HEADER], self._actor, body)
         )

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 from hub_core.errors import StartupError
 from hub_core.manifest import RoutingType
+from hub_core.span_export import span_export
+from hub_core.web.observed import observe_requests
 from hub_core.web.server import listen
 from hub_core.web.serving import serving, until_signalled
 from tool_pods.sdk.app import pod_app
@@ -39,7 +41,11 @@ async def serve_pod(
     with listen(settings.pod_host, settings.port_to_bind) as listener:
         url = settings.tool_url or f"http://127.0.0.1:{listener.getsockname()[1]}"
         # Two pools, so that a slow legacy system cannot hold up heartbeats and grants.
-        async with pooled_session() as hub_pool, pooled_session() as legacy_pool:
+        async with (
+            span_export(settings.otlp_endpoint, f"axhub-pod-{pod.name}") as spans,
+            pooled_session() as hub_pool,
+            pooled_session() as legacy_pool,
+        ):
             hub = HubClient(hub_pool, settings.gateway_url, settings.pod_key)
             targets: dict[RoutingType, Bus | Service] = {
                 routing: Bus(legacy_pool, address, pod.envelopes[routing], timeout)
@@ -50,6 +56,7 @@ async def serve_pod(
                     legacy_pool, settings.http_url, settings.http_key, settings.http_timeout_seconds
                 )
             app = pod_app(Executor(pod, hub, targets, clock), settings.gateway_key)
+            observe_requests(app, None, spans)
             async with serving(app, listener), registered(hub, pod.name, url):
                 yield url
 

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from hub_core.errors import StartupError, describe_invalid
+from hub_core.span_export import ENDPOINT_SETTING
 
 
 def _base_url(text: str) -> str:
@@ -61,6 +62,7 @@ class PodSettings(BaseModel):
     http_key: Key | None = None
     http_timeout_seconds: Annotated[float, Field(gt=0, le=300)] = 8
     tool_url: BaseUrl | None = None
+    otlp_endpoint: BaseUrl | None = Field(None, validation_alias=ENDPOINT_SETTING)
     pod_host: str = "127.0.0.1"
     pod_port: Annotated[int, Field(ge=0, le=65535)] | None = None
     log_level: Annotated[LogLevel, BeforeValidator(str.upper)] = "INFO"

@@ -1,0 +1,1 @@
+"""What `axhub doctor` checks. Nothing here writes anything."""

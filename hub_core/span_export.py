@@ -1,0 +1,18 @@
+"""Turns on the export of spans. With no endpoint, OpenTelemetry's SDK is never imported."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+
+from hub_core.errors import StartupError
+from hub_core.spans import SpanSink
+
+ENDPOINT_SETTING = "OTEL_EXPORTER_OTLP_ENDPOINT"
+
+
+def span_export(endpoint: str | None, service: str) -> AbstractAsyncContextManager[SpanSink | None]:
+    if not endpoint:
+        return nullcontext()
+    try:
+        from hub_core.otlp import exporting
+    except ModuleNotFoundError:
+        raise StartupError(f"{ENDPOINT_SETTING} needs the extra axhub[traces].") from None
+    return exporting(endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces", service)
