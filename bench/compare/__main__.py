@@ -10,6 +10,7 @@ import typer
 
 from bench.compare.payloads import WrongAnswerError
 from bench.compare.processes import NotMeasuredError
+from bench.compare.publish import publish
 from bench.compare.rounds import note
 from bench.compare.run import ROWS, SYSTEMS, Options, run
 from bench.compare.systems.installing import OUTPUT
@@ -36,7 +37,7 @@ def main(
     ] = False,
     output: Annotated[Path, typer.Option(help="The JSON result.")] = OUTPUT / "result.json",
 ) -> None:
-    """Measure the hub and its peers."""
+    """Measure the hub and its peers. A run with no options also updates the docs."""
     rows, names = _chosen(only, ROWS), _chosen(systems, SYSTEMS)
     options = Options(
         rows, names, rounds, round_seconds, streams, stream_seconds, postgres, profile
@@ -50,6 +51,9 @@ def main(
     output.write_text(result.model_dump_json())
     sys.stdout.write(markdown(result))
     note(f"Wrote {output}")
+    if options == Options():
+        publish(result)
+        note("Updated docs/performance.md")
 
 
 if __name__ == "__main__":

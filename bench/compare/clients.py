@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import ClientResponse, ClientSession
 
-from bench.compare.payloads import Message, require
+from bench.compare.payloads import Hides, Message, require
 from bench.compare.servers.echo import REVISION
 from bench.compare.servers.model import Script
 
@@ -92,13 +92,14 @@ class Answer:
             )
             self.text += text
 
-    def check(self, script: Script, message: Message, hidden: tuple[str, ...]) -> None:
+    def check(self, script: Script, message: Message, hides: Hides) -> None:
         """The answer ends with the message as the model received it."""
         words = "".join(script.words)
         require(self.text.startswith(words), "the answer is not the model's", self.text)
         received = self.text.removeprefix(words)
         require(received.endswith(message.ending), "the answer is to another message", received)
-        require(not any(value in received for value in hidden), "the model saw a value", received)
+        seen = [value for value in message.planted(hides) if value in received]
+        require(not seen, "the model saw a planted value", received)
 
 
 @dataclass(frozen=True)

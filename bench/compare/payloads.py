@@ -4,6 +4,7 @@ import random
 import re
 import zlib
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import cycle, islice
 
 _WORDS = (  # noqa: SIM905
@@ -32,13 +33,26 @@ def proof_of(phone: str) -> int:
     return zlib.crc32(re.sub(r"\D", "", phone).encode()) % 100_000
 
 
+class Hides(Enum):
+    """What a system promises to keep from the model."""
+
+    NOTHING = auto()
+    ALL_BUT_NAMES = auto()
+    ALL = auto()
+
+
 @dataclass(frozen=True)
 class Message:
     text: str
+    name: str
     phone: str
-    planted: tuple[str, ...]
+    others: tuple[str, ...]
     ending: str
     """Tells this message from all others, and survives masking."""
+
+    def planted(self, hides: Hides) -> tuple[str, ...]:
+        numbers = () if hides is Hides.NOTHING else (self.phone, *self.others)
+        return (self.name, *numbers) if hides is Hides.ALL else numbers
 
 
 class Payloads:
@@ -59,7 +73,7 @@ class Payloads:
             f"지난달 입원 치료로 청구한 보험금의 심사 결과를 {email} 주소로 안내해 주세요. "
         )
         ending = self.words(MESSAGE_CHARS)[: MESSAGE_CHARS - len(opening) - 1] + "."
-        return Message(opening + ending, phone, (name, rrn, phone, email), ending)
+        return Message(opening + ending, name, phone, (rrn, email), ending)
 
     def _rrn(self) -> str:
         number = self._random.randint

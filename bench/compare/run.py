@@ -6,26 +6,33 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
-
-from bench.compare.processes import NotMeasuredError, Processes
+from bench.compare.processes import NotMeasuredError
 from bench.compare.result import Result
 from bench.compare.rounds import Figures, note
 from bench.compare.rows.calls import measure_calls, to_pod
 from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
 from bench.compare.rows.streams import measure_streams
-from bench.compare.stage import Stage, System
+from bench.compare.stage import Stage, System, open_stage
+from bench.compare.systems.contextforge import start_contextforge
+from bench.compare.systems.fastmcp import start_fastmcp
 from bench.compare.systems.floor import start_floor
 from bench.compare.systems.hub import start_hub
-from bench.compare.systems.installing import OUTPUT, install
+from bench.compare.systems.installing import OUTPUT, REQUIREMENTS, install
+from bench.compare.systems.litellm import start_guarded, start_litellm
 
 ROWS = ("pod", "server", "first-token", "chunk", "turns", "tools", "streams")
 _CALL_ROWS, _CHAT_ROWS = {"pod", "server"}, {"first-token", "chunk"}
 # How each starts, and the rows that it takes part in.
 _OTHERS: dict[str, tuple[Callable[[Stage], Awaitable[System]], set[str]]] = {
     "floor": (start_floor, _CALL_ROWS | _CHAT_ROWS),
+    "fastmcp": (start_fastmcp, _CALL_ROWS),
+    "contextforge": (start_contextforge, _CALL_ROWS),
+    "litellm": (start_litellm, _CALL_ROWS | _CHAT_ROWS),
+    "presidio": (partial(start_guarded, name="presidio", scope="both"), _CHAT_ROWS),
+    "presidio-input": (partial(start_guarded, name="presidio-input", scope="input"), _CHAT_ROWS),
 }
 SYSTEMS = ("axhub", *_OTHERS)
 _FEW_TOOLS, _MANY_TOOLS = 20, 2000
@@ -45,19 +52,10 @@ class Options:
 
 async def run(options: Options) -> Result:
     result = Result.begin("PostgreSQL" if options.postgres else "SQLite", options.rounds)
-    # Small writes to the system's temporary folder may never reach a disk.
+    # Not the system's temporary folder, which may be in memory: the audit log must reach a disk.
     OUTPUT.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=OUTPUT) as folder,
-        Processes(Path(folder)) as processes,
-    ):
-        async with ClientSession(
-            # Shorter than any server's, so that none closes a connection as we use it.
-            connector=TCPConnector(limit=0, keepalive_timeout=2),
-            timeout=ClientTimeout(sock_read=180),
-            cookie_jar=DummyCookieJar(),
-        ) as http:
-            stage = await Stage(processes, http, options.rounds, options.round_seconds).opened()
+    with tempfile.TemporaryDirectory(dir=OUTPUT) as folder:
+        async with open_stage(Path(folder), options.rounds, options.round_seconds) as stage:
             systems = await _start_systems(stage, options, result)
             for name, measure in _measurements(stage, systems, options).items():
                 note(f"Measuring {name}")
@@ -78,6 +76,9 @@ async def _start_systems(stage: Stage, options: Options, result: Result) -> dict
                 systems[name] = await start(stage)
             except NotMeasuredError as error:
                 result.not_measured[name] = str(error)
+    result.versions.update(
+        {name: REQUIREMENTS[name][0] for name in systems if name in REQUIREMENTS}
+    )
     return systems
 
 

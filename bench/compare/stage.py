@@ -1,17 +1,21 @@
 """What the systems and the rows share."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from pathlib import Path
+from typing import Any
 
 import psutil
-from aiohttp import ClientSession
+from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 
 from bench.compare.clients import bearer, require_success
-from bench.compare.payloads import Payloads
+from bench.compare.payloads import Hides, Payloads
 from bench.compare.processes import ROOT, Processes, free_port, url_of
 from bench.compare.servers.model import Script
+
+SERVERS = Path(__file__).parent / "servers"
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class System:
     mcp_path: str = "/mcp"
     echo_tool: str | None = None
     model: str | None = None
-    hides_values: bool = False
+    hides: Hides = Hides.NOTHING
 
 
 @dataclass
@@ -33,15 +37,9 @@ class Stage:
     http: ClientSession
     rounds: int
     round_seconds: float
-    upstream: str = ""
+    upstream: str
     """The echo MCP server and the mock model."""
     payloads: Payloads = field(default_factory=Payloads)
-
-    async def opened(self) -> Self:
-        port = free_port()
-        await self.serve_ours("upstream", "counterparts", port, "upstream", port)
-        self.upstream = url_of(port)
-        return self
 
     async def serve_ours(self, name: str, module: str, port: int, *words: object) -> psutil.Process:
         command = [sys.executable, "-m", f"bench.compare.servers.{module}", *words]
@@ -55,3 +53,19 @@ class Stage:
         async with self.http.request(method, url, json=body, headers=bearer(key)) as response:
             await require_success(response)
             return await response.json(content_type=None)
+
+
+@asynccontextmanager
+async def open_stage(folder: Path, rounds: int, round_seconds: float) -> AsyncIterator[Stage]:
+    """Stops every program that was started on it."""
+    async with ClientSession(
+        # Shorter than any server's, so that none closes a connection as we use it.
+        connector=TCPConnector(limit=0, keepalive_timeout=2),
+        timeout=ClientTimeout(sock_read=180),
+        cookie_jar=DummyCookieJar(),
+    ) as http:
+        with Processes(folder) as processes:
+            port = free_port()
+            stage = Stage(processes, http, rounds, round_seconds, url_of(port))
+            await stage.serve_ours("upstream", "counterparts", port, "upstream", port)
+            yield stage

@@ -49,7 +49,7 @@ def _conditions(result: Result) -> str:
         f"Measured on {result.date}, on {result.machine}, with {result.database}. "
         f"Medians of {result.rounds} rounds. The load average was {loads[0]:.1f} before the run, "
         f"and at most {max(loads[1:], default=loads[0]):.1f} after a row.",
-        *(f"- {NAMES[name]}: {pins}" for name, pins in result.versions.items()),
+        *(f"- {NAMES[name]}: `{pins}`" for name, pins in result.versions.items()),
         *(f"- {NAMES[name]} was not measured: {why}" for name, why in result.not_measured.items()),
     ]
     return f"{lines[0]}\n\n" + "\n".join(lines[1:])

@@ -18,6 +18,7 @@ NAMES = {
     "contextforge": "ContextForge",
     "litellm": "LiteLLM",
     "presidio": "LiteLLM with Presidio",
+    "presidio-input": "LiteLLM with Presidio, input only",
     "few": "20 tools",
     "many": "2,000 tools",
 }

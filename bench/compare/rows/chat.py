@@ -37,7 +37,7 @@ class Conversation:
             self._history.append({"role": "user", "content": message.text})
             answer = await self._client.complete(self._history, self._system.model or "")
             self._history.append({"role": "assistant", "content": answer.text})
-        answer.check(self._script, message, message.planted if self._system.hides_values else ())
+        answer.check(self._script, message, self._system.hides)
         return answer
 
 

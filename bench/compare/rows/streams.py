@@ -7,7 +7,7 @@ from collections import Counter
 from aiohttp import ClientError
 
 from bench.compare.clients import Answer, ChatClient
-from bench.compare.payloads import Message, WrongAnswerError, proof_of, require
+from bench.compare.payloads import Hides, Message, WrongAnswerError, proof_of, require
 from bench.compare.processes import resident_mb
 from bench.compare.rounds import Figures, note
 from bench.compare.servers.model import Script
@@ -22,7 +22,7 @@ _SPARE_CLIENTS = 1.02
 
 def _check(answer: Answer, script: Script, message: Message) -> None:
     """The pod was given this conversation's number, and it came back as the same token."""
-    answer.check(script, message, message.planted)
+    answer.check(script, message, Hides.ALL)
     masked = answer.events["start"]["maskedMessage"]
     require(answer.text.endswith(masked), "the answer has other tokens", answer.text)
     result = answer.events["tool_result"]["result"]

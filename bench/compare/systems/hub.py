@@ -8,7 +8,7 @@ from pathlib import Path
 import stamina
 
 from axhub.commands.key_files import hub_key_settings
-from bench.compare.payloads import WrongAnswerError, require
+from bench.compare.payloads import Hides, WrongAnswerError, require
 from bench.compare.processes import free_port, url_of
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import POD, pod_tools, trust
@@ -64,7 +64,7 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
     stage.processes.callback(asyncio.create_task(keep_registered(await register())).cancel)
     await _approve_outside_tool(stage, url, keys["admin"])
     counted = {"server": server, **stores}
-    return System(name, url, counted, keys["caller"], "/mcp", _OUTSIDE_TOOL, "axhub", True)
+    return System(name, url, counted, keys["caller"], "/mcp", _OUTSIDE_TOOL, "axhub", Hides.ALL)
 
 
 def _write_configuration(folder: Path, keys: dict[str, str], pod_url: str, upstream: str) -> None:

@@ -1,6 +1,8 @@
 """Installs each peer from PyPI into an environment of its own under `.tools`."""
 
 import asyncio
+import shutil
+import sys
 from pathlib import Path
 
 from bench.compare.processes import NotMeasuredError
@@ -9,14 +11,31 @@ from scripts.setup_environment import TOOLS, find_uv
 
 OUTPUT = TOOLS / "bench"
 _ENVIRONMENTS = TOOLS / "peers"
+_FAST_SERVING = ("uvloop==0.24.0", "httptools==0.9.0")
 REQUIREMENTS = {
-    "py-spy": ("py-spy",),
+    "fastmcp": ("fastmcp==4.2.12", "mcp==2.4.1", *_FAST_SERVING),
+    "contextforge": ("mcp-contextforge-gateway==1.1.0", "mcp==2.4.1", *_FAST_SERVING),
+    "litellm": ("litellm[proxy]==1.108.22", "mcp==2.4.1", *_FAST_SERVING),
+    "presidio": ("presidio-analyzer==2.2.366", "presidio-anonymizer==2.2.366", "aiohttp"),
+    "py-spy": ("py-spy==0.4.4",),
 }
+_PYTHONS = {"contextforge": "3.12"}
+_FROM_CONDA_FORGE = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
 
 
 async def _run(*command: object) -> bool:
     process = await asyncio.create_subprocess_exec(*map(str, command))
     return await process.wait() == 0
+
+
+async def _python(version: str) -> str:
+    """From conda-forge where micromamba is at hand. Otherwise uv finds or fetches that version."""
+    folder = _ENVIRONMENTS / f"python{version}"
+    if not folder.exists() and (micromamba := shutil.which("micromamba")):
+        await _run(
+            micromamba, "create", "--prefix", folder, *_FROM_CONDA_FORGE, f"python={version}"
+        )
+    return str(folder) if folder.exists() else version
 
 
 async def install(name: str) -> Path:
@@ -25,8 +44,9 @@ async def install(name: str) -> Path:
     receipt, uv = folder / "installed.txt", find_uv()
     if not (receipt.exists() and tuple(receipt.read_text().split()) == wanted):
         note(f"Installing {' '.join(wanted)}")
+        python = await _python(_PYTHONS[name]) if name in _PYTHONS else sys.executable
         if not (
-            await _run(uv, "venv", "--quiet", "--allow-existing", folder)
+            await _run(uv, "venv", "--quiet", "--allow-existing", "--python", python, folder)
             and await _run(uv, "pip", "install", "--quiet", "--python", folder, *wanted)
         ):
             raise NotMeasuredError(f"{wanted[0]} could not be installed")
