@@ -157,8 +157,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
     settings, keys, config = parts.settings, parts.keys, parts.config
     redis, database, local = parts.redis, parts.database, parts.local
     async with AsyncExitStack() as closing:
-        endpoint = settings.otlp_endpoint and str(settings.otlp_endpoint)
-        spans = await closing.enter_async_context(span_export(endpoint, "axhub"))
+        spans = await closing.enter_async_context(span_export(settings.otlp_endpoint, "axhub"))
         metrics = Metrics(CollectorRegistry())
         closing.enter_context(counting_store_failures(metrics))
         auditing = await closing.enter_async_context(

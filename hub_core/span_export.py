@@ -1,6 +1,8 @@
-"""Turns on the export of spans. With no endpoint, OpenTelemetry's SDK is never imported."""
+"""Turns on the export of spans. With no endpoint, the tracing SDK is never imported."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
+
+from pydantic import HttpUrl
 
 from hub_core.errors import StartupError
 from hub_core.spans import SpanSink
@@ -8,11 +10,13 @@ from hub_core.spans import SpanSink
 ENDPOINT_SETTING = "OTEL_EXPORTER_OTLP_ENDPOINT"
 
 
-def span_export(endpoint: str | None, service: str) -> AbstractAsyncContextManager[SpanSink | None]:
+def span_export(
+    endpoint: HttpUrl | str | None, service: str
+) -> AbstractAsyncContextManager[SpanSink | None]:
     if not endpoint:
         return nullcontext()
     try:
         from hub_core.otlp import exporting
     except ModuleNotFoundError:
         raise StartupError(f"{ENDPOINT_SETTING} needs the extra axhub[traces].") from None
-    return exporting(endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces", service)
+    return exporting(str(endpoint).rstrip("/").removesuffix("/v1/traces") + "/v1/traces", service)

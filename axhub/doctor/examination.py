@@ -77,7 +77,7 @@ class Examination:
             settings.deployment_urls()
         if settings.kubernetes_namespace:
             require_extra()
-        span_export(settings.otlp_endpoint and str(settings.otlp_endpoint), "axhub")
+        span_export(settings.otlp_endpoint, "axhub")
         return ok(f"Valid for `axhub {'up' if self._is_demo else 'serve'}`")
 
     def _check_keys(self) -> Finding:
