@@ -75,7 +75,11 @@ class Dispatcher:
             blocked = (*ruling.checks, Check.of("own-result", refusal))
             return await record(Outcome(Decision.BLOCK, blocked, ruling.held, error=refusal))
         try:
-            masked = await self.tokeniser.run(ruling.call.scope, lambda m: _mask(m, tool, answer))
+            masked = await self.tokeniser.run(
+                ruling.call.scope,
+                lambda masker: _mask(masker, tool, answer),
+                size=len(str(answer.error or answer.result)),
+            )
         except HubError as failure:
             if has_written:
                 return await record(failed(_withheld(tool)))

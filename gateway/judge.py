@@ -71,7 +71,7 @@ class Judge:
         access = self._access(group, standing, await self.switches.off(afresh=True))
         verdicts = [("catalogue", None), *access, self._available(standing.offer)]
         found = [Check.of(*verdict) for verdict in verdicts]
-        rule = self.policy.rule_for(standing.offer.tool.manifest, group.principal)
+        rule = standing.offer.tool.rule_for(self.policy, group.principal)
         return tuple(found if rule in (Rule.ALLOW, Rule.BLOCK) else [*found, _review(rule)])
 
     async def rule_on(self, call: ToolCall) -> Ruling:
@@ -81,7 +81,9 @@ class Judge:
         malformed = checks.well_formed(call.arguments, self.limits)
         if malformed:
             call = replace(call, arguments=None)
-        masked = await self.tokeniser.run(call.scope, lambda m: _mask(m, call, standing))
+        masked = await self.tokeniser.run(
+            call.scope, lambda m: _mask(m, call, standing), size=_size(call, standing)
+        )
         name, arguments = masked.output
         subjects = self.references.among(masked.held[token] for token in arguments.tokens)
 
@@ -92,7 +94,7 @@ class Judge:
             if refusal:
                 break
         if standing and not refusal and not is_approved:
-            rule = self.policy.rule_for(standing.offer.tool.manifest, call.caller.principal)
+            rule = standing.offer.tool.rule_for(self.policy, call.caller.principal)
             if rule is not Rule.ALLOW:
                 decider = rule
                 passed.append(_review(rule))
@@ -116,7 +118,7 @@ class Judge:
         yield "tool-group", checks.in_tool_group(group, tool)
         yield "trust", standing.distrust
         yield "kill-switch", checks.switched_on(off, principal, tool)
-        yield "permissions", checks.permitted(tool, self.policy.rule_for(tool.manifest, principal))
+        yield "permissions", checks.permitted(tool, tool.rule_for(self.policy, principal))
 
     def _available(self, offer: Offer) -> Verdict:
         is_open = self.breakers.is_open(offer.tool.name)
@@ -143,7 +145,7 @@ class Judge:
         yield "schema", checks.fits_schema(tool, arguments.sent)
         if principal.customer:
             yield "own-records", checks.own_records(principal, subjects)
-        rule = self.policy.rule_for(tool.manifest, principal)
+        rule = tool.rule_for(self.policy, principal)
         if call.approval:
             yield "approval", checks.still_covers(call.approval, tool, rule)
         elif rule is not Rule.ALLOW:
@@ -160,6 +162,11 @@ def _standing(offers: tuple[Offer, ...], record: TrustRecord | None) -> _Standin
     return _Standing(
         offer, checks.trusted(offer.tool, state_of(offer.tool.pin, record)), is_reviewed
     )
+
+
+def _size(call: ToolCall, standing: _Standing | None) -> int | None:
+    """A model's call is also compared with all that the caller has typed."""
+    return len(str(call.arguments)) if standing and call.typed is None else None
 
 
 def _mask(masker: Masker, call: ToolCall, standing: _Standing | None) -> tuple[Masked, Arguments]:

@@ -12,6 +12,7 @@ from gateway.catalogue import Catalogue, Instance, read_manifest
 from gateway.config import GatewayConfig, PodConfig, origin_of
 from gateway.pod_client import PodClient, PodError
 from gateway.tools import Tool
+from hub_core.batching import Batcher
 from hub_core.errors import BadRequestError, ForbiddenError, UnavailableError
 from hub_core.redis_store import fail_closed
 from hub_core.trace import Trace
@@ -42,6 +43,7 @@ class Registry:
         self._kinds = kinds
         self._clock = clock
         self._parsed: dict[tuple[str, str], tuple[Tool, ...]] = {}
+        self._reads = Batcher(self._read_for_all)
         self._current: tuple[list[_Row], Catalogue] = ([], Catalogue([]))
 
     async def register(self, pod: PodConfig, url: str, trace: Trace) -> None:
@@ -92,7 +94,14 @@ class Registry:
                 await self._redis.hset(_INSTANCES, place, f"{digest} {self._clock() - 1}")
 
     async def catalogue(self) -> Catalogue:
-        """One read of Redis. The catalogue is built again only when something has changed."""
+        """Read from Redis each time, once for all who ask together."""
+        return await self._reads.ask(None)
+
+    async def _read_for_all(self, askers: list[None]) -> list[Catalogue]:
+        return [await self._read()] * len(askers)
+
+    async def _read(self) -> Catalogue:
+        """It is built again only when something has changed."""
         with fail_closed("registry"):
             rows = await self._rows()
             if rows == self._current[0]:

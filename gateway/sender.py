@@ -54,26 +54,35 @@ class Sender:
         name, hints = offer.tool.name, offer.tool.manifest.hints
         may_repeat = (hints.read_only or hints.idempotent) and ruling.call.approval is None
         timeout = self.timeout_for(offer)
-        deadline, answers = time.monotonic() + timeout, []
+        deadline = time.monotonic() + timeout
         self._breakers.trying(name)
-        with suppress(_TryAgainError):
-            async for attempt in stamina.retry_context(
-                _TryAgainError,
-                attempts=_ATTEMPTS if may_repeat else 1,
-                timeout=timeout,
-                wait_initial=0.05,
-                wait_jitter=0.05,
-            ):
-                with attempt:
-                    answers.append(await self._try(ruling, offer, deadline))
-                    if _may_pass(answers[-1]):
-                        raise _TryAgainError
+        answers = [await self._try(ruling, offer, deadline)]
+        if may_repeat and _may_pass(answers[0]):
+            await self._try_again(ruling, offer, deadline, answers)
         last = answers[-1]
         self._breakers.tried(name, failed=_is_breakdown(last))
         if isinstance(last, PodReply) and last.result is not None:
             return last
         # If any try may have taken effect, a later refusal does not make the outcome known.
         return last if hints.read_only else next(filter(may_have_run, answers), last)
+
+    async def _try_again(
+        self, ruling: Ruling, offer: Offer, deadline: float, answers: list[PodReply | PodError]
+    ) -> None:
+        """Apart from the first try, so that a call that succeeds pays nothing for it."""
+        with suppress(_TryAgainError):
+            async for attempt in stamina.retry_context(
+                _TryAgainError,
+                attempts=_ATTEMPTS,
+                timeout=max(deadline - time.monotonic(), _SHORTEST_TRY_SECONDS),
+                wait_initial=0.05,
+                wait_jitter=0.05,
+            ):
+                with attempt:
+                    if attempt.num > 1:
+                        answers.append(await self._try(ruling, offer, deadline))
+                    if _may_pass(answers[-1]):
+                        raise _TryAgainError
 
     async def _try(self, ruling: Ruling, offer: Offer, deadline: float) -> PodReply | PodError:
         """Moves on to another copy of the pod only when nothing has reached this one."""

@@ -37,7 +37,7 @@ class KillSwitches:
         """Each target and name that is switched off."""
         now = time.monotonic()
         if afresh or now - self._read_at > _FRESH_SECONDS:
-            rows = await self._database.read(lambda db: db.execute(sa.select(table)).all())
+            rows = await self._database.look_up(lambda db: db.execute(sa.select(table)).all())
             # A slow read must not replace a later one.
             if now > self._read_at:
                 self._off, self._read_at = frozenset((row.kind, row.name) for row in rows), now

@@ -7,9 +7,11 @@ import jsonschema_rs
 
 from gateway.outside.manifest import OutsideManifest, marks_only
 from gateway.plain_schemas import plain_schema
+from gateway.policy import Policy, Rule
 from gateway.schemas import compile_schema, first_violation, tokenised_input, tokenised_output
 from gateway.trust.registry import Pin
 from hub_core.manifest import MAX_TOOL_NAME, ToolManifest, canonical_hash
+from hub_core.principal import Principal
 from hub_core.wire import JsonObject
 from pii_gateway.fields import Field
 
@@ -24,6 +26,7 @@ class Tool:
         self.server = manifest.server if isinstance(manifest, OutsideManifest) else None
         schema = manifest.input_schema
         self.inputs = Field.of(marks_only(schema) if self.server else schema)
+        self._rules: dict[bool, tuple[Policy, Rule]] = {}
         self.outputs = Field.of(manifest.output_schema)
 
     @cached_property
@@ -62,6 +65,14 @@ class Tool:
                 "idempotentHint": hints.idempotent or hints.read_only,
             },
         }
+
+    def rule_for(self, policy: Policy, principal: Principal) -> Rule:
+        """Worked out once for people and once for agents, as nothing else about them counts."""
+        known = self._rules.get(principal.is_person)
+        if known is None or known[0] is not policy:
+            known = (policy, policy.rule_for(self.manifest, principal))
+            self._rules[principal.is_person] = known
+        return known[1]
 
     def argument_violation(self, arguments: JsonObject) -> str | None:
         return first_violation(self._argument_validator, arguments, self.inputs)

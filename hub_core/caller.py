@@ -1,6 +1,7 @@
 """One authenticated request."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from hub_core.errors import ForbiddenError
 from hub_core.principal import Principal, PrincipalKind, Role
@@ -34,7 +35,7 @@ class Attribution(WireModel):
         return cls(principal="(hub)", trace_id=new_id(), request_id=new_id())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Caller:
     principal: Principal
     trace: Trace
@@ -47,7 +48,7 @@ class Caller:
         """Whose conversations these are."""
         return _owner(self.principal.id, self.on_behalf_of)
 
-    @property
+    @cached_property
     def attribution(self) -> Attribution:
         return Attribution(
             principal=self.principal.id,

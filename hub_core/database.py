@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -51,6 +52,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
+        self._kept: dict[int, sa.Connection] = {}
         self._readers = ThreadPoolExecutor(_POOL_SIZE, "database-read")
         # SQLite takes one writer at a time, so ours queue here instead of polling its lock.
         self._writers = ThreadPoolExecutor(1 if self._is_sqlite else _POOL_SIZE, "database-write")
@@ -58,14 +60,22 @@ class Database:
     async def read(self, work: Callable[[sa.Connection], T]) -> T:
         return await asyncio.wrap_future(self._readers.submit(self.transact, work, write=False))
 
+    async def look_up(self, work: Callable[[sa.Connection], T]) -> T:
+        """For a read of a few rows by key. SQLite answers sooner than a thread would wake."""
+        return self.transact(work, write=False) if self._is_sqlite else await self.read(work)
+
     async def write(self, work: Callable[[sa.Connection], T]) -> T:
         """Returns once the change is on disk."""
         return await asyncio.wrap_future(self._writers.submit(self.transact, work, write=True))
 
     def transact(self, work: Callable[[sa.Connection], T], *, write: bool) -> T:
         try:
-            with self.engine.begin() as connection:
-                if self._is_sqlite and write:
+            if not self._is_sqlite:
+                with self.engine.begin() as connection:
+                    return work(connection)
+            connection = self._own_connection()
+            with connection.begin():
+                if write:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return work(connection)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
@@ -88,14 +98,26 @@ class Database:
     def close(self) -> None:
         self._readers.shutdown()
         self._writers.shutdown()
+        for connection in self._kept.values():
+            connection.close()
         self.engine.dispose()
+
+    def _own_connection(self) -> sa.Connection:
+        """A file needs no pool: each thread keeps one connection to it."""
+        if (thread := threading.get_ident()) not in self._kept:
+            self._kept[thread] = self.engine.connect()
+        return self._kept[thread]
 
 
 def insert_if_absent(db: sa.Connection, table: sa.Table, row: Mapping[str, Any]) -> bool:
     """False if its key is taken, also by a transaction that ran at the same time."""
-    dialect = postgresql if db.dialect.name == "postgresql" else sqlite
-    insert = dialect.insert(table).values(row).on_conflict_do_nothing().returning(sa.literal(1))
-    return db.scalar(insert) is not None
+    return db.scalar(_inserting(table, db.dialect.name), row) is not None
+
+
+@cache
+def _inserting(table: sa.Table, dialect: str) -> sa.Insert:
+    insert = (postgresql if dialect == "postgresql" else sqlite).insert(table)
+    return insert.on_conflict_do_nothing().returning(sa.literal_column("1"))  # type: ignore[no-any-return]
 
 
 def _create_engine(url: str) -> sa.Engine:

@@ -1,9 +1,11 @@
 """JSON logs that hold no personal data at any level."""
 
+import json
 import logging
 import logging.handlers
 import queue
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,14 +18,31 @@ import structlog
 from structlog.typing import EventDict
 
 OWN_LOGGER = "axhub"
+_ACCESS_LOGGER = f"{OWN_LOGGER}.access"
+_GATHER_SECONDS = 0.05
 # Made by us, and a detector could mistake their digits for an account.
-_GENERATED_FIELDS = frozenset({"trace_id", "request_id", "route", "method"})
+_GENERATED_FIELDS = frozenset({"trace_id", "request_id"})
 
 Masker = Callable[[str], str]
 
 
 def get_logger(name: str) -> structlog.stdlib.BoundLogger:
     return structlog.stdlib.get_logger(f"{OWN_LOGGER}.{name}")
+
+
+def log_request(fields: dict[str, Any]) -> None:
+    """The access log. Its fields are all of our own making, so it skips the masking."""
+    logger = logging.getLogger(_ACCESS_LOGGER)
+    if logger.isEnabledFor(logging.INFO):
+        logger.handle(logging.LogRecord(logger.name, logging.INFO, "", 0, fields, None, None))
+
+
+def _heading(record: logging.LogRecord) -> dict[str, str]:
+    return {
+        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+        "level": record.levelname.lower(),
+        "logger": record.name,
+    }
 
 
 def outline(error: BaseException | None) -> list[dict[str, Any]]:
@@ -46,11 +65,7 @@ def _sanitise(mask: Masker | None, _logger: Any, _method: str, event: EventDict)
     if not is_ours and mask is None:
         # With no detector, a library's line is reduced to where it came from.
         event = {"event": f"{record.module}:{record.lineno}"}
-    line = {
-        "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-        "level": record.levelname.lower(),
-        "logger": record.name,
-    } | {key: _clean(key, value, mask) for key, value in event.items()}
+    line = _heading(record) | {key: _clean(key, value, mask) for key, value in event.items()}
     if error:
         return line | {"exception": outline(error[1] if isinstance(error, tuple) else error)}
     return line
@@ -78,7 +93,22 @@ class _HandOver(logging.handlers.QueueHandler):
         return record.levelno >= logging.WARNING or record.name.startswith(OWN_LOGGER + ".")
 
 
+class _Listener(logging.handlers.QueueListener):
+    queue: "queue.SimpleQueue[logging.LogRecord]"
+
+    def dequeue(self, block: bool) -> logging.LogRecord:
+        if self.queue.empty():
+            # Waking this thread for every line would cost more than writing the line.
+            time.sleep(_GATHER_SECONDS)
+        return self.queue.get(block)
+
+
 class _Writer(logging.StreamHandler):  # type: ignore[type-arg]
+    def format(self, record: logging.LogRecord) -> str:
+        if record.name == _ACCESS_LOGGER and isinstance(record.msg, dict):
+            return json.dumps(_heading(record) | {"event": "request"} | record.msg)
+        return super().format(record)
+
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
         # The default prints the unmasked record.
         sys.stderr.write('{"level": "error", "event": "a log line could not be masked"}\n')
@@ -107,7 +137,7 @@ def masked_logging(level: str, mask: Masker | None = None) -> Iterator[None]:
         wrapper_class=structlog.stdlib.BoundLogger,
     )
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
-    listener = logging.handlers.QueueListener(records, writer)
+    listener = _Listener(records, writer)
     root = logging.getLogger()
     previous, root.handlers = root.handlers, [_HandOver(records)]
     root.setLevel(logging.WARNING)

@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from redis.asyncio import ConnectionPool, Redis, RedisCluster, Sentinel
 from redis.asyncio.cluster import ClusterNode
+from redis.asyncio.connection import Connection
 from redis.asyncio.retry import Retry
 from redis.backoff import ConstantBackoff, NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
@@ -36,6 +37,7 @@ class _PipeliningRedis(Redis):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
+        self._own: Connection | None = None
         self._commands: Batcher[_Command, Any] = Batcher(self._send)
 
     async def execute_command(self, *command: Any, **options: Any) -> Any:
@@ -49,7 +51,8 @@ class _PipeliningRedis(Redis):
             return await self._send_once(commands)
 
     async def _send_once(self, commands: list[_Command]) -> list[Any]:
-        connection = await self.connection_pool.get_connection()  # type: ignore[no-untyped-call]
+        # Only one trip is under way at a time, so one connection serves them all.
+        connection = self._own = self._own or await self.connection_pool.get_connection()  # type: ignore[no-untyped-call]
         replies: list[Any] = []
         try:
             await connection.send_packed_command(connection.pack_commands(c for c, _ in commands))
@@ -62,8 +65,6 @@ class _PipeliningRedis(Redis):
             # Unread replies must never be taken for those of later commands.
             await connection.disconnect(nowait=True)
             raise
-        finally:
-            await self.connection_pool.release(connection)
         return replies
 
 

@@ -15,6 +15,19 @@ from pii_gateway.vault import no_such_conversation
 
 _HISTORY = TypeAdapter(list[Message])
 
+# Built once, as building a statement costs more than running it.
+_IS_OWN = (conversations.c.id == sa.bindparam("conversation")) & (
+    conversations.c.principal == sa.bindparam("owner")
+)
+_ENDED_AT = sa.select(conversations.c.ended_at).where(_IS_OWN)
+_TOUCH = sa.update(conversations).where(_IS_OWN)
+_BODIES = sa.select(messages.c.body).join(conversations).where(_IS_OWN).order_by("position")
+_ADD = sa.insert(messages)
+_REMOVE = sa.delete(messages).where(
+    messages.c.conversation_id == sa.bindparam("conversation"),
+    messages.c.position.in_(sa.bindparam("places")) | (messages.c.position >= sa.bindparam("end")),
+)
+
 Place = tuple[datetime, str]
 """Where a conversation stands in its owner's list: its last use, and its id."""
 
@@ -34,7 +47,7 @@ class ConversationStore:
 
     async def load(self, scope: Scope) -> list[Message]:
         def read(db: sa.Connection) -> list[Message]:
-            if db.scalar(sa.select(conversations.c.ended_at).where(_is(scope))):
+            if db.scalar(_ENDED_AT, _of(scope)):
                 raise no_such_conversation()
             return _messages(db, scope)
 
@@ -44,7 +57,7 @@ class ConversationStore:
         """Its messages, and whether it has ended."""
 
         def read(db: sa.Connection) -> tuple[list[Message], bool]:
-            row = db.execute(sa.select(conversations.c.ended_at).where(_is(scope))).first()
+            row = db.execute(_ENDED_AT, _of(scope)).first()
             if row is None:
                 raise no_such_conversation()
             return _messages(db, scope), row.ended_at is not None
@@ -89,47 +102,36 @@ class ConversationStore:
             {"conversation_id": scope.conversation, "position": at, "body": said.model_dump_json()}
             for at, said in by_position.items()
         ]
-        replaced = sa.delete(messages).where(
-            messages.c.conversation_id == scope.conversation,
-            messages.c.position.in_(by_position) | (messages.c.position >= length),
-        )
+        replaced = {"conversation": scope.conversation, "places": [*by_position], "end": length}
 
         def write(db: sa.Connection) -> None:
             _touch(db, scope)
-            db.execute(replaced)
-            db.execute(sa.insert(messages), rows)
+            db.execute(_REMOVE, replaced)
+            db.execute(_ADD, rows)
 
         await self._database.write(write)
 
     async def end(self, scope: Scope) -> bool:
         """False if it had already ended."""
-        ending = sa.update(conversations).where(_is(scope), conversations.c.ended_at.is_(None))
+        ending = _TOUCH.where(conversations.c.ended_at.is_(None))
 
         def write(db: sa.Connection) -> bool:
             _touch(db, scope)
-            return db.execute(ending.values(ended_at=datetime.now(UTC))).rowcount == 1
+            return db.execute(ending, _of(scope) | {"ended_at": datetime.now(UTC)}).rowcount == 1
 
         return await self._database.write(write)
 
 
-def _is(scope: Scope) -> sa.ColumnElement[bool]:
-    return (conversations.c.id == scope.conversation) & (
-        conversations.c.principal == scope.principal
-    )
+def _of(scope: Scope) -> dict[str, str]:
+    return {"conversation": scope.conversation, "owner": scope.principal}
 
 
 def _messages(db: sa.Connection, scope: Scope) -> list[Message]:
-    bodies = db.scalars(
-        sa.select(messages.c.body)
-        .join(conversations)
-        .where(_is(scope))
-        .order_by(messages.c.position)
-    )
-    return _HISTORY.validate_json(f"[{','.join(bodies)}]")
+    return _HISTORY.validate_json(f"[{','.join(db.scalars(_BODIES, _of(scope)))}]")
 
 
 def _touch(db: sa.Connection, scope: Scope) -> None:
     now = datetime.now(UTC)
-    if not db.execute(sa.update(conversations).where(_is(scope)).values(updated_at=now)).rowcount:
+    if not db.execute(_TOUCH, _of(scope) | {"updated_at": now}).rowcount:
         row = {"id": scope.conversation, "principal": scope.principal}
         insert_if_absent(db, conversations, row | {"started_at": now, "updated_at": now})

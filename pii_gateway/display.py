@@ -7,21 +7,21 @@ from hub_core.tokens import Kind
 _FULLY_HIDDEN = "****"
 # For each kind, the usual forms of its canonical value and what is shown of each.
 _FORMS: dict[str, tuple[tuple[str, str], ...]] = {
-    Kind.RRN: ((r"([\d*]{6})([\d*])[\d*]{6}", r"\1-\2******"), (r"([\d*])[\d*]{6}", r"\1******")),
+    Kind.RRN: ((r"([\d*]{6})([\d*])[\d*]{6}", "{1}-{2}******"), (r"([\d*])[\d*]{6}", "{1}******")),
     Kind.PHONE: (
-        (r"(02|050\d(?=.{8})|0\d\d)[\d*]{4}([\d*]{4})", r"\1-****-\2"),
-        (r"(02|0\d\d)[\d*]{3}([\d*]{4})", r"\1-***-\2"),
-        (r"(\+\d\d)[\d*]{4,}([\d*]{4})", r"\1****\2"),
+        (r"(02|050\d(?=.{8})|0\d\d)[\d*]{4}([\d*]{4})", "{1}-****-{2}"),
+        (r"(02|0\d\d)[\d*]{3}([\d*]{4})", "{1}-***-{2}"),
+        (r"(\+\d\d)[\d*]{4,}([\d*]{4})", "{1}****{2}"),
     ),
-    Kind.CARD: ((r"([\d*]{4})[\d*]{6,11}([\d*]{4})", r"\1-****-****-\2"),),
-    Kind.ACCOUNT: ((r"([\d*]{3})[\d*]{4,}([\d*]{3})", r"\1-******-\2"),),
-    Kind.DRIVER_LICENSE: ((r"(\d\d)(\d\d)[\d*]{8}", r"\1-\2-******-**"),),
-    Kind.PASSPORT: ((r"([A-Z]\w\w)[\w*]{5,6}", r"\1******"),),
-    Kind.BIRTHDATE: ((r"(\d{4})\d{4}", r"\1-**-**"),),
-    Kind.EMAIL: ((r"([^@]{2})[^@]{3,}(@[^@]+)", r"\1***\2"), (r"[^@]+(@[^@]+)", r"***\1")),
+    Kind.CARD: ((r"([\d*]{4})[\d*]{6,11}([\d*]{4})", "{1}-****-****-{2}"),),
+    Kind.ACCOUNT: ((r"([\d*]{3})[\d*]{4,}([\d*]{3})", "{1}-******-{2}"),),
+    Kind.DRIVER_LICENSE: ((r"(\d\d)(\d\d)[\d*]{8}", "{1}-{2}-******-**"),),
+    Kind.PASSPORT: ((r"([A-Z]\w\w)[\w*]{5,6}", "{1}******"),),
+    Kind.BIRTHDATE: ((r"(\d{4})\d{4}", "{1}-**-**"),),
+    Kind.EMAIL: ((r"([^@]{2})[^@]{3,}(@[^@]+)", "{1}***{2}"), (r"[^@]+(@[^@]+)", "***{1}")),
     Kind.ADDRESS: (
-        (r"([가-힣]+ [가-힣]+[시군구]) .*\w.*", r"\1 ****"),
-        (r"([가-힣]+[시도군구]) .*\w.*", r"\1 ****"),
+        (r"([가-힣]+ [가-힣]+[시군구]) .*\w.*", "{1} ****"),
+        (r"([가-힣]+[시도군구]) .*\w.*", "{1} ****"),
     ),
 }
 
@@ -40,7 +40,7 @@ def display_mask(kind: str, value: str) -> str:
 def _usual_mask(kind: str, value: str) -> str:
     for form, shown in _FORMS.get(kind, ()):
         if match := re.fullmatch(form, value[:320]):
-            return match.expand(shown)
+            return shown.format(None, *match.groups())
     return _opening(value)
 
 

@@ -45,7 +45,8 @@ class Entry:
     @property
     def value(self) -> str:
         # Spellings of one value can differ in case and spacing; the caller's own comes first.
-        return next(self.sightings[origin] for origin in Origin if origin in self.sightings).value
+        seen = self.sightings
+        return (seen.get(Origin.USER) or seen.get(Origin.RECORD) or seen[Origin.TEXT]).value
 
     @property
     def is_restorable(self) -> bool:

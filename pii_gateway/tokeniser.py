@@ -21,6 +21,9 @@ log = get_logger("tokeniser")
 
 # More threads than cores, so that a few long texts cannot make short ones queue.
 _THREADS = 8
+# So little takes less than the interpreter's switch interval, for which a thread would hold up the
+# event loop too.
+_SLIGHT_CHARS, _FEW_VALUES = 100, 16
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,21 @@ class Tokeniser:
         self._max_values = limits.max_values_per_conversation
         self._threads = ThreadPoolExecutor(_THREADS, "detection")
 
-    async def run(self, scope: Scope, work: Callable[[Masker], T]) -> Tokenised[T]:
-        """Runs `work` off the event loop. Its output comes only once its values are stored."""
+    async def run(
+        self, scope: Scope, work: Callable[[Masker], T], *, size: int | None = None
+    ) -> Tokenised[T]:
+        """Runs `work` off the event loop. Its output comes only once its values are stored.
+
+        `size` is how many characters the work reads, if that is known.
+        """
         held = await self._vault.load(scope)
         masker = Masker(self._detector, partial(self._vault.token_for, scope), held)
+        is_slight = size is not None and size <= _SLIGHT_CHARS and len(held) <= _FEW_VALUES
         try:
-            output = await asyncio.wrap_future(self._threads.submit(work, masker))
+            if is_slight and self._detector.is_quick:
+                output = work(masker)
+            else:
+                output = await asyncio.wrap_future(self._threads.submit(work, masker))
         except Exception:
             log.exception("detection failed")
             raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None

@@ -7,8 +7,10 @@ import json
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
+from pydantic_core import from_json
 from redis.asyncio import Redis
 from redis.commands.core import AsyncScript
 
@@ -23,6 +25,8 @@ from pii_gateway.values import identity
 _RANDOM_ID_CHARS = 20
 _OWNER_TAG_BYTES = 6
 _FEW_VALUES = 200
+_ORIGINS = [(origin.encode(), origin) for origin in Origin]
+_REMEMBERED_PLACES = 4096
 
 
 def no_such_conversation() -> NotFoundError:
@@ -43,6 +47,7 @@ class Vault:
         self._idle_ms = round(limits.pii_ttl_seconds * 1000)
         self._max_age_ms = round(limits.pii_max_age_seconds * 1000)
         self._clock = clock
+        self._place = lru_cache(_REMEMBERED_PLACES)(self._place_of)
         self._load = redis.register_script(vault_scripts.LOAD)
         self._store = redis.register_script(vault_scripts.STORE)
         self._redis: Any = redis
@@ -151,16 +156,16 @@ class Vault:
     def _decrypt(self, place: str, token: str, flat_fields: list[bytes]) -> Entry:
         fields = dict(zip(flat_fields[::2], flat_fields[1::2], strict=True))
         sightings = {}
-        for origin in Origin:
-            sealed = fields.get(origin.encode())
+        for name, origin in _ORIGINS:
+            sealed = fields.get(name)
             if sealed and (plain := self._ring.open(sealed, f"{place}:{token}:{origin}")):
-                sightings[origin] = Sighting(*json.loads(plain))
+                sightings[origin] = Sighting(*from_json(plain))
         return Entry(token, sightings)
 
     def _digest(self, scope: Scope, *parts: str | int) -> bytes:
         return keyed_digest(self._token_key, scope.principal, scope.conversation, *parts)
 
-    def _place(self, scope: Scope) -> str:
+    def _place_of(self, scope: Scope) -> str:
         # The braces keep a conversation's keys on one node of a cluster.
         return f"axhub:vault:{{{self._digest(scope, 'place')[:16].hex()}}}"
 

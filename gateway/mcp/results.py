@@ -3,12 +3,16 @@
 import json
 
 from mcp.types import CallToolResult, TextContent
+from pydantic import TypeAdapter
 
 from gateway.approvals.approval import Approval
 from gateway.calls import Outcome
 from gateway.policy import Rule
+from hub_core.decision import Check
 from hub_core.errors import HubError
 from hub_core.wire import JsonObject
+
+_CHECKS = TypeAdapter(tuple[Check, ...])
 
 
 def of_outcome(outcome: Outcome, conversation: str) -> CallToolResult:
@@ -40,7 +44,10 @@ def of_error(error: HubError) -> CallToolResult:
 
 
 def _ruling(ended: Outcome | Approval) -> JsonObject:
-    return {"decision": ended.decision.value, "checks": [c.to_json() for c in ended.checks]}
+    return {
+        "decision": ended.decision.value,
+        "checks": _CHECKS.dump_python(ended.checks, mode="json", exclude_none=True),
+    }
 
 
 def _ended(ended: Outcome | Approval, meta: JsonObject) -> CallToolResult:

@@ -1,17 +1,18 @@
 """The trust registry in the hub's own database."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 
 from gateway.tables import trust_records as table
 from gateway.trust.registry import Pin, TrustRecord, no_such_tool, stale_review
+from hub_core.batching import Batcher
 from hub_core.database import Database, insert_if_absent
 from hub_core.errors import UnavailableError
 
-T = TypeVar("T")
-
+_ALL = sa.select(table)
 _ONE = sa.select(table).where(
     table.c.publisher == sa.bindparam("publisher"), table.c.name == sa.bindparam("name")
 )
@@ -22,14 +23,17 @@ class SqlTrustRegistry:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._gets = Batcher(self._get_each)
 
     async def get(self, publisher: str, name: str) -> TrustRecord | None:
-        return await self._read(lambda db: _get(db, publisher, name))
+        """Never from a cache, so a revocation on any replica blocks the very next call."""
+        with _failing_closed():
+            return await self._gets.ask((publisher, name))
 
     async def records(self) -> list[TrustRecord]:
-        return await self._read(
-            lambda db: [TrustRecord(**row) for row in db.execute(sa.select(table)).mappings()]
-        )
+        with _failing_closed():
+            rows = await self._database.read(lambda db: db.execute(_ALL).mappings().all())
+        return [TrustRecord(**row) for row in rows]
 
     async def register(self, pin: Pin, revision: int) -> TrustRecord:
         values = dict(pin) | {"approved": False}
@@ -71,12 +75,18 @@ class SqlTrustRegistry:
 
         return await self._database.write(write)
 
-    async def _read(self, work: Callable[[sa.Connection], T]) -> T:
-        try:
-            return await self._database.read(work)
-        except UnavailableError:
-            reason = "The trust registry cannot be read."
-            raise UnavailableError("TRUST_REGISTRY_UNAVAILABLE", reason) from None
+    async def _get_each(self, keys: list[tuple[str, str]]) -> list[TrustRecord | None]:
+        found = await self._database.look_up(lambda db: {key: _get(db, *key) for key in set(keys)})
+        return [found[key] for key in keys]
+
+
+@contextmanager
+def _failing_closed() -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError:
+        reason = "The trust registry cannot be read."
+        raise UnavailableError("TRUST_REGISTRY_UNAVAILABLE", reason) from None
 
 
 def _get(db: sa.Connection, publisher: str, name: str) -> TrustRecord | None:

@@ -25,7 +25,10 @@ def guarded_app(
     **options: Any,
 ) -> FastAPI:
     # The stock documentation pages load scripts from another host.
-    app = FastAPI(title=title, docs_url=None, redoc_url=None, redirect_slashes=False, **options)
+    options |= {"docs_url": None, "redoc_url": None, "redirect_slashes": False}
+    # FastAPI's own telemetry records URLs and exception text, which can hold personal data.
+    options["telemetry"] = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+    app = FastAPI(title=title, **options)
     install_error_replies(app)
     app.add_middleware(BodyGuard, max_bytes=max_body_bytes, max_depth=max_json_depth)
     app.add_middleware(Tracing)

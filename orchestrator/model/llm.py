@@ -92,20 +92,22 @@ class LiteLlmModel:
 
     async def _send(self, request: ModelRequest) -> httpx.Response:
         body = request_body(request)
+        # As part of the extra body, the tools are spared LiteLLM's copying and rewriting.
+        extra_body = self._endpoint.extra_body | {k: body[k] for k in body if k != "messages"}
         try:
             async with asyncio.timeout(self._config.timeout_seconds):
                 stream = await litellm.acompletion(
                     model=self._endpoint.route,
                     api_base=self._endpoint.base_url,
                     api_key=self._endpoint.api_key,
-                    extra_body=dict(self._endpoint.extra_body),
+                    extra_body=extra_body,
                     client=self._client,
                     stream=True,
                     stream_options={"include_usage": True},
                     num_retries=0,
                     # Ours comes first. This only keeps LiteLLM's default from cutting in.
                     timeout=self._config.timeout_seconds * 2,
-                    **body,
+                    messages=body["messages"],
                 )
         except TimeoutError:
             failure = Failure.TIMEOUT.error()

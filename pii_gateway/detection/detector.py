@@ -32,6 +32,8 @@ class Detector:
         self, recognizers: Sequence[EntityRecognizer], allow_list: AllowList, remembered: int = 0
     ) -> None:
         self._clean = CleanTexts(remembered)
+        self.is_quick = not any(isinstance(one, PluggedRecognizer) for one in recognizers)
+        """False if an operator's code may take any time, even for a short text."""
         self._allow_list = allow_list
         self._recognizers = tuple(recognizers)
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}

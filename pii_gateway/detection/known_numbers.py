@@ -1,6 +1,7 @@
 """Known numbers and birth dates, found again under any separators."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 import phonenumbers
@@ -24,7 +25,7 @@ _SURELY_NOT_CHANCE = 10
 class KnownNumbers:
     def __init__(self) -> None:
         self._spellings: dict[str, tuple[str, str]] = {}
-        self._openings: set[str] = set()
+        self._in_order: list[str] = []
         self._birthdates: dict[str, str] = {}
 
     def __bool__(self) -> bool:
@@ -38,13 +39,14 @@ class KnownNumbers:
         for spelling in (whole, *_other_spellings(kind, value)):
             if spelling == whole or spelling not in self._spellings:
                 self._spellings[spelling] = (kind, value)
-                self._openings.update(spelling[:length] for length in range(1, len(spelling) + 1))
 
     def find(self, text: str) -> Iterator[Span]:
         """Appearances in a folded text. They may overlap."""
         context = Context(text, "")
         if self._birthdates:
             yield from self._find_birthdates(context)
+        if len(self._in_order) != len(self._spellings):
+            self._in_order = sorted(self._spellings)
         groups = list(scan(_GROUP, text)) if self._spellings else []
         for first in range(len(groups)):
             for number in self._matches(text, groups[first : first + MOST_DIGITS]):
@@ -65,11 +67,15 @@ class KnownNumbers:
         digits, start, end = "", groups[0].start(), groups[0].start()
         for group in groups:
             digits += group[0].lower().replace("x", "*")
-            if digits not in self._openings or not _GAP.fullmatch(text, end, group.start()):
+            if not self._opens_a_spelling(digits) or not _GAP.fullmatch(text, end, group.start()):
                 return
             end = group.end()
             if digits in self._spellings:
                 yield Number(start, end, text[start:end], digits, (len(digits),))
+
+    def _opens_a_spelling(self, digits: str) -> bool:
+        at = bisect_left(self._in_order, digits)
+        return at < len(self._in_order) and self._in_order[at].startswith(digits)
 
 
 def _other_spellings(kind: str, value: str) -> list[str]:

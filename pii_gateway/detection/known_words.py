@@ -54,6 +54,8 @@ class KnownWords:
 
 
 def _key(characters: list[str]) -> str:
+    if (joined := "".join(characters)).isascii():
+        return joined.lower()
     # One character for one, so that offsets hold: "İ" lower-cases to two.
     return "".join([character.lower()[0] for character in characters])
 

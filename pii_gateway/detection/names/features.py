@@ -87,17 +87,18 @@ class Describer:
 
     def _add_hangul_words(self, text: str, columns: list[list[int]]) -> None:
         listed, edges, get = columns[Slot.LISTED], columns[Slot.EDGE], self._lexicon.get
+        given, place, foreign = Shelf.GIVEN.value, Shelf.PLACE.value, Shelf.FOREIGN.value
         for match in _HANGUL_WORD.finditer(text):
             word, start = match[0], match.start()
             for offset in range(len(word)):
                 edges[start + offset] = 1 + min(offset, 4) + 5 * min(len(word) - offset, 6)
             for offset in range(len(word) - 1):
                 pair = word[offset : offset + 2]
-                found = get(Shelf.GIVEN, pair) + 4 * get(Shelf.PLACE, pair)
+                found = get(given, pair) + 4 * get(place, pair)
                 listed[start + offset] += found
                 listed[start + offset + 1] += found << 4
             for length in range(min(len(word), 7), 1, -1):
-                if found := get(Shelf.FOREIGN, word[:length]):
+                if found := get(foreign, word[:length]):
                     for index in range(start, start + length):
                         edges[index] += (found + 4 * min(length, 4)) << 8
                     break
