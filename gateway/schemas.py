@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-import jsonschema
 import jsonschema_rs
 
 from hub_core.manifest import EMBEDS_MARK, PII_MARK
@@ -53,9 +52,14 @@ def _nodes(schema: Any) -> Iterator[JsonObject]:
 def check_schema(schema: JsonObject, kinds: Collection[str]) -> None:
     """Raises ValueError, saying why, for a schema whose marks could not be enforced."""
     try:
-        jsonschema.Draft202012Validator.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        raise ValueError(f"is not valid JSON Schema at {error.json_path}") from None
+        # Compiling checks it against the metaschema.
+        compile_schema(schema)
+        compiles = True
+    except jsonschema_rs.ValidationError as error:
+        if error.instance_path:
+            place = ".".join(map(str, error.instance_path))
+            raise ValueError(f"is not valid JSON Schema at {place}") from None
+        compiles = False
     if schema.get("type") != "object":
         raise ValueError("must have the type object")
     for node in _nodes(schema):
@@ -66,10 +70,8 @@ def check_schema(schema: JsonObject, kinds: Collection[str]) -> None:
         except (LookupError, TypeError):
             raise ValueError("has a $ref that does not point into the schema itself") from None
         _check_marks(node, kinds)
-    try:
-        compile_schema(schema)
-    except ValueError:
-        raise ValueError("cannot be compiled") from None
+    if not compiles:
+        raise ValueError("cannot be compiled")
 
 
 def _check_marks(node: JsonObject, kinds: Collection[str]) -> None:

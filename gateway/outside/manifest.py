@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 from gateway.outside.input_schema import text_field, unmarked
 from gateway.outside.spec import ServerSpec, slug_of
 from gateway.schemas import check_schema, map_subschemas
-from hub_core.manifest import EMBEDS_MARK, PII_MARK, Hints, ToolManifest
+from hub_core.manifest import EMBEDS_MARK, PII_MARK, Hints, ToolManifest, canonical_hash
 from hub_core.principal import KindName
 from hub_core.wire import JsonObject, StrictModel
 
@@ -38,6 +38,8 @@ class OutsideManifest(ToolManifest):
     name: Annotated[str, StringConstraints(max_length=200)]
     routing_type: Literal["MCP"] = "MCP"  # type: ignore[assignment]
     server: str
+    runs_at: JsonObject
+    """Pinned, so that grants never follow a name to another address or program."""
     listed: JsonObject
     """The tool as its server lists it. It is pinned and shown, and its hints are not believed."""
     terms: Terms
@@ -70,11 +72,21 @@ def manifest_of(
         output_schema=_RESULT,
         customer_records=False,
         server=server,
+        runs_at=_place_of(spec),
         listed=listed,
         terms=Terms(),
     )
     grants = {path: kind for path, kind in terms.grants.items() if text_field(schema, path)}
     return under(plain, Terms(read_only=terms.read_only, grants=grants))
+
+
+def _place_of(spec: ServerSpec) -> JsonObject:
+    """A query, an argument or a variable can hold a key, so those show only as a digest."""
+    own = spec.deployment
+    if own is None:
+        return {"url": (spec.url or "").partition("?")[0], "digest": canonical_hash(spec.url)}
+    rest = own.model_dump(mode="json", include={"args", "env", "secret_refs"})
+    return {"image": own.image, "cmd": own.cmd, "digest": canonical_hash(rest)}
 
 
 def under(manifest: OutsideManifest, terms: Terms) -> OutsideManifest:

@@ -115,11 +115,14 @@ class TrustAdmin:
             await self._routing.outside.refresh()
 
     async def revoke(self, caller: Caller, name: str) -> None:
-        status = await self.find(caller, name)
-        if status.pin is None:
-            await self.register(caller, name, status.served[0].manifest_hash, 0)
-        record = await self._trust.revoke(status.publisher, name)
-        await self._record(caller.attribution, "revoke", record)
+        """Under every publisher that has the name: it must be blocked whichever serves it."""
+        if not (named := await self.inventory(caller, name)):
+            raise no_such_tool()
+        for status in named:
+            if status.pin is None:
+                await self.register(caller, name, status.served[0].manifest_hash, 0)
+            record = await self._trust.revoke(status.publisher, name)
+            await self._record(caller.attribution, "revoke", record)
 
     async def restore(self, caller: Caller, name: str, version: str, revision: int) -> None:
         status = await self.find(caller, name)

@@ -6,6 +6,7 @@ from audit_log.chain import Chain
 from audit_log.log import AuditLog
 from gateway.trust.admin import TrustAdmin
 from gateway.trust.archive import ManifestArchive
+from gateway.trust.registry import Pin
 from gateway.trust.sql_registry import SqlTrustRegistry
 from hub_core.caller import Attribution
 from tests.support.hub import KEYS, hub_config
@@ -166,3 +167,11 @@ async def test_a_release_repins_its_own_tools_and_nothing_else(hub):
     assert (upgraded.version, upgraded.approved, upgraded.revoked) == ("2", True, True)
     assert upgraded.revision == 5
     assert (await trust.get("tests", CONTRACT)).version == "1"
+
+
+async def test_a_revocation_reaches_the_name_under_every_publisher(hub):
+    trust = SqlTrustRegistry(hub.database)
+    for publisher in ("first", "second"):
+        await trust.register(Pin.of(manifest(NEW, publisher=publisher)), 0)
+    await admin(hub, NEW, "revoke")
+    assert [record.revoked for record in await trust.records() if record.name == NEW] == [True] * 2

@@ -7,6 +7,7 @@ from hub_core.manifest import PII_MARK
 from hub_core.tokens import Kind, kind_of
 from hub_core.wire import JsonObject
 from orchestrator.model.planning.fields import plain, property_of
+from orchestrator.model.planning.words import PATTERNS
 
 _NAMING = frozenset({Kind.RRN, Kind.PERSON})
 
@@ -25,7 +26,10 @@ class Memory:
         another_name = Kind.PERSON in new_kinds and kinds & _NAMING
         # A record that was found by its own number, such as a contract, may be anybody's.
         after_a_record = new_kinds & _NAMING and self._results
-        if is_another := bool(another_number or another_name or after_a_record):
+        is_pointed_at = PATTERNS["someone_else"].search(text) and not _NAMING & set(
+            map(kind_of, tokens)
+        )
+        if is_another := bool(another_number or another_name or after_a_record or is_pointed_at):
             self.texts, self._typed, self._results = [], [], []
         elif self._results and _NAMING & set(map(kind_of, tokens)):
             self.texts = []

@@ -69,7 +69,8 @@ class Task:
         before = (dict(self._values), set(self.ambiguous))
         if field := self.awaited_text:
             quoted = PATTERNS["quoted"].fullmatch(text.strip())
-            is_order = quoted or PATTERNS["order"].search(text[-200:])
+            is_introduced = PATTERNS["lead_in"].match(split_dictation(text)[0][:200])
+            is_order = quoted or is_introduced or PATTERNS["order"].search(text[-200:])
             self._values[field.name] = (is_order and split_dictation(text)[1]) or text.strip()
         else:
             self._read(text)
@@ -86,7 +87,7 @@ class Task:
 
     def next_page(self) -> "Task | None":
         for field in filter(_is_page, self.fields):
-            page = self._values.get(field.name, field.schema.get("default", 1))
+            page: Any = self._values.get(field.name, field.schema.get("default", 1))
             return self.with_arguments({field.name: page + 1})
         return None
 

@@ -127,3 +127,19 @@ async def test_a_principal_may_be_given_servers_by_name(outside):
     people = ("ann", "reviewer", "bob", "customer")
     decisions = [(await hub.call("x_echo", who=who))["decision"] for who in people]
     assert decisions == ["ALLOW", "ALLOW", "BLOCK", "BLOCK"]
+
+
+async def test_an_approval_does_not_follow_a_name_to_another_program(outside):
+    outside.add()
+    hub = await outside.start()
+    await outside.approve("x_echo", readOnly=True)
+    outside.add(deployment={"cmd": outside.command[0], "args": [*outside.command[1:], "made-up"]})
+
+    async def is_altered():
+        return (await hub.inventory())["x_echo"]["state"] == "altered"
+
+    await outside.eventually(is_altered)
+    assert code(await hub.call("x_echo")) == "MANIFEST_ALTERED"
+    assert "made-up" not in str(
+        (await hub.inventory())["x_echo"]["served"][0]["manifest"]["runsAt"]
+    )

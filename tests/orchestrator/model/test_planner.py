@@ -422,3 +422,24 @@ async def test_a_result_of_nulls_says_that_there_is_nothing():
     chat = Chat()
     await chat.say(f"{ANN} 고객 정보")
     assert "없습니다" in await chat.returns({"phone": None})
+
+
+@pytest.mark.parametrize(
+    "answer", ['Say "It is paid".', "내용은 “It is paid” 입니다", "It is paid"]
+)
+async def test_words_around_a_quoted_answer_are_not_sent(answer):
+    chat = Chat()
+    await chat.say(f"{PHONE} 문자 보내줘")
+    assert await chat.call_for(answer) == [("sms", {"to": PHONE, "text": "It is paid"})]
+
+
+@pytest.mark.parametrize(
+    "text", ["The first customer, 약관대출 한도 조회", "아까 그 고객 대출 한도"]
+)
+async def test_it_asks_who_is_meant_by_an_earlier_customer(text):
+    chat = Chat()
+    for rrn in (ANN, BOB):
+        await chat.say(f"{rrn} 청구 내역 보여줘")
+        await chat.returns({"claims": []})
+    assert await chat.call_for(text) == []
+    assert await chat.call_for(ANN) == [("loan", {"rrn": ANN})]
