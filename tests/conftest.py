@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 import structlog
@@ -23,6 +24,19 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
     return report
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on each test's id, so a random key cannot be part of one."""
+    return argname if isinstance(val, bytes) or re.search("[0-9a-f]{32}", str(val)) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A module stays in one worker, so that what it starts is started once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
 
 
 @pytest.fixture(scope="session")
