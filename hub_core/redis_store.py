@@ -1,7 +1,9 @@
 """Redis, for everything that is short-lived: one server, a Sentinel group, or a cluster."""
 
+import asyncio
+import contextvars
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, cast
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
@@ -28,6 +30,8 @@ _OPTIONS: dict[str, Any] = {
 }
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _FORMS = "redis://HOST, redis+sentinel://HOST,HOST/NAME or redis+cluster://HOST,HOST"
+
+_ASK_SENTINELS_SECONDS = 0.2
 
 _Command = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -68,6 +72,51 @@ class _PipeliningRedis(Redis):
         return replies
 
 
+class _SentinelRedis(_PipeliningRedis):
+    """Keeps asking who the primary is. One that was replaced takes writes for seconds more."""
+
+    connection_pool: Any
+    _watching: asyncio.Task[None] | None = None
+
+    async def _send_once(self, commands: list[_Command]) -> list[Any]:
+        if self._watching is None:
+            self._watching = asyncio.create_task(self._watch(), context=contextvars.Context())
+        own = self._own
+        if own and not (own.is_connected and self.connection_pool.owns_connection(own)):
+            await own.disconnect(nowait=True)
+            # Only `connect` asks the sentinels. Sending would go back to the old address.
+            await own.connect()
+        return await super()._send_once(commands)
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(_ASK_SENTINELS_SECONDS)
+            with suppress(*REDIS_FAILURES):
+                await self.connection_pool.get_master_address()
+
+    async def aclose(self, close_connection_pool: bool | None = None) -> None:
+        if watching := self._watching:
+            self._watching = None
+            watching.cancel()
+            await asyncio.wait([watching])
+        await super().aclose(close_connection_pool)
+        for sentinel in self.connection_pool.sentinel_manager.sentinels:
+            await sentinel.aclose()
+
+
+class _Cluster(RedisCluster):
+    async def script_load(self, script: Any) -> Any:  # type: ignore[override]
+        """On each primary that answers, so that one which is down stops no other."""
+        loads = (
+            self.execute_command("SCRIPT LOAD", script, target_nodes=node)
+            for node in self.get_primaries()
+        )
+        replies = await asyncio.gather(*loads, return_exceptions=True)
+        if digest := next((reply for reply in replies if isinstance(reply, str)), None):
+            return digest
+        raise RedisConnectionError("No node took the script.")
+
+
 def connect_redis(url: str) -> Redis:
     try:
         parts = urlsplit(url.strip())
@@ -98,7 +147,7 @@ def _several(parts: SplitResult, topology: str, *, is_tls: bool) -> Redis:
         key: unquote(getattr(parts, key) or "") or None for key in ("username", "password")
     }
     if topology == "cluster":
-        cluster = RedisCluster(
+        cluster = _Cluster(
             startup_nodes=[ClusterNode(*host) for host in hosts],
             # A node that is down must not stop the conversations that live on the others.
             require_full_coverage=False,
@@ -112,7 +161,7 @@ def _several(parts: SplitResult, topology: str, *, is_tls: bool) -> Redis:
     sentinel = Sentinel(hosts, sentinel_kwargs=options | own_login)
     master: Redis = sentinel.master_for(
         name,
-        _PipeliningRedis,
+        _SentinelRedis,
         db=int(database or 0),
         retry=Retry(NoBackoff(), 0),
         **options | login,

@@ -41,8 +41,8 @@ def wait_until(condition, what, seconds=90):
 
 
 class RedisServer:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, *arguments):
+        self.folder, self.port, self.arguments = folder, free_port(), arguments
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis(port=self.port, host="127.0.0.1", retry=None)
         self.start()
@@ -50,8 +50,9 @@ class RedisServer:
     def start(self):
         # Uncompressed, so that a search of a dump would find a plain value.
         options = ["--save", "", "--rdbcompression", "no", "--bind", "127.0.0.1"]
+        place = ["--port", str(self.port), "--dir", self.folder]
         self._process = subprocess.Popen(
-            [require("redis-server"), "--port", str(self.port), "--dir", self.folder, *options],
+            [require("redis-server"), *self.arguments, *place, *options],
             stdout=subprocess.DEVNULL,
         )
         wait_until(self._answers, "Redis answers")

@@ -1,0 +1,75 @@
+import asyncio
+
+import pytest
+
+from axhub.vault_redis import survey_redis
+from hub_core.redis_store import REDIS_FAILURES, connect_redis
+from tests.support.programs import wait_until
+
+
+async def test_writes_follow_a_failover_while_the_old_primary_is_still_up(sentinel):
+    async with connect_redis(sentinel.url) as redis:
+        await redis.set("before", 1)
+        assert await redis.wait(1, 4000) == 1
+        await redis.pipeline().get("before").execute()
+        await asyncio.to_thread(sentinel.fail_over)
+        new, _ = await asyncio.to_thread(sentinel.roles)
+        await asyncio.sleep(0.3)
+        await redis.pipeline().set("piped", 1).execute()
+        await redis.set("after", 1)
+    assert new.client.mget("before", "piped", "after") == [b"1"] * 3
+    sentinel.rejoin()
+
+
+async def test_a_primary_stays_in_use_while_no_sentinel_answers(sentinel):
+    async with connect_redis(sentinel.url) as redis:
+        await redis.set("kept", 1)
+        for one in sentinel.sentinels:
+            one.stop()
+        try:
+            await asyncio.sleep(0.3)
+            assert await redis.get("kept") == b"1"
+        finally:
+            for one in sentinel.sentinels:
+                one.start()
+
+
+async def test_closing_leaves_no_connection_to_a_sentinel(sentinel):
+    def ours():
+        clients = (c for one in sentinel.sentinels for c in one.client.client_list())
+        return {c["addr"] for c in clients if c["cmd"] == "sentinel|masters" and not c["name"]}
+
+    before = ours()
+    async with connect_redis(sentinel.url) as redis:
+        await redis.ping()
+        assert ours() - before
+    await asyncio.to_thread(wait_until, lambda: not ours() - before, "they are closed", 5)
+
+
+async def test_a_cluster_serves_what_it_can_while_a_node_is_down_and_then_all(cluster):
+    async def served(script):
+        calls = (script([f"key-{n}"]) for n in range(12))
+        replies = await asyncio.gather(*calls, return_exceptions=True)
+        assert all(reply == 7 or isinstance(reply, REDIS_FAILURES) for reply in replies)
+        return replies.count(7)
+
+    async with connect_redis(cluster.url) as redis:
+        await redis.ping()
+        elsewhere = sum(
+            redis.get_node_from_key(f"key-{n}").port != cluster.nodes[0].port for n in range(12)
+        )
+        script = redis.register_script("return 7")
+        cluster.nodes[0].stop()
+        try:
+            assert 0 < await served(script) == elsewhere < 12
+        finally:
+            cluster.nodes[0].start()
+            await asyncio.to_thread(cluster.settle)
+        assert await served(script) == 12
+
+
+@pytest.mark.parametrize("kind", ["sentinel", "cluster"])
+async def test_the_start_up_check_reaches_every_node(request, kind):
+    group = request.getfixturevalue(kind)
+    survey = await survey_redis(group.url)
+    assert (survey.nodes, survey.writers) == (len(group.nodes), [])
