@@ -11,6 +11,7 @@ import typer
 from bench.compare.payloads import WrongAnswerError
 from bench.compare.processes import NotMeasuredError
 from bench.compare.publish import publish
+from bench.compare.result import Result
 from bench.compare.rounds import note
 from bench.compare.run import ROWS, SYSTEMS, Options, run
 from bench.compare.systems.installing import OUTPUT
@@ -22,6 +23,13 @@ def _chosen(given: str, known: tuple[str, ...]) -> tuple[str, ...]:
     if not set(names) <= set(known):
         raise typer.BadParameter(f"choose among {', '.join(known)}")
     return names
+
+
+async def _run_until_terminated(options: Options) -> Result:
+    """So that SIGTERM stops the servers, as Ctrl-C does."""
+    running = asyncio.create_task(run(options))
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+    return await running
 
 
 def main(
@@ -42,12 +50,12 @@ def main(
     options = Options(
         rows, names, rounds, round_seconds, streams, stream_seconds, postgres, profile
     )
-    # So that the servers are stopped, as on Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
-        result = asyncio.run(run(options))
+        result = asyncio.run(_run_until_terminated(options))
     except (WrongAnswerError, NotMeasuredError) as error:
         sys.exit(f"The run failed. {error}")
+    except asyncio.CancelledError:
+        sys.exit("The run was stopped.")
     output.write_text(result.model_dump_json())
     sys.stdout.write(markdown(result))
     note(f"Wrote {output}")

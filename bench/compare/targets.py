@@ -86,14 +86,15 @@ def verdicts(result: Result) -> Iterator[Verdict]:
 
 
 def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:
-    seconds, memory, most_open = series["seconds"], series["memoryMb"], max(series["open"])
-    work = f"{most_open:.0f} open streams, {seconds[-1] / 60:.1f} minutes"
+    seconds, memory = series["seconds"], series["memoryMb"]
+    held_open = statistics.median(series["open"][len(seconds) // 2 :])
+    work = f"{held_open:.0f} open streams, {seconds[-1] / 60:.1f} minutes"
 
     def verdict(what: str, figure: str, target: str, is_met: bool, is_enough: bool) -> Verdict:
         """Too small a run can miss a target, but not meet it."""
         return Verdict(work, what, figure, target, None if is_met and not is_enough else is_met)
 
-    is_full = most_open >= _STREAMS
+    is_full = held_open >= _STREAMS
     for count, what in (("errors", "Errors"), ("wrong", "Values in the wrong place")):
         figure = f"**{series[count][0]:.0f}** in {series['turns'][0]:,.0f} turns"
         yield verdict(what, figure, "none", not series[count][0], is_full)

@@ -14,10 +14,10 @@ from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import PHONE_TOOL
 
-_GAP_SECONDS = 0.5
-_LONGEST_ANSWER_SECONDS = 30
+_GAP_SECONDS = 1
+_LONGEST_ANSWER_SECONDS = 60
 # Some clients are always between two answers.
-_SPARE_CLIENTS = 1.02
+_SPARE_CLIENTS = 1.05
 
 
 def _check(answer: Answer, script: Script, message: Message) -> None:

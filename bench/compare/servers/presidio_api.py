@@ -17,7 +17,8 @@ _RECOGNIZERS = ("KrRrn", "KrFrn", "KrPassport", "KrDriverLicense", "CreditCard",
 
 def build() -> web.Application:
     # The stock extractor downloads a list of suffixes.
-    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
+    offline = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
+    tldextract.extract = offline  # type: ignore[assignment]
     recognizers = [
         stock.PhoneRecognizer(supported_language="ko", supported_regions=["KR"]),
         *(getattr(stock, f"{name}Recognizer")(supported_language="ko") for name in _RECOGNIZERS),

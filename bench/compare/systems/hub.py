@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import stamina
+from aiohttp import ClientError
 
 from axhub.commands.key_files import hub_key_settings
 from bench.compare.payloads import Hides, WrongAnswerError, require
 from bench.compare.processes import free_port, url_of
+from bench.compare.rounds import note
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import POD, pod_tools, trust
 from bench.compare.systems.stores import start_postgres, start_redis
@@ -58,9 +60,12 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
     async def keep_registered(seconds: float) -> None:
         while True:
             await asyncio.sleep(seconds)
-            seconds = await register()
+            try:
+                seconds = await register()
+            except (WrongAnswerError, ClientError, TimeoutError) as error:
+                note(f"{name}: a heartbeat failed, and is sent again: {error!r}")
+                seconds = 1
 
-    # If the heartbeat fails, so do the calls to the pod.
     stage.processes.callback(asyncio.create_task(keep_registered(await register())).cancel)
     await _approve_outside_tool(stage, url, keys["admin"])
     counted = {"server": server, **stores}
