@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from audit_log.chain import ORIGIN, Link
 from audit_log.events import TRANSCRIPT_ACTIONS, Action, AuditEvent
 from audit_log.log import AuditLog
+from audit_log.periods import NO_SEQ
 from audit_log.rows import milliseconds
 from audit_log.tables import records, subjects
 from hub_core.caller import Attribution
@@ -56,14 +57,19 @@ def _next_batch(
 ) -> tuple[int, Link] | None:
     purged = Purged.so_far(db)
     done = (purged.records if what == _RECORDS else max(purged.records, purged.transcripts)).seq
+    # Counted in records, since a restored backup leaves a gap in their numbers.
+    following = sa.select(records.c.seq).where(records.c.seq > done).order_by(records.c.seq)
+    end = db.scalar(following.offset(_BATCH - 1).limit(1)) or NO_SEQ
+    earlier = records.alias()
     due = sa.select(records).where(
-        records.c.seq.between(done + 1, done + _BATCH),
+        records.c.seq.between(done + 1, end),
         records.c.at < milliseconds(before),
+        # The first record after a gap cannot be verified, so no batch ends on it.
+        (records.c.seq == done + 1) | sa.exists().where(earlier.c.seq == records.c.seq - 1),
     )
     if what == _TRANSCRIPTS:
         # Or each purge's own record would give the next one something to do.
-        ends_batch = records.c.seq == done + _BATCH
-        due = due.where(records.c.action.in_(TRANSCRIPT_ACTIONS) | ends_batch)
+        due = due.where(records.c.action.in_(TRANSCRIPT_ACTIONS) | (records.c.seq >= end - 1))
     last = db.execute(due.order_by(records.c.seq.desc()).limit(1)).mappings().first()
     if last is None:
         return None

@@ -116,6 +116,15 @@ async def test_the_chain_holds_after_a_purge_and_still_shows_one_record_too_few(
     assert books.faults() == [("GAP", 8)]
 
 
+@pytest.mark.parametrize("purge", [purge_records, purge_transcripts])
+async def test_retention_goes_on_past_a_gap(books, monkeypatch, purge):
+    monkeypatch.setattr(purges, "_BATCH", 3)
+    await books.write(14)
+    books.sql("DELETE FROM audit_records WHERE seq BETWEEN 3 AND 9")
+    await purge(books.log, await moment_between())
+    assert not any(record.text for record in await search(books.log, Filter(), 99))
+
+
 async def test_a_backdated_record_purges_nothing(books):
     await books.write(6)
     books.sql(edit("at = 1"))
