@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from aiohttp import ClientSession, web
+from aiohttp import ClientSession, TCPConnector, web
 
 from bench.compare.payloads import proof_of
 
@@ -43,7 +43,10 @@ class EchoPod:
     def __init__(self, file: Path) -> None:
         self._settings = json.loads(file.read_bytes())
         self._manifest = json.dumps(self._settings["manifest"]).encode()
-        self._http = ClientSession(headers={"Authorization": f"Bearer {self._settings['key']}"})
+        self._http = ClientSession(
+            connector=TCPConnector(limit=0, keepalive_timeout=2),
+            headers={"Authorization": f"Bearer {self._settings['key']}"},
+        )
 
     async def manifest(self, _: web.Request) -> web.Response:
         return web.Response(body=self._manifest, content_type="application/json")
