@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up setup test lint programs bench
+.PHONY: up setup test lint programs bench faults fuzz
 .NOTPARALLEL:
 
 # Options go in ARGS: make up ARGS="--port 9000"
@@ -27,3 +27,9 @@ programs: setup
 
 bench: setup
 	@$(BIN)/python -m bench.compare $(ARGS)
+
+faults: programs
+	@$(BIN)/python -m bench.faults $(ARGS)
+
+fuzz: setup
+	@$(BIN)/python -m scripts.fuzz $(ARGS)

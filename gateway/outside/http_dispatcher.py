@@ -18,6 +18,7 @@ from mcp.types import METHOD_NOT_FOUND
 from pydantic_core import from_json, to_json
 
 from gateway.outside.target import NoAnswerError, NotSentError
+from hub_core.event_lines import EventLines
 from hub_core.wire import JsonObject
 
 _SESSION = "mcp-session-id"
@@ -152,20 +153,22 @@ def _answer_to(question: JsonObject) -> JsonObject:
 
 async def _payloads(response: aiohttp.ClientResponse, most: int) -> AsyncIterator[bytes]:
     """The body, or the data of each of its events."""
-    is_stream, size, rest = response.content_type == "text/event-stream", 0, b""
+    is_stream, size, lines = response.content_type == "text/event-stream", 0, EventLines()
     data: list[bytes] = []
     async for chunk in response.content.iter_any():
-        size, rest = size + len(chunk), rest + chunk
+        size += len(chunk)
         if size > most:
             raise NoAnswerError(f"its answer is over {most} bytes", "RESULT_TOO_LARGE")
-        if not (is_stream and b"\n" in chunk):
+        if not is_stream:
+            data.append(chunk)
             continue
-        *lines, rest = rest.split(b"\n")
-        for line in lines:
-            if line.startswith(b"data:"):
-                data.append(line[5:])
-            elif not line.strip() and (payload := b"\n".join(data).strip()):
-                data = []
-                yield payload
+        for line in lines.completed_by(chunk):
+            name, _, value = line.partition(b":")
+            if name == b"data":
+                data.append(value.removeprefix(b" "))
+            elif not line:
+                payload, data = b"\n".join(data).strip(), []
+                if payload:
+                    yield payload
     if not is_stream:
-        yield rest
+        yield b"".join(data)

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from hub_core.event_lines import EventLines
 from orchestrator.model.failures import Failure
 
 MAX_LINE_BYTES = 1_000_000
@@ -53,18 +54,16 @@ class Chunk(BaseModel):
 
 
 class ChunkReader:
-    """Splits bytes, not text: a text reader would also end a line at U+2028 inside a string."""
-
     def __init__(self) -> None:
         self.done = False
-        self._rest = b""
+        self._lines = EventLines()
         self._size = 0
 
     def payloads(self, data: bytes) -> list[bytes]:
         """The `data:` fields that these bytes complete, up to `[DONE]`."""
         self._size += len(data)
-        *lines, self._rest = (self._rest + data).split(b"\n")
-        if self._size > MAX_STREAM_BYTES or len(self._rest) > MAX_LINE_BYTES:
+        lines = self._lines.completed_by(data)
+        if self._size > MAX_STREAM_BYTES or len(self._lines.unfinished) > MAX_LINE_BYTES:
             raise Failure.REPLY_TOO_LARGE.error()
         found = []
         for line in lines:

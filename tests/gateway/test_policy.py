@@ -165,7 +165,8 @@ async def switch(hub, target, name, off=True, who="admin"):
     return await hub.post(who, "/api/admin/switches", target=target, name=name, off=off)
 
 
-async def test_kill_switches(hub):
+async def test_kill_switches(start_hub, database_url):
+    hub = await start_hub(database_url=database_url)
     await switch(hub, "tool", CONTRACT)
     assert (await hub.call(CONTRACT))["error"]["code"] == "TOOL_DISABLED"
     assert CONTRACT not in await hub.tools()

@@ -21,7 +21,10 @@ def last_event(response):
     return name.removeprefix("event: "), json.loads(data.removeprefix("data: "))
 
 
-async def test_a_customer_is_found_by_any_spelling_and_nothing_typed_is_kept(hub, redis_server):
+async def test_a_customer_is_found_by_any_spelling_and_nothing_typed_is_kept(
+    start_hub, database_url, redis_server
+):
+    hub = await start_hub(database_url=database_url)
     await hub.chat(f"{TYPED_RRN} 조회", call(FIND, rrn=token("RRN")), say("끝"))
     await hub.chat("안녕", say("네"), who="bob")
     held = set(redis_server.client.keys())
@@ -71,7 +74,8 @@ async def test_only_reviewers_get_in_and_bad_input_is_named(hub):
         assert "850712" not in reply.text
 
 
-async def test_redacting_verifying_and_signing_off_are_recorded(hub):
+async def test_redacting_verifying_and_signing_off_are_recorded(start_hub, database_url):
+    hub = await start_hub(database_url=database_url)
     await hub.chat(f"{MISSED} 고객", say("네"))
     redacted = await post(hub, "redact", kind="PERSON", value=MISSED, reason=f"{MISSED} 누락")
     assert last_event(redacted)[1]["messages"] == 1

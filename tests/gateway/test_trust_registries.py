@@ -33,11 +33,18 @@ def in_sql(tmp_path):
 
 
 @pytest.fixture
+def in_postgres(postgres_url):
+    with closing(Database(postgres_url)) as database:
+        migrate(database)
+        yield SqlTrustRegistry(database)
+
+
+@pytest.fixture
 async def on_chain(chain):
     return await chain.open("operator")
 
 
-@pytest.fixture(params=["in_sql", "on_chain"])
+@pytest.fixture(params=["in_sql", "in_postgres", "on_chain"])
 def registry(request):
     return request.getfixturevalue(request.param)
 

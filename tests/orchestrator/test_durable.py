@@ -142,7 +142,8 @@ async def test_a_repeated_post_replays_and_writes_once(replicas, redis):
     assert "order-17" not in hub.stored()
 
 
-async def test_a_refused_request_keeps_its_key(hub, go_on):
+async def test_a_refused_request_keeps_its_key(start_hub, database_url, go_on):
+    hub = await start_hub(database_url=database_url)
     hub.model.play(held_up(go_on))
     head = await begin(hub)
     assert (await post(hub, "또", conversationId=head.conversation)).status_code == 409

@@ -18,7 +18,8 @@ async def begin(hub, message, *steps, who="ann"):
     return events.conversation
 
 
-async def test_a_conversation_reads_as_it_was_streamed(hub):
+async def test_a_conversation_reads_as_it_was_streamed(start_hub, database_url):
+    hub = await start_hub(database_url=database_url)
     thought = chunk(reasoning_details=[{"type": "reasoning.text", "text": "musing"}])
     answer = raw(thought, chunk(content="Found."), chunk("stop"))
     events = await hub.chat(f"{TYPED_RRN} 조회", call(FIND, rrn=token("RRN")), answer)
@@ -51,7 +52,8 @@ async def test_a_conversation_reads_as_it_was_streamed(hub):
     assert (await get(hub, f"/{agents}", "agent"))["status"] == "idle"
 
 
-async def test_the_list_is_ones_own_newest_first_and_paged(hub):
+async def test_the_list_is_ones_own_newest_first_and_paged(start_hub, database_url):
+    hub = await start_hub(database_url=database_url)
     first, second, third = [await begin(hub, "가" * 75 + f" {TYPED_RRN} 조회") for _ in range(3)]
     await begin(hub, "hello", who="bob")
     await hub.chat("more", say("Yes."), conversationId=first)
