@@ -5,7 +5,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
+from hub_core.errors import UnavailableError
+
 T = TypeVar("T")
+
+_INSIST_SECONDS = 60
+_PAUSE_SECONDS = 0.5
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
@@ -53,6 +58,24 @@ class Tasks:
     async def finish(self, work: Coroutine[Any, Any, T]) -> T:
         """Runs to its end even if whoever waits for it is cancelled."""
         return await asyncio.shield(self.start(work))
+
+    async def insist(self, work: Callable[[], Awaitable[T]]) -> T:
+        """For a closing step that is safe to repeat. If its store is away, it raises, and is
+        tried again for a minute with nobody waiting."""
+        try:
+            return await work()
+        except UnavailableError:
+            self.start(self._try_again(work))
+            raise
+
+    async def _try_again(self, work: Callable[[], Awaitable[object]]) -> None:
+        for _ in range(int(_INSIST_SECONDS / _PAUSE_SECONDS)):
+            await asyncio.sleep(_PAUSE_SECONDS)
+            with suppress(UnavailableError):
+                await work()
+                return
+            if self.is_draining:
+                return
 
     async def drain(self, seconds: float) -> None:
         """Waits this long, then cancels the rest."""

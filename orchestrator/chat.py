@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Literal
 
 from audit_log.events import Action, AuditEvent
@@ -190,8 +191,9 @@ class Chat:
                 await uninterrupted(_end(turn, live, await _outcome(turn, live)))
         finally:
             if request.repeatable and not begun.done():
+                release = partial(self.keys.release, request.repeatable, ref)
                 with suppress(HubError):
-                    await uninterrupted(self.keys.release(request.repeatable, ref))
+                    await uninterrupted(self.tasks.insist(release))
 
 
 async def _outcome(turn: Turn, live: LiveTurn) -> events.Ending:

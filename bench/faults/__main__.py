@@ -39,6 +39,7 @@ def _report(evidence: Evidence, client: Client, found: dict[str, list[str]]) -> 
     figures = {
         "Turns that began": sum(bool(turn.frames) for turn in firsts),
         "Repeats under one key": len(evidence.turns) - len(firsts),
+        "Longest turns, in seconds": sorted(round(turn.seconds) for turn in firsts)[-5:],
         "Planted values": len(evidence.planted),
         "Requests at MCI": len(evidence.legacy),
         "Writes at MCI": dict(Counter(request.interface for _, request in writes(evidence))),

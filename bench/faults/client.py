@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import secrets
+import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -60,6 +61,7 @@ class Client:
         self, turn: Turn, url: str, body: object, headers: dict[str, str], hang_up_after: int | None
     ) -> Turn:
         self.turns.append(turn)
+        started = time.monotonic()
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
                 while not turn.ending:
@@ -72,6 +74,7 @@ class Client:
                     if not (turn.ending or hang_up_after):
                         await asyncio.sleep(_RETRY_SECONDS)
                     hang_up_after = None
+        turn.seconds = time.monotonic() - started
         return turn
 
     async def _click(self, url: str, who: str) -> None:

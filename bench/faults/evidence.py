@@ -21,6 +21,7 @@ class Turn:
     asides: list[str] = field(default_factory=list)
     """Refusals, and errors of a single connection."""
     ending: str | None = None
+    seconds: float = 0
     repeats: "Turn | None" = None
     """The turn whose `Idempotency-Key` this one sent again."""
 

@@ -5,6 +5,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from gateway.approvals.approval import Approval, Status
 from gateway.approvals.store import EXPIRED, ApprovalStore
@@ -128,7 +129,8 @@ class ApprovalDesk:
         except HubError as failure:
             error = problem(failure.code, failure.message)
             outcome = Outcome(Decision.ALLOW, ruling.checks, {}, error=error)
-        ended = await self.store.move(
+        close = partial(
+            self.store.move,
             running,
             _status_after(outcome.error),
             result=outcome.result,
@@ -136,7 +138,7 @@ class ApprovalDesk:
             checks=outcome.checks,
             subjects=tuple({*approval.subjects, *outcome.subjects}),
         )
-        return ended or await self._get(approval.id)
+        return await self.gateway.tasks.insist(close) or await self._get(approval.id)
 
     async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:
         sealed = await self.store.sealed_call(approval)

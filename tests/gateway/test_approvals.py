@@ -305,3 +305,17 @@ async def test_a_call_that_ran_is_known_to_have_run_after_its_conversation_ends(
     hub.pod.handlers[SMS] = end
     decided = (await hub.decide(approval)).json()
     assert (decided["status"], decided["error"]["code"]) == ("approved", "RESULT_WITHHELD")
+
+
+async def test_a_call_whose_end_met_a_database_outage_is_closed_once_that_is_over(hub):
+    approval, turn = await ask(hub)
+
+    def fail_meanwhile(arguments):
+        hub.sql("ALTER TABLE approvals RENAME TO elsewhere")
+        return {"result": {"status": "SENT"}}
+
+    hub.pod.handlers[SMS] = fail_meanwhile
+    assert (await hub.decide(approval)).status_code == 503
+    hub.sql("ALTER TABLE elsewhere RENAME TO approvals")
+    assert (await hub.resume(turn.conversation)).one("tool_result")["result"] == {"status": "SENT"}
+    assert len(hub.pod.ran) == 1

@@ -228,3 +228,13 @@ async def test_one_json_reply_on_request(hub):
     assert (failed.status_code, failed.json()["error"]["code"]) == (503, "MODEL_STREAM_CUT")
     usual = await post(hub, "또", {"Accept": "application/json, text/plain, */*"})
     assert Events.parse(usual).names[-1] == "done"
+
+
+async def test_a_request_that_a_database_outage_refused_keeps_its_key(hub):
+    refuse = "BEGIN SELECT RAISE(ABORT, 'down'); END"
+    hub.sql(f"CREATE TRIGGER begins BEFORE INSERT ON audit_records {refuse}")
+    hub.sql(f"CREATE TRIGGER releases BEFORE DELETE ON idempotency_keys {refuse}")
+    assert (await post(hub, "안녕")).status_code == 503
+    hub.sql("DROP TRIGGER begins")
+    hub.sql("DROP TRIGGER releases")
+    assert Events.parse(await post(hub, "안녕")).names[-1] == "done"
