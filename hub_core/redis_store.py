@@ -85,7 +85,7 @@ class _SentinelRedis(_PipeliningRedis):
         if own and not (own.is_connected and self.connection_pool.owns_connection(own)):
             await own.disconnect(nowait=True)
             # Only `connect` asks the sentinels. Sending would go back to the old address.
-            await own.connect()
+            await own.connect()  # type: ignore[no-untyped-call]
         return await super()._send_once(commands)
 
     async def _watch(self) -> None:
@@ -105,7 +105,7 @@ class _SentinelRedis(_PipeliningRedis):
 
 
 class _Cluster(RedisCluster):
-    async def script_load(self, script: Any) -> Any:  # type: ignore[override]
+    async def script_load(self, script: Any) -> Any:
         """On each primary that answers, so that one which is down stops no other."""
         loads = (
             self.execute_command("SCRIPT LOAD", script, target_nodes=node)
