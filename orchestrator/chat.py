@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -18,6 +18,7 @@ from hub_core.errors import (
     HubError,
     NotFoundError,
     TooLargeError,
+    UnavailableError,
 )
 from hub_core.logs import get_logger
 from hub_core.tasks import Tasks, uninterrupted
@@ -179,7 +180,7 @@ class Chat:
                     live.commit,
                     ref.turn,
                 )
-                with live.watched():
+                with live.watched(), _refusing_if_stopped(live):
                     if request.prepare:
                         await request.prepare(context)
                     turn = Turn(context)
@@ -194,6 +195,18 @@ class Chat:
                 release = partial(self.keys.release, request.repeatable, ref)
                 with suppress(HubError):
                     await uninterrupted(self.tasks.insist(release))
+
+
+@contextmanager
+def _refusing_if_stopped(live: LiveTurn) -> Iterator[None]:
+    """Before `start`, a stop that nobody asked for is a refusal that a retry may get past."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        if live.stopped_by is CANCELLED:
+            raise
+        cause = live.stopped_by or events.Failed.of(shutting_down())
+        raise UnavailableError(cause.code, cause.message) from None
 
 
 async def _outcome(turn: Turn, live: LiveTurn) -> events.Ending:

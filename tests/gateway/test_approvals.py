@@ -319,3 +319,27 @@ async def test_a_call_whose_end_met_a_database_outage_is_closed_once_that_is_ove
     hub.sql("ALTER TABLE elsewhere RENAME TO approvals")
     assert (await hub.resume(turn.conversation)).one("tool_result")["result"] == {"status": "SENT"}
     assert len(hub.pod.ran) == 1
+
+
+async def test_a_resume_that_loses_its_lease_while_it_waits_may_be_sent_again(hub, redis):
+    approval, turn = await ask(hub)
+    sent, go_on = asyncio.Event(), asyncio.Event()
+
+    async def slow(arguments):
+        sent.set()
+        await go_on.wait()
+        return {"result": {"status": "SENT"}}
+
+    hub.pod.handlers[SMS] = slow
+    click = asyncio.create_task(hub.decide(approval))
+    await sent.wait()
+    resuming = asyncio.create_task(
+        hub.post("ann", "/api/chat", conversationId=turn.conversation, resume=True)
+    )
+    while not await redis.delete(f"axhub:turn:{{{turn.conversation}}}"):
+        await asyncio.sleep(0.02)
+    refused = await resuming
+    go_on.set()
+    await click
+    assert (refused.status_code, refused.json()["error"]["code"]) == (503, "TURN_LOST")
+    assert (await hub.resume(turn.conversation)).one("tool_result")["result"] == {"status": "SENT"}

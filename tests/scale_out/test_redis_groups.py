@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from axhub.vault_redis import survey_redis
+from hub_core.errors import StartupError
 from hub_core.redis_store import REDIS_FAILURES, connect_redis
 from tests.support.programs import wait_until
 
@@ -73,3 +74,14 @@ async def test_the_start_up_check_reaches_every_node(request, kind):
     group = request.getfixturevalue(kind)
     survey = await survey_redis(group.url)
     assert (survey.nodes, survey.writers) == (len(group.nodes), [])
+
+
+@pytest.mark.parametrize("kind", ["sentinel", "cluster"])
+async def test_the_login_in_the_url_is_used(request, kind):
+    group = request.getfixturevalue(kind)
+    for node in group.nodes:
+        node.client.execute_command("ACL", "SETUSER", "hub", "on", ">made@up", "~*", "+@all")
+    survey = await survey_redis(group.url.replace("//", "//hub:made%40up@"))
+    assert (survey.nodes, survey.doubts) == (len(group.nodes), [])
+    with pytest.raises(StartupError, match="refused the password"):
+        await survey_redis(group.url.replace("//", "//hub:wrong@"))
