@@ -14,7 +14,8 @@ from axhub.hub_keys import HubKeys
 from axhub.schema import migrate
 from axhub.settings import Settings
 from axhub.vault_redis import require_answer, survey_redis
-from axhub.wiring import Hub, LocalRun, Parts, open_hub
+from axhub.wiring.hub import Hub, open_hub
+from axhub.wiring.parts import LocalRun, Parts
 from hub_core.database import Database
 from hub_core.logs import get_logger, masked_logging
 from hub_core.web.serving import serving, until_signalled

@@ -10,10 +10,10 @@ import typer
 import yaml
 from pydantic import ValidationError
 
-from axhub import chain_wiring
 from axhub.chain_config import ChainConfig
 from axhub.commands.chat_view import printable
 from axhub.settings import Environment, from_environment
+from axhub.wiring import chain as chain_wiring
 from gateway.outside.manifest import OutsideManifest
 from gateway.trust.chain import contract
 from gateway.trust.chain.deployment import Deployment, checked_address

@@ -9,7 +9,7 @@ from axhub.commands.stopping import exit_on_signal
 from axhub.local.child import allow_import_from_here
 
 if TYPE_CHECKING:
-    from axhub.wiring import Hub
+    from axhub.wiring.hub import Hub
 
 DEFAULT_DATA_DIR = Path(".axhub")
 

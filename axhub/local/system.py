@@ -29,7 +29,7 @@ from tool_pods.mci_mock.data import load_customers
 from ui.demo import Demo
 
 if TYPE_CHECKING:
-    from axhub.wiring import Hub
+    from axhub.wiring.hub import Hub
 
 HOST = "127.0.0.1"
 _REGISTER_SECONDS = 60
@@ -93,7 +93,7 @@ def run_system(
         # Imported last, so that the children start up while the hub's libraries load.
         from axhub.hub_process import run_hub
         from axhub.local.drills import DrillCall
-        from axhub.wiring import LocalRun
+        from axhub.wiring.parts import LocalRun
 
         local = LocalRun(names, web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
         run_hub(listener, settings, keys, config, redis, database_url, data_dir, announce, local)

@@ -6,10 +6,10 @@ from typer.testing import CliRunner
 
 from audit_log.config import RetentionConfig
 from audit_log.events import Action, AuditEvent
-from axhub.audit_wiring import open_auditing
 from axhub.cli import build_cli
 from axhub.local import demo
 from axhub.schema import migrate
+from axhub.wiring.audit import open_auditing
 from hub_core.caller import Attribution
 from hub_core.database import Database
 

@@ -4,7 +4,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import axhub.wiring  # noqa: F401  (defines every table)
+import axhub.wiring.hub  # noqa: F401  (defines every table)
 from axhub.local import demo
 from axhub.schema import migrate
 from hub_core.database import Database, metadata

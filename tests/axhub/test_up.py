@@ -17,7 +17,10 @@ from tool_pods.bundled import BUNDLED
 
 QUESTION = "900315-2234567 고객 보험금 청구 내역 조회해줘"
 WATCH_NETWORK = """
-import os, sys
+import asyncio, os, sys
+
+# uvloop connects without telling the hook.
+sys.modules["uvloop"] = asyncio
 
 def watch(event, arguments):
     if event in ("socket.connect", "socket.bind", "socket.sendto"):

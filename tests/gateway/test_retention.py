@@ -4,7 +4,7 @@ import pytest
 
 from audit_log.config import RetentionConfig
 from audit_log.verification import verify
-from axhub.audit_wiring import open_auditing
+from axhub.wiring.audit import open_auditing
 from hub_core.caller import Attribution
 from hub_core.errors import BadRequestError
 from hub_core.tokens import TokenGrammar

@@ -7,7 +7,7 @@ import schemathesis
 from schemathesis.checks import CHECKS, load_all_checks
 
 from axhub.local.drills import DrillCall
-from axhub.wiring import LocalRun, Parts
+from axhub.wiring.parts import LocalRun, Parts
 from tests.support.hub import hub_config
 from tests.support.lab_pod import FIND, PAYOUT, RRN, SECRET, TYPED_RRN
 from tests.support.scripted_model import call, token

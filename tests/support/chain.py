@@ -96,7 +96,7 @@ class Chain:
         } | changes
 
     async def open(self, who=None, **changes):
-        from axhub.chain_wiring import open_chain_registry
+        from axhub.wiring.chain import open_chain_registry
 
         config = ChainConfig(**self.settings(who, **changes))
         return await self._stack.enter_async_context(open_chain_registry(config))

@@ -11,7 +11,8 @@ from axhub.config_file import HubConfig
 from axhub.hub_keys import HubKeys, generate_keys
 from axhub.schema import migrate
 from axhub.settings import Settings
-from axhub.wiring import Parts, open_hub
+from axhub.wiring.hub import open_hub
+from axhub.wiring.parts import Parts
 from gateway.config import hash_key
 from hub_core.database import Database
 from hub_core.redis_store import connect_redis

@@ -2,7 +2,7 @@ import re
 from functools import partial
 
 from axhub.local.drills import DrillCall
-from axhub.wiring import LocalRun, Parts
+from axhub.wiring.parts import LocalRun, Parts
 from tests.support.hub import hub_config
 from ui.demo import Demo
 

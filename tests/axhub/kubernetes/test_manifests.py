@@ -22,7 +22,9 @@ def test_the_crd_is_what_the_models_make(deploy, folder, group):
 
 
 def test_the_hub_and_the_command_line_start_without_the_kubernetes_libraries():
-    code = "import sys, axhub.cli, axhub.wiring; sys.exit(bool({'kopf', 'kr8s'} & {*sys.modules}))"
+    code = (
+        "import sys, axhub.cli, axhub.wiring.hub; sys.exit(bool({'kopf', 'kr8s'} & {*sys.modules}))"
+    )
     assert subprocess.call([sys.executable, "-c", code]) == 0
 
 

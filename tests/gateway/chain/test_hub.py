@@ -8,8 +8,8 @@ import sys
 import pytest
 from aiohttp import web
 
-from axhub.chain_wiring import open_chain_registry
 from axhub.settings import Settings
+from axhub.wiring.chain import open_chain_registry
 from gateway.trust.chain import contract, publishing
 from gateway.trust.registry import Pin
 from hub_core.errors import StartupError
@@ -129,4 +129,9 @@ def test_the_default_start_imports_no_chain_library():
         "import sys, axhub.cli, axhub.hub_process; axhub.cli.build_cli();"
         "sys.exit(any(name.startswith(('eth_', 'gateway.trust.chain')) for name in sys.modules))"
     )
+    assert subprocess.call([sys.executable, "-c", check]) == 0
+
+
+def test_the_signing_library_leaves_the_recursion_limit_alone():
+    check = "import sys, axhub.wiring.chain; sys.exit(sys.getrecursionlimit() > 1000)"
     assert subprocess.call([sys.executable, "-c", check]) == 0

@@ -111,5 +111,5 @@ async def test_an_unknown_revision_is_told_the_supported_one(hub):
 
 
 def test_start_up_does_not_import_the_sdk():
-    check = "import sys, axhub.wiring; sys.exit('mcp' in sys.modules)"
+    check = "import sys, axhub.wiring.hub; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

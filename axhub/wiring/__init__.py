@@ -1,0 +1,1 @@
+"""Puts the hub together. This is the only place that knows every part."""

@@ -1,0 +1,97 @@
+"""Opens every part of a hub in order, and closes them in reverse."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry
+
+from axhub.health import health_routes
+from axhub.local.console import console_routes
+from axhub.local.drills import drill_routes
+from axhub.openapi import describe_api, operation_id
+from axhub.telemetry.metrics import Metrics
+from axhub.telemetry.routes import metrics_routes
+from axhub.telemetry.sources import counting_store_failures
+from axhub.wiring.audit import open_auditing
+from axhub.wiring.chat import open_chat, talking_routes
+from axhub.wiring.gateway import admin_routes, calling_routes, open_gateway, review_routes
+from axhub.wiring.parts import Parts
+from axhub.wiring.sign_in import open_sign_in
+from gateway.approvals.desk import ApprovalDesk
+from gateway.mcp.endpoints import McpEndpoints
+from gateway.registry import Registry
+from hub_core.span_export import span_export
+from hub_core.web.observed import observe_requests
+from hub_core.web.server import guarded_app, trust_proxies
+from ui.app import WebApp
+from ui.routes.chat import ChatFacts
+
+
+@dataclass(frozen=True)
+class Hub:
+    app: FastAPI
+    registry: Registry
+    model_label: str
+    drain: Callable[[], Awaitable[None]]
+    """Refuses new turns, and returns when those under way have ended."""
+
+
+@asynccontextmanager
+async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
+    settings, keys, redis, local = parts.settings, parts.keys, parts.redis, parts.local
+    async with AsyncExitStack() as closing:
+        spans = await closing.enter_async_context(span_export(settings.otlp_endpoint, "axhub"))
+        metrics = Metrics(CollectorRegistry())
+        closing.enter_context(counting_store_failures(metrics))
+        auditing = await closing.enter_async_context(
+            open_auditing(parts.database, keys.audit_key, parts.data_dir, settings)
+        )
+        auditing.log.observer = metrics.recorded
+
+        side = await open_gateway(parts, auditing.log, closing)
+        gateway, judge, demo = side.gateway, side.gateway.judge, local.demo if local else None
+        auth, entrance = await closing.enter_async_context(
+            open_sign_in(parts.config, settings, keys, redis, auditing.log, judge.switches, demo)
+        )
+        desk = ApprovalDesk(gateway.approvals, gateway, judge.tokeniser, side.vault, auth.directory)
+        chat = await open_chat(parts, side, desk, metrics, closing)
+        models = [model.label for model in chat.services.models]
+        mcp = McpEndpoints(auth, desk, redis, settings)
+        closing.push_async_callback(mcp.aclose)
+
+        async def drain() -> None:
+            await chat.tasks.drain(settings.drain_seconds)
+            await gateway.tasks.drain(settings.tool_timeout_seconds)
+            await mcp.drain()
+
+        closing.push_async_callback(drain)
+        app = guarded_app(
+            "AX Hub",
+            max_body_bytes=settings.max_body_bytes,
+            max_json_depth=settings.max_json_depth,
+            generate_unique_id_function=operation_id,
+        )
+        for router in (
+            # Routes are tried in order, so the busiest come first.
+            mcp.routes(),
+            *talking_routes(auth, parts, side, chat),
+            *calling_routes(auth, side, desk),
+            *admin_routes(auth, parts, side, models),
+            *review_routes(auth, parts, side, auditing),
+            metrics_routes(auth, metrics.registry, settings.metrics_key),
+            health_routes(parts.database, side.registry, local.pods if local else (), chat.tasks),
+        ):
+            app.include_router(router)
+        if local:
+            app.include_router(drill_routes(auth, gateway, side.vault, local.drill))
+            app.include_router(
+                console_routes(auth, side.registry, judge, side.vault, local.pods, local.demo)
+            )
+        describe_api(app)
+        observe_requests(app, metrics, spans)
+        facts = ChatFacts(models[0] if settings.llm else None, judge.tokeniser.grammar)
+        WebApp(redis, facts, demo, entrance).install(app, gateway.approvals, chat.end_all)
+        trust_proxies(app, map(str, settings.trusted_proxies))
+        yield Hub(app, side.registry, models[0], drain)

@@ -1,0 +1,37 @@
+"""What a hub is built from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from redis.asyncio import Redis
+
+from axhub.config_file import HubConfig
+from axhub.hub_keys import HubKeys
+from axhub.local.drills import DrillCall
+from axhub.settings import Settings
+from hub_core.database import Database
+from pii_gateway.detection.detector import Detector
+from ui.demo import Demo
+
+
+@dataclass(frozen=True)
+class LocalRun:
+    """What only `axhub up` has."""
+
+    pods: Collection[str]
+    """The hub is not ready until these have registered."""
+    demo: Demo
+    drill: DrillCall
+
+
+@dataclass(frozen=True)
+class Parts:
+    settings: Settings
+    keys: HubKeys
+    config: HubConfig
+    redis: Redis
+    database: Database
+    detector: Detector
+    data_dir: Path
+    local: LocalRun | None = None
