@@ -91,7 +91,9 @@ class SignInLog:
     async def _count(self, name: str) -> int:
         key = _counter(name)
         async with self._redis.pipeline(transaction=True) as steps:
-            _, count = await steps.set(key, 0, nx=True, ex=_WINDOW_SECONDS).incr(key).execute()
+            steps.set(key, 0, nx=True, ex=_WINDOW_SECONDS)
+            steps.incr(key)
+            _, count = await steps.execute()
         return int(count)
 
 

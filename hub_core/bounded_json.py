@@ -1,28 +1,44 @@
 """JSON that every store and provider takes: shallow, with finite numbers and whole characters."""
 
-import json
+import codecs
+import math
+import re
 from typing import Any
 
+from pydantic_core import from_json
+
 from hub_core.errors import BadRequestError
+
+_CAUSES = (
+    ("unicode|surrogate|hex escape", ": it is not valid UTF-8 text"),
+    ("number", ": it has a number that cannot be read"),
+)
 
 
 def parse_json(data: bytes | str, max_depth: int) -> Any:
     too_deep = BadRequestError("JSON_TOO_DEEP", f"JSON may nest at most {max_depth} levels deep.")
     try:
-        document = json.loads(data)
-        if is_deeper(document, max_depth):
-            raise too_deep
-        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
-    except RecursionError:
-        raise too_deep from None
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise BadRequestError("MALFORMED_JSON", f"The JSON is malformed at {place}.") from None
-    except UnicodeError:
-        raise BadRequestError("MALFORMED_JSON", "The JSON is not valid UTF-8 text.") from None
-    except ValueError:
-        raise BadRequestError("MALFORMED_JSON", "The JSON has a number out of range.") from None
+        encoded = data.encode() if isinstance(data, str) else bytes(data)
+        # Unlike the standard parser, it has a depth limit of its own, which no library can raise.
+        document = from_json(encoded.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise too_deep from None
+        found = re.search(r"line (\d+) column (\d+)$", str(error))
+        place = f" at line {found[1]}, column {found[2]}" if found else ""
+        cause = next((c for sign, c in _CAUSES if re.search(sign, str(error))), "")
+        raise BadRequestError("MALFORMED_JSON", f"The JSON is malformed{place}{cause}.") from None
+    if is_deeper(document, max_depth):
+        raise too_deep
+    if _has_infinity(document):
+        raise BadRequestError("MALFORMED_JSON", "The JSON has a number out of range.")
     return document
+
+
+def _has_infinity(document: Any) -> bool:
+    if isinstance(document, dict | list):
+        return any(map(_has_infinity, document.values() if type(document) is dict else document))
+    return isinstance(document, float) and math.isinf(document)
 
 
 def is_deeper(document: Any, max_depth: int) -> bool:

@@ -5,9 +5,9 @@ import itertools
 import random
 from typing import Any
 
-from eth_account import Account
 from pydantic import SecretStr
 
+from gateway.trust.chain.accounts import Account
 from gateway.trust.chain.contract import error_for
 from gateway.trust.chain.rpc import Node, NodeError, RefusedError, quantity
 from hub_core.errors import UnavailableError
