@@ -12,7 +12,7 @@ setup:
 	@$(PYTHON) -m scripts.setup_environment
 
 test: programs lint
-	$(BIN)/pytest -ra -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(BIN)/pytest -ra -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 from redis.asyncio import Redis
@@ -13,7 +14,7 @@ from gateway.config import GatewayConfig, PodConfig, origin_of
 from gateway.pod_client import PodClient, PodError
 from gateway.tools import Tool
 from hub_core.batching import Batcher
-from hub_core.errors import BadRequestError, ForbiddenError, UnavailableError
+from hub_core.errors import BadRequestError, ForbiddenError, HubError, UnavailableError
 from hub_core.redis_store import fail_closed
 from hub_core.trace import Trace
 
@@ -21,6 +22,8 @@ _INSTANCES = "axhub:registry:instances"
 _HEARTBEATS = "axhub:registry:heartbeats"
 _MISSED_HEARTBEATS = 3
 _REMEMBER_SECONDS = 24 * 60 * 60
+# For this long after its lease ends, a copy that did not take its leave is worth asking.
+_DOUBT_SECONDS = 10 * 60
 
 # Pod, origin, manifest digest, and whether it is live.
 _Row = tuple[str, str, str, bool]
@@ -43,6 +46,7 @@ class Registry:
         self._kinds = kinds
         self._clock = clock
         self._parsed: dict[tuple[str, str], tuple[Tool, ...]] = {}
+        self._searches: dict[str, tuple[float, asyncio.Task[None]]] = {}
         self._reads = Batcher(self._read_for_all)
         self._current: tuple[list[_Row], Catalogue] = ([], Catalogue([]))
 
@@ -69,6 +73,26 @@ class Registry:
             await self._redis.hset(_INSTANCES, f"{pod.name} {origin}", f"{digest} {lease_end}")
             await self._redis.hset(_HEARTBEATS, f"{pod.name} {origin}", self._clock())
 
+    async def look_for(self, pod: PodConfig, trace: Trace) -> None:
+        """Asks the copies whose heartbeats have stopped: a busy hub may only be late to hear them.
+
+        Callers share one search for the length of a heartbeat.
+        """
+        began, search = self._searches.get(pod.name, (float("-inf"), None))
+        if search is None or (search.done() and self._clock() - began > self.heartbeat_seconds):
+            search = asyncio.create_task(self._ask_silent_copies(pod, trace))
+            self._searches[pod.name] = (self._clock(), search)
+        await asyncio.shield(search)
+
+    async def _ask_silent_copies(self, pod: PodConfig, trace: Trace) -> None:
+        with suppress(HubError), fail_closed("registry"):
+            asking = []
+            for place, lease in (await self._redis.hgetall(_INSTANCES)).items():
+                name, origin = place.decode().split()
+                if name == pod.name and float(lease.split()[1]) > self._clock() - _DOUBT_SECONDS:
+                    asking.append(self.register(pod, origin, trace))
+            await asyncio.gather(*asking, return_exceptions=True)
+
     async def silences(self) -> dict[tuple[str, ...], int]:
         """The seconds since each copy's last heartbeat, by pod and origin."""
         with fail_closed("registry"):
@@ -91,7 +115,9 @@ class Registry:
         with fail_closed("registry"):
             if lease := await self._redis.hget(_INSTANCES, place):
                 digest = lease.decode().split()[0]
-                await self._redis.hset(_INSTANCES, place, f"{digest} {self._clock() - 1}")
+                await self._redis.hset(
+                    _INSTANCES, place, f"{digest} {self._clock() - _DOUBT_SECONDS}"
+                )
 
     async def catalogue(self) -> Catalogue:
         """Read from Redis each time, once for all who ask together."""

@@ -43,6 +43,9 @@ class Routing:
             return await self._outside_now(offers[0]) if afresh or not offers[0].origins else offers
         name = catalogue.names_by_alias.get(name_or_alias, name_or_alias)
         offers = catalogue.offers.get(name)
+        if offers and not offers[0].origins:
+            await self._registry.look_for(self._pods[offers[0].pod.name], trace)
+            offers = (await self._registry.catalogue()).offers.get(name)
         if offers is None:
             name = name.replace("_", ".")
             routes = [route for route in self._routes if fnmatchcase(name, route.tool)]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from hub_core.tokens import SUFFIX_LENGTH, TokenGrammar, kind_of
 from pii_gateway.entries import Entries
@@ -72,35 +73,53 @@ class ShownMasks:
     ) -> None:
         """`replies` is all that the client says it was shown, and `foreign` the part of that
         which came from some other conversation."""
-        masks = display_masks(held) if shown else {}
+        self._shown, self._held = set(shown), dict(held)
+        self._replies, self._foreign = replies, foreign
+
+    # Most messages hold no mask, so none of this is worked out until one does.
+
+    @cached_property
+    def _masks(self) -> dict[str, str]:
+        return display_masks(self._held) if self._shown else {}
+
+    @cached_property
+    def _tokens(self) -> Mapping[str, str]:
+        masks, held = self._masks, self._held
         # Any value may have been shown, in a reply that was stopped or has been edited since.
         owners = Counter(masks.values())
         # A value that has expired may have had the same mask as one that is still held.
-        expired_kinds = {kind_of(token) for token in shown if token not in held}
-        elsewhere = _masks_in(foreign)
+        expired_kinds = {kind_of(token) for token in self._shown if token not in held}
+        elsewhere = _masks_in(self._foreign)
 
         def is_sure(token: str) -> bool:
             is_unique = owners[masks[token]] == 1 and not _masks_in(masks[token]) & elsewhere
             return is_unique and held[token].kind not in expired_kinds
 
-        self._tokens: Mapping[str, str] = {
+        return {
             masks[token]: token if is_sure(token) else UNKNOWN
-            for token in set(shown) & masks.keys()
+            for token in self._shown & masks.keys()
             if masks[token].strip("*")
         }
-        self._seen = _masks_in("\n".join([replies, *owners]))
-        longest_first = sorted(self._tokens, key=len, reverse=True)
-        known = "|".join(map(_alone, longest_first)) or "(?!)"
-        self._pattern = re.compile(rf"(?P<bold>(?<!\*)\*\*)?(?P<mask>{known})")
+
+    @cached_property
+    def _seen(self) -> set[str]:
+        return _masks_in("\n".join([self._replies, *self._masks.values()]))
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        known = "|".join(map(_alone, sorted(self._tokens, key=len, reverse=True))) or "(?!)"
+        return re.compile(rf"(?P<bold>(?<!\*)\*\*)?(?P<mask>{known})")
 
     def to_tokens(self, text: str) -> str:
         """For what a user wrote, who may also type a partly hidden number of their own."""
+        if "*" not in text:
+            return text
         return _ANY_MASK.sub(
             lambda mask: UNKNOWN if _legible(mask[0]) in self._seen else mask[0], self._known(text)
         )
 
     def to_tokens_or_unknown(self, text: str) -> str:
-        return _ANY_MASK.sub(UNKNOWN, self._known(text))
+        return _ANY_MASK.sub(UNKNOWN, self._known(text)) if "*" in text else text
 
     def _known(self, text: str) -> str:
         def token(found: re.Match[str]) -> str:

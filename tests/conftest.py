@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pytest
 import structlog
@@ -9,6 +10,11 @@ from hub_core.redis_store import connect_redis
 from tests.support.programs import RedisServer, postgres_server
 
 pytest_plugins = ["tests.support.chain", "tests.support.hub"]
+
+SLOW_FOLDERS = {"ui", "packaging", "scale_out", "bench", "axhub"}
+
+# A shell starts a background job with Ctrl+C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -34,6 +40,8 @@ def pytest_make_parametrize_id(val, argname):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A module stays in one worker, so that what it starts is started once."""
+    # The slow folders go first, so that no worker is left with one of them at the end.
+    items.sort(key=lambda item: SLOW_FOLDERS.isdisjoint(item.path.parts[-3:]))
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))

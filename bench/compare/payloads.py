@@ -62,6 +62,9 @@ class Payloads:
     def words(self, count: int = 8) -> str:
         return " ".join(self._random.choices(_WORDS, k=count))
 
+    def code(self) -> str:
+        return f"CLM{self._random.randrange(10**12, 10**13)}"
+
     def message(self) -> Message:
         number = self._random.randint
         name = self._random.choice(_NAMES)

@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.compare.processes import NotMeasuredError
 from bench.compare.result import Result
 from bench.compare.rounds import Figures, note
-from bench.compare.rows.calls import measure_calls, to_pod
+from bench.compare.rows.calls import WITH_A_CODE, measure_calls, to_pod
 from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
 from bench.compare.rows.streams import measure_streams
 from bench.compare.stage import Stage, System, open_stage
@@ -95,6 +95,7 @@ def _measurements(
     if hub := systems.get("axhub"):
         ours = {"pod": to_pod(hub), "server": hub}
         callers |= {f"axhub-{row}": system for row, system in ours.items() if row in rows}
+        callers |= {WITH_A_CODE: ours["pod"]} if "pod" in rows else {}
 
         async def measure_tools() -> Figures:
             big = await start_hub(stage, "axhub-big", _MANY_TOOLS, options.postgres)

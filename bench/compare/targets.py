@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.compare.result import Result
-from bench.compare.rows.calls import CONCURRENCIES
+from bench.compare.rows.calls import CONCURRENCIES, WITH_A_CODE
 from bench.compare.rows.chat import LAST_TURN, OWN_API
 
 NAMES = {
     "axhub": "AX Hub",
     OWN_API: "AX Hub, `/api/chat`",
     "axhub-pod": "AX Hub, to a pod",
+    WITH_A_CODE: "AX Hub, to a pod, echoing a claim number",
     "axhub-server": "AX Hub, to the MCP server",
     "floor": "No checks (floor)",
     "fastmcp": "FastMCP proxy",

@@ -134,7 +134,9 @@ def _by_turn(messages: Sequence[Message]) -> dict[str, list[Message]]:
 
 def _is_held(message: Message, masker: Masker) -> bool:
     """If not, scanning the text again brings its values back."""
-    return all(token in masker.held for token in masker.grammar.find(message.model_dump_json()))
+    if not isinstance(message, UserMessage):
+        return False
+    return all(token in masker.held for token in masker.grammar.find(message.content))
 
 
 def _says_something(message: UserMessage | AssistantMessage) -> bool:

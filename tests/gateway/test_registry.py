@@ -75,10 +75,13 @@ async def test_an_unsound_manifest_is_refused_and_takes_the_pod_out(hub, tool, c
     assert await hub.tools() == {}
 
 
-async def test_a_pod_without_heartbeats_is_unavailable_until_it_returns(start_hub):
+async def test_a_silent_pod_is_asked_before_a_call_fails_but_not_one_that_has_left(start_hub):
     hub = await start_hub(heartbeat_seconds=0.4)
     await asyncio.sleep(1.3)
     assert await hub.tools() == {}
+    assert "result" in await hub.call(CONTRACT)
+    await hub.pod.leave()
+    await asyncio.sleep(0.5)
     error = (await hub.call(CONTRACT))["error"]
     assert error["code"] == "TOOL_UNAVAILABLE"
     assert CONTRACT in error["message"]

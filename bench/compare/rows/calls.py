@@ -10,6 +10,8 @@ from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import ECHO_TOOL
 
 CONCURRENCIES = (1, 16)
+WITH_A_CODE = "axhub-pod-code"
+"""The usual argument of a tool, which the name model need not read."""
 
 
 def to_pod(hub: System) -> System:
@@ -17,8 +19,8 @@ def to_pod(hub: System) -> System:
 
 
 async def measure_calls(stage: Stage, systems: Mapping[str, System]) -> Figures:
-    async def echo(client: McpClient) -> None:
-        await client.echo(stage.payloads.words())
+    async def echo(client: McpClient, name: str) -> None:
+        await client.echo(stage.payloads.code() if name == WITH_A_CODE else stage.payloads.words())
 
     lanes: dict[str, Lane] = {}
     for name, system in systems.items():
@@ -29,7 +31,7 @@ async def measure_calls(stage: Stage, systems: Mapping[str, System]) -> Figures:
         for client in clients:
             await client.open()
         for concurrency in CONCURRENCIES:
-            workers = [partial(echo, client) for client in clients[:concurrency]]
+            workers = [partial(echo, client, name) for client in clients[:concurrency]]
             lanes[f"{name} x{concurrency}"] = partial(repeat, system, workers, stage.round_seconds)
     return await interleave(dict(sorted(lanes.items(), key=_by_concurrency)), stage.rounds)
 
