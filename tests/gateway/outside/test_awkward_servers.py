@@ -163,10 +163,9 @@ async def test_a_rename_or_an_edit_never_sends_a_call_elsewhere_or_twice(outside
 
 
 async def test_the_first_call_after_a_hub_starts_waits_for_a_slow_server(outside):
-    outside.add()
-    await outside.start()
-    await outside.approve("x_echo", readOnly=True)
     slow = ["-c", 'sleep 1; exec "$@"', "sh", *outside.command]
     outside.add(deployment={"cmd": "sh", "args": slow})
+    await outside.start()
+    await outside.approve("x_echo", readOnly=True)
     hub = await outside.start(ready=None)
     assert (await hub.call("x_echo"))["result"] == {"content": ["ok"]}
