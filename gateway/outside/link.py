@@ -22,6 +22,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _STEADY_SECONDS = 30
 _LOOK_SECONDS = 10
 _STARTING = "it is starting"
+_EXITED = "its process has exited"
 
 
 class Link:
@@ -118,7 +119,9 @@ class Link:
 
     async def _stay_connected(self) -> None:
         def on_exit() -> None:
-            self._has_exited = True
+            self._has_exited, self._session = True, None
+            # At once, so that the very next call waits for the new child.
+            self._tell(_EXITED, self.listed, 0)
             self._wake.set()
 
         self._has_exited = self._was_ready = False
@@ -128,12 +131,14 @@ class Link:
                 while not self._has_exited:
                     asked_at = time.monotonic()
                     listed = await self._probe(s)
+                    if self._has_exited:
+                        break
                     self._session, self._was_ready = s, True
                     self._tell(None, listed, asked_at)
                     # A server that announces changes without end must not keep us busy.
                     await asyncio.sleep(_FIRST_PAUSE / 5)
                     await self._rest(self._limits.probe_seconds)
-                raise NoAnswerError("its process has exited")
+                raise NoAnswerError(_EXITED)
             except Exception as error:
                 self._tell(reason_of(error), self.listed, 0)
                 raise
