@@ -2,7 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: up setup test lint programs bench faults fuzz
-.NOTPARALLEL:
 
 # Options go in ARGS: make up ARGS="--port 9000"
 up: setup
@@ -11,7 +10,9 @@ up: setup
 setup:
 	@$(PYTHON) -m scripts.setup_environment
 
-test: programs lint
+# Lint runs while the programs download.
+test:
+	@$(MAKE) --no-print-directory -j2 programs lint
 	$(BIN)/pytest -ra -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: setup

@@ -32,6 +32,11 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_xdist_auto_num_workers():
+    """A worker spends about a third of its time waiting for servers."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_make_parametrize_id(val, argname):
     """Workers must agree on each test's id, so a random key cannot be part of one."""
     return argname if isinstance(val, bytes) or re.search("[0-9a-f]{32}", str(val)) else None
