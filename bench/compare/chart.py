@@ -13,7 +13,7 @@ _PANELS = (
     ("Time to the first token (ms)", "first-token", "", "firstTokenMs", 1),
     ("CPU for a streamed chunk, in a burst (µs)", "chunk", "", "cpuMs", 1000),
 )
-_WIDTH, _LABELS, _LONGEST_BAR, _LINE = 760, 260, 430, 22
+_WIDTH, _LABELS, _LONGEST_BAR, _LINE = 800, 310, 430, 22
 
 
 def _panel(title: str, values: dict[str, float], top: int) -> Iterator[str]:
