@@ -22,6 +22,7 @@ from gateway.outside.http_dispatcher import HttpDispatcher
 from gateway.outside.target import Command, NoAnswerError, NotSentError, Target
 from hub_core.wire import JsonObject
 
+EXITED = "its process has exited"
 _MOST_PAGES = 100
 _MOST_TOOLS = 2000
 _KEEPER = Path(__file__).with_name("keeper.py")
@@ -137,7 +138,7 @@ async def _greet(session: ClientSession, exited: asyncio.Event | None) -> None:
             if not (exited and isinstance(refusal, NotSentError)):
                 raise
             if exited.is_set():
-                raise NotSentError("its process has exited") from None
+                raise NotSentError(EXITED) from None
         await asyncio.sleep(0.2)
 
 
@@ -174,5 +175,5 @@ def reason_of(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "it gave no answer within its timeout"
     if isinstance(error, MCPError) and error.code == types.CONNECTION_CLOSED:
-        return "its process has exited"
+        return EXITED
     return "its answer does not follow MCP"

@@ -10,7 +10,7 @@ import anyio
 from mcp import ClientSession, MCPError, types
 from pydantic import ValidationError
 
-from gateway.outside.connecting import Signals, connected, list_tools, reason_of
+from gateway.outside.connecting import EXITED, Signals, connected, list_tools, reason_of
 from gateway.outside.target import NoAnswerError, NotSentError, ServerRefusedError, Target
 from hub_core.limits import Limits
 from hub_core.logs import get_logger
@@ -22,7 +22,6 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _STEADY_SECONDS = 30
 _LOOK_SECONDS = 10
 _STARTING = "it is starting"
-_EXITED = "its process has exited"
 
 
 class Link:
@@ -121,7 +120,7 @@ class Link:
         def on_exit() -> None:
             self._has_exited, self._session = True, None
             # At once, so that the very next call waits for the new child.
-            self._tell(_EXITED, self.listed, 0)
+            self._tell(EXITED, self.listed, 0)
             self._wake.set()
 
         self._has_exited = self._was_ready = False
@@ -138,7 +137,7 @@ class Link:
                     # A server that announces changes without end must not keep us busy.
                     await asyncio.sleep(_FIRST_PAUSE / 5)
                     await self._rest(self._limits.probe_seconds)
-                raise NoAnswerError(_EXITED)
+                raise NoAnswerError(EXITED)
             except Exception as error:
                 self._tell(reason_of(error), self.listed, 0)
                 raise

@@ -31,6 +31,7 @@ class Task:
         self.tool = tool
         self.fields = input_fields(tool.parameters)
         self.ambiguous: set[str] = set()
+        self._lists = {field.name for field in self.fields if field.is_list}
         self._values: JsonObject = {}
         self._grammar = grammar
         self._today = today
@@ -49,8 +50,7 @@ class Task:
 
     @property
     def arguments(self) -> JsonObject:
-        lists = {field.name for field in self.fields if field.is_list}
-        return {name: [v] if name in lists else v for name, v in self._values.items()}
+        return {name: [v] if name in self._lists else v for name, v in self._values.items()}
 
     @property
     def awaited_text(self) -> InputField | None:
@@ -79,10 +79,9 @@ class Task:
     def with_arguments(self, arguments: JsonObject) -> "Task":
         """A copy that has these arguments too."""
         task = Task(self.tool, self._grammar, self._today)
-        lists = {field.name for field in self.fields if field.is_list}
         for name, value in (self.arguments | arguments).items():
             if value not in (None, []):
-                task._values[name] = value[0] if name in lists else value
+                task._values[name] = value[0] if name in self._lists else value
         return task
 
     def next_page(self) -> "Task | None":

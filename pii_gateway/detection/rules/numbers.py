@@ -198,9 +198,8 @@ def _fits(kind: str, number: Number, hint: Hint) -> bool:
 def _is_something_else(context: Context, number: Number, *, direct: bool) -> bool:
     if explained.is_quantity(context, number) or explained.is_in_code(context, number):
         return True
-    if direct:
-        return explained.is_date(number) or explained.is_in_hex_id(context, number)
-    return explained.is_ordinary(number) or explained.is_in_hex_id(context, number)
+    is_explained = explained.is_date(number) if direct else explained.is_ordinary(number)
+    return is_explained or explained.is_in_hex_id(context, number)
 
 
 def _by_length(context: Context, number: Number, hint: Hint) -> Hit | None:
