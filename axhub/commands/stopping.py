@@ -2,7 +2,8 @@
 
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -20,3 +21,20 @@ def exit_on_signal(clean_up: Callable[[], None] = lambda: None) -> None:
 
     for number in STOP_SIGNALS:
         signal.signal(number, leave)
+
+
+@contextmanager
+def stop_deferred() -> Iterator[None]:
+    """For work that a clean-up must not find half done: a signal takes effect after it."""
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: received.append(number))
+        for number in STOP_SIGNALS
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from axhub.commands.stopping import STOP_SIGNALS, exit_on_signal
+from axhub.commands.stopping import STOP_SIGNALS, exit_on_signal, stop_deferred
 from hub_core.errors import StartupError
 
 _STOP_SECONDS = 8
@@ -22,6 +22,7 @@ class Children:
         self._processes: dict[str, subprocess.Popen[str]] = {}
         exit_on_signal(self.close)
 
+    @stop_deferred()
     def start(self, label: str, arguments: list[str], settings: Mapping[str, str]) -> None:
         """A child gets its own settings, and none of the hub's keys or store addresses."""
         inherited = {
@@ -45,6 +46,8 @@ class Children:
             raise StartupError(f"The {label} did not start.")
         return line
 
+    # A poll holds the lock that `close` needs to wait for the child.
+    @stop_deferred()
     def require_running(self) -> None:
         for label, process in self._processes.items():
             if process.poll() is not None:
