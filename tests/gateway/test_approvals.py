@@ -168,7 +168,8 @@ async def test_approving_checks_everything_again(hub, change, code):
 async def test_a_stricter_policy_or_lost_right_blocks_the_approval(start_hub):
     hub = await start_hub()
     ann, *others = hub_config().principals
-    demoted = hub_config(principals=[ann.model_copy(update={"tools_deny": {SMS}}), *others])
+    ann = ann.model_copy(update={"tools_deny": frozenset({SMS})})
+    demoted = hub_config(principals=[ann, *others])
     stricter = hub_config(policy={"permissions": {"sms:send": "approver"}})
     for config, code in ((demoted, "TOOL_NOT_ALLOWED"), (stricter, "APPROVAL_STALE")):
         approval, _ = await ask(hub)

@@ -49,7 +49,8 @@ def test_the_strictest_permission_decides(rules, fields, kind, expected):
 
 async def test_a_tool_group_goes_by_name_too_and_a_request_only_narrows_it(start_hub):
     ann, *others = hub_config().principals
-    ann = ann.model_copy(update={"tools_allow": {SECRET}, "tools_deny": {"lab.people.*.send"}})
+    by_name = {"tools_allow": frozenset({SECRET}), "tools_deny": frozenset({"lab.people.*.send"})}
+    ann = ann.model_copy(update=by_name)
     hub = await start_hub(hub_config(principals=[ann, *others]))
     assert (await hub.call(SECRET))["decision"] == "ALLOW"
     assert (await hub.call(SEND, {"to": PHONE}))["error"]["code"] == "TOOL_NOT_ALLOWED"

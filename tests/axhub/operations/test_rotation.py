@@ -12,7 +12,7 @@ from axhub.local import demo
 from axhub.rotation import Ring
 from hub_core.errors import StartupError
 from tests.support.lab_pod import FIND, RRN, TYPED_RRN
-from tests.support.scripted_model import call, token
+from tests.support.scripted_model import call
 
 OLD = new_secret()
 
@@ -28,14 +28,15 @@ def rotate(*arguments):
 async def test_tokens_work_on_old_and_new_replicas_at_each_step(start_hub, tmp_path):
     async def restart(step, *options):
         rotate(step, "--data-dir", tmp_path, *options)
-        return await start_hub(keys=demo.hub_keys(tmp_path))
+        return await start_hub(keys=demo.hub_keys(tmp_path), publish=False)
 
     async def mention(hub):
         turn = await hub.chat(TYPED_RRN)
         return turn.conversation, turn.one("start")["maskedMessage"]
 
-    async def restores(hub, conversation, rrn):
-        (await hub.pod.register()).raise_for_status()
+    async def restores(hub, conversation, rrn, redeemed_at=None):
+        # One pod, so that the test chooses which replica redeems the grant.
+        first.pod.hub.base_url = (redeemed_at or hub).url
         turn = await hub.chat("조회", call(FIND, rrn=rrn), conversationId=conversation)
         return turn.one("tool_result").get("error", {}).get("code", "restored")
 
@@ -47,14 +48,15 @@ async def test_tokens_work_on_old_and_new_replicas_at_each_step(start_hub, tmp_p
     newest = await mention(promoted)
     assert await restores(added, *newest) == "restored"
     assert await restores(promoted, *oldest) == "restored"
+    assert await restores(promoted, *newest, redeemed_at=added) == "restored"
     assert await restores(first, *newest) == "TOKEN_EXPIRED"
     retired = await restart("retire", "--now")
     assert await restores(retired, *newest) == "restored"
+    assert await restores(promoted, *newest, redeemed_at=retired) == "restored"
     assert await restores(retired, *oldest) == "TOKEN_EXPIRED"
-    await retired.chat(TYPED_RRN, call(FIND, rrn=token("RRN")), conversationId=oldest[0])
+    await retired.chat(TYPED_RRN, conversationId=oldest[0])
     assert await restores(retired, *oldest) == "restored"
-    ran = [one for hub in (first, added, promoted, retired) for one in hub.pod.ran]
-    assert ran == [{"rrn": RRN}] * 6
+    assert first.pod.ran == [{"rrn": RRN}] * 7
 
 
 @pytest.mark.parametrize(
