@@ -1,9 +1,12 @@
 """Runs an allowed call, and tokenises what comes back before any other use."""
 
+from collections.abc import Awaitable
 from dataclasses import dataclass
+from functools import partial
 
 from audit_log.events import Action
 from audit_log.log import AuditLog
+from audit_log.once import record_once
 from gateway import checks
 from gateway.calls import Outcome, Ruling
 from gateway.catalogue import Offer
@@ -15,6 +18,7 @@ from hub_core.errors import HubError, TooLargeError, UnavailableError
 from hub_core.masked import MaskedJson, Problem
 from hub_core.pod_protocol import PodReply
 from hub_core.principal import Principal
+from hub_core.tasks import Tasks
 from pii_gateway.entries import Origin
 from pii_gateway.keys import CustomerReferences
 from pii_gateway.masker import Masker
@@ -25,8 +29,14 @@ OUTCOME_UNKNOWN = "OUTCOME_UNKNOWN"
 RESULT_WITHHELD = "RESULT_WITHHELD"
 
 
-class OutcomeUnknownError(UnavailableError):
-    retryable = False
+class UnrecordedError(UnavailableError):
+    """The call's result record waits for the database. Nobody may see `outcome` before that."""
+
+    def __init__(self, told: Problem, outcome: Outcome, recorded: Awaitable[bool]) -> None:
+        super().__init__(told.code, told.message)
+        self.retryable = told.code != OUTCOME_UNKNOWN
+        self.outcome = outcome
+        self.recorded = recorded
 
 
 def outcome_unknown(tool: str, reason: str) -> Problem:
@@ -43,25 +53,33 @@ class Dispatcher:
     tokeniser: Tokeniser
     references: CustomerReferences
     audit: AuditLog
+    tasks: Tasks
 
     async def run(self, ruling: Ruling, offer: Offer) -> Outcome:
-        tool = offer.tool
-        answer = await self.sender.send(ruling, offer)
         try:
-            return await self._receive(ruling, tool, answer)
-        except UnavailableError as error:
-            if tool.manifest.hints.read_only or not may_have_run(answer):
-                raise
-            unknown = outcome_unknown(tool.name, error.message)
-            raise OutcomeUnknownError(unknown.code, unknown.message) from None
+            answer = await self.sender.send(ruling, offer)
+        except UnavailableError as failure:
+            # A try got no grant. Any earlier one was of a call that is safe to repeat.
+            lost = PodError(failure.code, failure.message, may_have_run=False)
+            await self._receive(ruling, offer.tool, lost)
+            raise
+        return await self._receive(ruling, offer.tool, answer)
 
     async def _receive(self, ruling: Ruling, tool: Tool, answer: PodReply | PodError) -> Outcome:
         reported = answer.subjects if isinstance(answer, PodReply) else ()
         subjects = tuple(map(self.references.of, reported))
 
         async def record(outcome: Outcome) -> Outcome:
+            who = ruling.call.caller.attribution
             event = ruling.event(Action.TOOL_RESULT, outcome, outcome.result, subjects)
-            await self.audit.record(ruling.call.caller.attribution, event)
+            try:
+                await self.audit.record(who, event)
+            except UnavailableError as failure:
+                recorded = self.tasks.keep_trying(partial(record_once, self.audit, who, event))
+                told = problem(failure.code, failure.message)
+                if may_have_run(answer) and not tool.manifest.hints.read_only:
+                    told = outcome_unknown(tool.name, failure.message)
+                raise UnrecordedError(told, outcome, recorded) from None
             return outcome
 
         def failed(error: Problem) -> Outcome:

@@ -1,16 +1,20 @@
 """Work that outlives the request that began it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 from hub_core.errors import UnavailableError
+from hub_core.logs import get_logger
 
 T = TypeVar("T")
+log = get_logger("tasks")
 
-_INSIST_SECONDS = 60
-_PAUSE_SECONDS = 0.5
+_INSIST_SECONDS = 10 * 60
+_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 5
+_MOST_WAITING = 500
 
 
 async def uninterrupted(work: Coroutine[Any, Any, T]) -> T:
@@ -48,6 +52,7 @@ class Tasks:
     def __init__(self) -> None:
         self.is_draining = False
         self._running: set[asyncio.Task[Any]] = set()
+        self._waiting = 0
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(work)
@@ -61,27 +66,39 @@ class Tasks:
 
     async def insist(self, work: Callable[[], Awaitable[T]]) -> T:
         """For a closing step that is safe to repeat. If its store is away, it raises, and is
-        tried again for a minute with nobody waiting."""
+        tried again with nobody waiting."""
         try:
             return await work()
         except UnavailableError:
-            self.start(self._try_again(work))
+            self.keep_trying(work)
             raise
 
-    async def _try_again(self, work: Callable[[], Awaitable[object]]) -> None:
-        for _ in range(int(_INSIST_SECONDS / _PAUSE_SECONDS)):
-            await asyncio.sleep(_PAUSE_SECONDS)
-            with suppress(UnavailableError):
-                await work()
-                return
-            if self.is_draining:
-                return
+    def keep_trying(self, work: Callable[[], Awaitable[object]]) -> asyncio.Task[bool]:
+        """Until its store is back. False if it gave up: too many wait, time ran out, or we stop."""
+        return self.start(self._try_again(work))
+
+    async def _try_again(self, work: Callable[[], Awaitable[object]]) -> bool:
+        began, is_last = time.monotonic(), self._waiting >= _MOST_WAITING
+        self._waiting += 1
+        try:
+            while not is_last:
+                waited = time.monotonic() - began
+                await asyncio.sleep(min(_PAUSE_SECONDS + waited / 10, _LONGEST_PAUSE_SECONDS))
+                is_last = self.is_draining or waited >= _INSIST_SECONDS
+                with suppress(UnavailableError):
+                    await work()
+                    return True
+        finally:
+            self._waiting -= 1
+        log.error("a closing step was given up, as its store is away")
+        return False
 
     async def drain(self, seconds: float) -> None:
-        """Waits this long, then cancels the rest."""
+        """Waits this long, also for work that starts meanwhile, then cancels the rest."""
         self.is_draining = True
-        if self._running:
-            await asyncio.wait(self._running, timeout=seconds)
+        deadline = time.monotonic() + seconds
+        while self._running and (left := deadline - time.monotonic()) > 0:
+            await asyncio.wait(self._running, timeout=left)
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)

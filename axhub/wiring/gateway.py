@@ -95,8 +95,9 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
     outside_calls = OutsideCalls(outside, grants, tokeniser.grammar, settings)
     sender = Sender(client, outside_calls, grants, breakers, policy, settings)
     approvals = ApprovalStore(database, vault, audit, settings)
-    dispatcher = Dispatcher(sender, tokeniser, references, audit)
-    gateway = Gateway(judge, approvals, dispatcher, audit, Tasks())
+    tasks = Tasks()
+    dispatcher = Dispatcher(sender, tokeniser, references, audit, tasks)
+    gateway = Gateway(judge, approvals, dispatcher, audit, tasks)
     return GatewaySide(ring, vault, grants, registry, admin, gateway)
 
 

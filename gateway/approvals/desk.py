@@ -11,7 +11,7 @@ from gateway.approvals.approval import Approval, Status
 from gateway.approvals.store import EXPIRED, ApprovalStore
 from gateway.calls import Outcome, Ruling, ToolCall
 from gateway.directory import Directory
-from gateway.dispatch import OUTCOME_UNKNOWN, RESULT_WITHHELD
+from gateway.dispatch import OUTCOME_UNKNOWN, RESULT_WITHHELD, UnrecordedError
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
 from hub_core.caller import Caller
@@ -126,19 +126,33 @@ class ApprovalDesk:
         )
         try:
             outcome = await self.gateway.carry_out(ruling)
+        except UnrecordedError as failure:
+            self.gateway.tasks.start(self._close_once_recorded(running, failure))
+            raise
         except HubError as failure:
             error = problem(failure.code, failure.message)
             outcome = Outcome(Decision.ALLOW, ruling.checks, {}, error=error)
-        close = partial(
+        close = partial(self._close, running, outcome)
+        return await self.gateway.tasks.insist(close) or await self._get(approval.id)
+
+    async def _close_once_recorded(self, running: Approval, late: UnrecordedError) -> None:
+        if await late.recorded:
+            self.gateway.tasks.keep_trying(partial(self._close, running, late.outcome))
+
+    async def _close(self, running: Approval, outcome: Outcome) -> Approval | None:
+        status = _status_after(outcome.error)
+        move = partial(
             self.store.move,
-            running,
-            _status_after(outcome.error),
+            status=status,
             result=outcome.result,
             error=outcome.error,
             checks=outcome.checks,
-            subjects=tuple({*approval.subjects, *outcome.subjects}),
+            subjects=tuple({*running.subjects, *outcome.subjects}),
         )
-        return await self.gateway.tasks.insist(close) or await self._get(approval.id)
+        if (closed := await move(running)) or status is Status.UNKNOWN:
+            return closed
+        # It may have been given up as unknown while the database was away.
+        return await move(running.model_copy(update={"status": Status.UNKNOWN}))
 
     async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:
         sealed = await self.store.sealed_call(approval)
