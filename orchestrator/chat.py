@@ -113,7 +113,9 @@ class Chat:
         """Ends each of their conversations that can still hold a value, and says how many."""
         limits, ended = self.services.limits, 0
         longest = timedelta(seconds=limits.pii_max_age_seconds + limits.approval_seconds)
-        conversations = await self.store.open_since(caller.owner, datetime.now(UTC) - longest)
+        chats = await self.store.open_since(caller.owner, datetime.now(UTC) - longest)
+        direct = await self.vault.listed(caller.owner)
+        conversations = dict.fromkeys(chats + direct)
         # The values first, so that a record that cannot be written leaves none behind.
         for conversation in conversations:
             await self.vault.erase(self.vault.scope(caller.owner, conversation))
@@ -121,6 +123,7 @@ class Chat:
             with suppress(NotFoundError):
                 await self.end(caller, conversation)
                 ended += 1
+        await self.vault.delist(caller.owner, direct)
         return ended
 
     def require_short_enough(self, message: str) -> None:
@@ -167,9 +170,8 @@ class Chat:
         scope = ref.scope
         try:
             async with self.running.holding(ref) as live:
-                history = History(
-                    self.store, scope, await self.store.load(scope), live.require_lease
-                )
+                earlier = await self.store.load(scope) if request.conversation else []
+                history = History(self.store, scope, earlier, live.require_lease)
                 context = TurnContext(
                     self.services,
                     request.caller,

@@ -46,6 +46,7 @@ class Vault:
         self._token_key = token_key
         self._idle_ms = round(limits.pii_ttl_seconds * 1000)
         self._max_age_ms = round(limits.pii_max_age_seconds * 1000)
+        self._listed_ms = self._max_age_ms + round(limits.approval_seconds * 1000)
         self._clock = clock
         self._place = lru_cache(_REMEMBERED_PLACES)(self._place_of)
         self._load = redis.register_script(vault_scripts.LOAD)
@@ -53,6 +54,7 @@ class Vault:
         self._redis: Any = redis
         self._hold = redis.register_script(vault_scripts.HOLD)
         self._erase = redis.register_script(vault_scripts.ERASE)
+        self._list = redis.register_script(vault_scripts.LIST)
 
     def scope(self, principal: str, conversation: str | None = None) -> Scope:
         """Opens the principal's conversation, or a new one. Anyone else's does not exist.
@@ -138,6 +140,26 @@ class Vault:
         """Erases every value, and refuses those that a turn still under way would add."""
         with fail_closed("vault"):
             await self._erase(self._keys(scope), [self._max_age_ms])
+
+    async def enlist(self, scope: Scope) -> None:
+        """Lists a conversation that no other store knows, for as long as it can hold a value."""
+        arguments: list[int | str] = [self._now_ms(), self._listed_ms, scope.conversation]
+        with fail_closed("vault"):
+            await self._list([self._list_of(scope.principal)], arguments)
+
+    async def listed(self, principal: str) -> list[str]:
+        with fail_closed("vault"):
+            return [
+                one.decode() for one in await self._redis.zrange(self._list_of(principal), 0, -1)
+            ]
+
+    async def delist(self, principal: str, conversations: list[str]) -> None:
+        if conversations:
+            with fail_closed("vault"):
+                await self._redis.zrem(self._list_of(principal), *conversations)
+
+    def _list_of(self, principal: str) -> str:
+        return f"axhub:scopes:{keyed_digest(self._token_key, 'list', principal)[:16].hex()}"
 
     async def _run(self, script: AsyncScript, scope: Scope, *arguments: str | bytes | int) -> Any:
         with fail_closed("vault"):

@@ -75,6 +75,14 @@ return 'ok'
 """
 )
 
+# Unlike the others, it runs on one owner's list of conversations, KEYS[1]. ARGV[2] is how long each
+# stays listed, and ARGV[3] is the one to add.
+LIST = """
+redis.call('ZADD', KEYS[1], ARGV[1], ARGV[3])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', string.format('%d', ARGV[1] - ARGV[2]))
+redis.call('PEXPIRE', KEYS[1], ARGV[2])
+"""
+
 ERASE = """
 for _, token in ipairs(redis.call('SMEMBERS', KEYS[1])) do
   redis.call('DEL', KEYS[1] .. ':' .. token)

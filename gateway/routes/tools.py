@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
@@ -85,10 +85,13 @@ def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRoute
 
     @router.post("/call", response_model=CallResponse, responses=errors(404))
     async def call_tool(
-        caller: Annotated[Caller, Depends(auth.caller)], body: CallRequest
+        caller: Annotated[Caller, Depends(auth.caller)], body: CallRequest, request: Request
     ) -> JSONResponse:
         """Calls a tool. A blocked or held call is 200 too: read `decision`."""
         scope = vault.scope(caller.owner, body.conversation_id)
+        if "authorization" not in request.headers:
+            # A browser's call, whose values its sign-out must find.
+            await vault.enlist(scope)
         group = ToolGroup.of(caller.principal)
         outcome = await gateway.call(
             ToolCall(new_id(), caller, scope, group, body.name, body.arguments)
