@@ -25,8 +25,8 @@ from pii_gateway.own_words import problem
 from pii_gateway.tokeniser import Tokeniser, display_masks
 from pii_gateway.vault import Vault
 
-# Beyond the tool's own timeout, for the audit records around it.
-_RUNNING_MARGIN_SECONDS = 30
+# Beyond the tool's own timeout, within which a pod may still act for a hub that has died.
+_RUNNING_MARGIN_SECONDS = 3
 _POLL_SECONDS = 0.1
 
 
@@ -151,7 +151,7 @@ class ApprovalDesk:
         )
         if (closed := await move(running)) or status is Status.UNKNOWN:
             return closed
-        # It may have been given up as unknown while the database was away.
+        # It may have been given up as unknown while a store was slow or away.
         return await move(running.model_copy(update={"status": Status.UNKNOWN}))
 
     async def _check_again(self, caller: Caller, approval: Approval) -> Ruling:

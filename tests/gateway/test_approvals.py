@@ -1,5 +1,6 @@
 import asyncio
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from fastapi import Response
@@ -200,6 +201,21 @@ async def test_a_call_that_a_crash_left_running_becomes_unknown(hub):
         "code"
     ] == "OUTCOME_UNKNOWN"
     assert hub.pod.received == []
+
+
+async def test_a_running_call_is_awaited_for_its_timeout_and_little_more(hub):
+    approval, _ = await ask(hub)
+    seen = []
+
+    async def look(arguments):
+        view = (await hub.request("ann", "GET", f"/api/approvals/{approval}")).json()
+        seen.extend([datetime.fromisoformat(view["expiresAt"]), datetime.now(UTC)])
+        return {"result": {"status": "SENT"}}
+
+    hub.pod.handlers[SMS], clicked = look, datetime.now(UTC)
+    await hub.decide(approval)
+    given_up, sent = seen
+    assert clicked + timedelta(seconds=30) < given_up <= sent + timedelta(seconds=33)
 
 
 async def test_a_database_restored_from_before_the_click_cannot_run_it_again(hub):
