@@ -105,6 +105,19 @@ class _SentinelRedis(_PipeliningRedis):
 
 
 class _Cluster(RedisCluster):
+    async def _refresh_topology(self, *hints: Any, **named: Any) -> None:
+        """The library asks only the first primary for its commands, and cannot start without it."""
+        try:
+            await super()._refresh_topology(*hints, **named)
+        except RedisError:
+            silent = self.get_default_node()
+            for node in (node for node in self.get_nodes() if node != silent):
+                with suppress(*REDIS_FAILURES):
+                    await self.commands_parser.initialize(node)
+                    self.set_default_node(node)
+                    return
+            raise
+
     async def script_load(self, script: Any) -> Any:
         """On each primary that answers, so that one which is down stops no other."""
         loads = (

@@ -69,6 +69,19 @@ async def test_a_cluster_serves_what_it_can_while_a_node_is_down_and_then_all(cl
         assert await served(script) == 12
 
 
+async def test_a_hub_starts_while_the_primary_of_the_first_slot_is_down(cluster, start_hub):
+    cluster.nodes[0].stop()
+    try:
+        survey = await survey_redis(cluster.url)
+        hub = await start_hub(redis_url=cluster.url, publish=False)
+        assert (await hub.http.get("/healthz")).is_success
+    finally:
+        cluster.nodes[0].start()
+        await asyncio.to_thread(cluster.settle)
+    [doubt] = survey.doubts
+    assert f":{cluster.nodes[0].port} could not be reached" in doubt
+
+
 @pytest.mark.parametrize("kind", ["sentinel", "cluster"])
 async def test_the_start_up_check_reaches_every_node(request, kind):
     group = request.getfixturevalue(kind)
