@@ -4,6 +4,7 @@ import pytest
 
 from gateway.config import hash_key
 from hub_core.pod_protocol import REDEEM_PATH
+from tests.support.clocks import skip_timers
 from tests.support.hub import hub_config
 from tests.support.lab_pod import FIND, RRN, SEND, TYPED_PHONE
 from tests.support.scripted_model import call, token
@@ -58,8 +59,16 @@ async def test_nothing_is_released_once_the_conversation_has_ended(hub):
 
 
 async def test_a_call_that_timed_out_can_no_longer_redeem(start_hub):
-    hub = await start_hub(tool_timeout_seconds=0.5)
-    hub.pod.handlers[FIND] = lambda arguments: asyncio.sleep(1, {"result": {}})
-    received, turn = await unredeemed(hub)
-    assert turn.one("tool_result")["error"]["code"] == "TOOL_TIMEOUT"
+    hub, over = await start_hub(tool_timeout_seconds=10), asyncio.Event()
+
+    async def late(arguments):
+        skip_timers(11)
+        await over.wait()
+        return {"result": {}}
+
+    hub.pod.redeems, hub.pod.handlers[FIND] = False, late
+    answer = await hub.call(FIND, {"rrn": RRN})
+    over.set()
+    [received] = hub.pod.received
+    assert (answer["error"]["code"], bool(received["grant"])) == ("TOOL_TIMEOUT", True)
     assert (await hub.pod.redeem(FIND, received)).status_code == 403

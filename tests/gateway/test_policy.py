@@ -1,10 +1,13 @@
 import asyncio
+from functools import partial
 
 import pytest
 from fastapi import Response
 
+from gateway.breakers import Breakers
 from gateway.policy import Policy, Rule
 from hub_core.principal import Principal
+from tests.support.clocks import Clock, skip_timers
 from tests.support.hub import hub_config
 from tests.support.lab_pod import (
     CONTRACT,
@@ -140,15 +143,21 @@ async def test_only_safe_tools_are_tried_again(hub, hints, tries):
 
 
 async def test_a_tool_has_its_own_timeout(start_hub):
-    hub = await start_hub(hub_config(policy={"timeoutSeconds": {"lab.people.contract.*": 0.2}}))
-    for name in (CONTRACT, FIND):
-        hub.pod.handlers[name] = lambda arguments: asyncio.sleep(1, {"result": {"name": NAME}})
+    hub = await start_hub(hub_config(policy={"timeoutSeconds": {"lab.people.contract.*": 10}}))
+
+    def slow(arguments):
+        skip_timers(11)
+        return asyncio.sleep(0.01, {"result": {"name": NAME}})
+
+    hub.pod.handlers |= {CONTRACT: slow, FIND: slow}
     assert (await hub.call(CONTRACT))["error"]["code"] == "TOOL_TIMEOUT"
     assert "result" in await hub.call(FIND, {"rrn": RRN})
 
 
-async def test_a_breaker_opens_for_one_tool_and_closes_again(start_hub):
-    hub = await start_hub(breaker_failures=2, breaker_pause_seconds=2)
+async def test_a_breaker_opens_for_one_tool_and_closes_again(start_hub, monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr("axhub.wiring.gateway.Breakers", partial(Breakers, clock=clock.monotonic))
+    hub = await start_hub(breaker_failures=2, breaker_pause_seconds=600)
     hub.pod.answer(SEND, {"error": {"code": "NOT_FOUND", "message": ""}})
     codes = [(await hub.call(SEND, {"to": PHONE}))["error"]["code"] for _ in range(3)]
     hub.pod.answer(SEND, Response(None, 500))
@@ -157,7 +166,7 @@ async def test_a_breaker_opens_for_one_tool_and_closes_again(start_hub):
     assert len(hub.pod.received) == 5
     assert "result" in await hub.call(CONTRACT)
     hub.pod.answer(SEND, {"result": {}})
-    await asyncio.sleep(2.1)
+    clock.skip(600)
     for _ in range(2):
         assert "result" in await hub.call(SEND, {"to": PHONE})
 

@@ -1,8 +1,10 @@
-import asyncio
+from functools import partial
 
 import pytest
 
+from gateway.registry import Registry
 from hub_core.pod_protocol import REGISTER_PATH
+from tests.support.clocks import Clock
 from tests.support.hub import hub_config
 from tests.support.lab_pod import (
     CONTRACT,
@@ -75,13 +77,17 @@ async def test_an_unsound_manifest_is_refused_and_takes_the_pod_out(hub, tool, c
     assert await hub.tools() == {}
 
 
-async def test_a_silent_pod_is_asked_before_a_call_fails_but_not_one_that_has_left(start_hub):
-    hub = await start_hub(heartbeat_seconds=0.4)
-    await asyncio.sleep(1.3)
+async def test_a_silent_pod_is_asked_before_a_call_fails_but_not_one_that_has_left(
+    start_hub, monkeypatch
+):
+    clock = Clock()
+    monkeypatch.setattr("axhub.wiring.gateway.Registry", partial(Registry, clock=clock.time))
+    hub = await start_hub(heartbeat_seconds=60)
+    clock.skip(3 * 60)
     assert await hub.tools() == {}
     assert "result" in await hub.call(CONTRACT)
     await hub.pod.leave()
-    await asyncio.sleep(0.5)
+    clock.skip(60)
     error = (await hub.call(CONTRACT))["error"]
     assert error["code"] == "TOOL_UNAVAILABLE"
     assert CONTRACT in error["message"]

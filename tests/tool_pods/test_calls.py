@@ -11,6 +11,7 @@ from aiohttp import web
 from pydantic import Field
 
 from hub_core.logs import masked_logging
+from tests.support.clocks import skip_timers
 from tool_pods.sdk import (
     Call,
     Dto,
@@ -140,6 +141,7 @@ def answer(code="0000", status=200, **body):
 
 
 async def hang(request):
+    skip_timers(11)
     await asyncio.sleep(30)
 
 
@@ -280,7 +282,7 @@ async def test_another_manifest_is_refused(letters, hub):
     ],
 )
 async def test_legacy_failures(letters, received, name, respond, code, may_have_run):
-    pod = await letters(respond, mci_timeout_seconds=1 if respond is hang else 30)
+    pod = await letters(respond, mci_timeout_seconds=10)
     reply = await pod.call(name, ARGUMENTS, VALUES)
     error = reply["error"]
     assert (error["code"], len(received)) == (code, 1)

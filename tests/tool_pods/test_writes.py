@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from hub_core.errors import StartupError
+from tests.support.clocks import skip_timers
 
 SEND, DELIVERY = "notification.message.sms.send", "notification.message.delivery.search"
 UPDATE, ACCOUNT = "payment.payout.account.update", "payment.payout.account.search"
@@ -72,13 +73,15 @@ async def test_an_unanswered_write_is_unknown_and_sent_once(start, serve, name, 
         received.append(await request.json())
         if drops:
             request.transport.abort()
+        else:
+            skip_timers(11)
         await over.wait()
         return web.Response()
 
     app = web.Application()
     app.router.add_post("/interfaces/{id}", silent)
     bus = "eai" if name == SEND else "mci"
-    settings = {f"{bus}_url": await serve(app), f"{bus}_timeout_seconds": 1}
+    settings = {f"{bus}_url": await serve(app), f"{bus}_timeout_seconds": 10}
     pod = await start(name.split(".")[0], **settings)
     error = (await pod.call(name, WRITES[name], VALUES))["error"]
     over.set()

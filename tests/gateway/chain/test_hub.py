@@ -15,6 +15,7 @@ from gateway.trust.registry import Pin
 from hub_core.errors import StartupError
 from tests.gateway.test_trust import NEW, admin, assert_blocked, serve
 from tests.support.chain import CHAIN_ID, KEYS, URL_KEY
+from tests.support.clocks import skip_timers
 from tests.support.hub import hub_config
 from tests.support.lab_pod import CONTRACT, manifest
 from tests.support.programs import free_port
@@ -43,7 +44,7 @@ async def test_a_hub_with_no_key_checks_calls_and_fails_closed(start_hub, chain,
     relay, [lab] = await chain.relay(), hub_config().pods
     bundled = {"name": "payment", "publisher": PUBLISHER, "key_hash": "sha256:" + "1" * 64}
     config = hub_config(pods=[lab, lab.model_copy(update=bundled)])
-    settings = chain.settings(chain_rpc_url=relay.url, chain_read_seconds=2)
+    settings = chain.settings(chain_rpc_url=relay.url, chain_read_seconds=10)
     hub = await start_hub(config, publish=False, **settings)
     operator = await chain.open("operator")
     assert await operator.records() == []
@@ -75,9 +76,12 @@ async def test_a_hub_with_no_key_checks_calls_and_fails_closed(start_hub, chain,
     ):
         relay.interfere = lambda _, fault=fault: asyncio.sleep(0, fault)
         await assert_unavailable()
-    relay.interfere = lambda _: asyncio.Event().wait()
+    asked = asyncio.Event()
+    relay.interfere = lambda _: asked.set() or asyncio.Event().wait()
     slow = asyncio.create_task(assert_unavailable())
+    await asked.wait()
     assert (await hub.http.get("/healthz")).is_success
+    skip_timers(11)
     await slow
     await relay.stop()
     await assert_unavailable()

@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.support.clocks import Clock, skip_timers
 from tests.support.lab_pod import FIND, PHONE, RRN, SEND
 from tests.support.mcp_clients import initialize, open_session, rpc
 
@@ -96,11 +97,15 @@ async def test_held_sessions_are_bounded_for_each_principal(start_hub):
         assert is_held(await initialize(hub, elicitation={}, who="bob"))
 
 
-async def test_idle_sessions_end_and_make_room(start_hub):
-    hub = await start_hub(mcp_session_idle_seconds=0.3, mcp_max_held_sessions=2)
+async def test_idle_sessions_end_and_make_room(start_hub, monkeypatch):
+    monkeypatch.setattr("gateway.mcp.sessions.time", clock := Clock())
+    hub = await start_hub(mcp_session_idle_seconds=20, mcp_max_held_sessions=2)
     session = await open_session(hub, elicitation={})
-    async with sse(hub, "bob") as (path, lines), asyncio.timeout(10):
-        assert not any([line async for line in lines])
+    async with sse(hub, "bob") as (path, lines):
+        clock.skip(20)
+        skip_timers(20)
+        async with asyncio.timeout(10):
+            assert not any([line async for line in lines if not line.startswith(":")])
     assert await ping(hub, path=path, who="bob") == 404
     assert await ping(hub, session) == 404
     assert is_held(await initialize(hub, elicitation={}))
