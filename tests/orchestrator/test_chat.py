@@ -4,6 +4,8 @@ import threading
 
 import pytest
 
+from orchestrator.durable.live import LiveTurn
+from tests.support.clocks import Clock, skip_timers, when_called
 from tests.support.lab_pod import (
     CONTRACT,
     FIND,
@@ -181,8 +183,13 @@ async def test_a_second_turn_is_refused_while_one_runs(hub):
         assert (await hub.post("ann", "/api/chat", **again)).status_code == 200
 
 
-async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(start_hub):
-    hub = await start_hub(turn_grace_seconds=0.05)
+async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(
+    start_hub, turn_clock, monkeypatch
+):
+    hub, stopped = (
+        await start_hub(turn_grace_seconds=600),
+        when_called(monkeypatch, LiveTurn, "stop"),
+    )
     arrived, go_on = asyncio.Event(), asyncio.Event()
 
     async def slow(arguments):
@@ -196,7 +203,9 @@ async def test_a_write_finishes_and_is_audited_after_the_caller_has_gone(start_h
         lines = response.aiter_lines()
         conversation = (await first_data(lines, "start"))["conversationId"]
         await arrived.wait()
-    await asyncio.sleep(0.5)
+    while not stopped.is_set():
+        turn_clock.skip(600)
+        await asyncio.sleep(0.05)
     again = {"message": "보냈나요?", "conversationId": conversation}
     assert (await hub.post("ann", "/api/chat", **again)).status_code == 409
     go_on.set()
@@ -215,12 +224,13 @@ async def test_a_call_that_a_crash_left_open_is_closed_for_the_model(hub):
     assert "INTERRUPTED" in newest(hub.model.requests[0], "tool")
 
 
-async def test_draining_lets_calls_finish_and_ends_every_stream(start_hub):
-    hub = await start_hub(drain_seconds=1.5)
+async def test_draining_lets_calls_finish_and_ends_every_stream(start_hub, monkeypatch):
+    monkeypatch.setattr("hub_core.tasks.time", clock := Clock())
+    hub = await start_hub(drain_seconds=20)
     go_on = threading.Event()
     hub.model.play(
         lambda request: [chunk(content="잠시"), Pause(until=go_on), *LOOK_UP(request)],
-        raw(chunk(content="그리고"), Pause(5)),
+        raw(chunk(content="그리고"), Pause(60)),
     )
     async with hub.stream(TYPED_RRN) as response:
         lines = response.aiter_lines()
@@ -230,6 +240,9 @@ async def test_draining_lets_calls_finish_and_ends_every_stream(start_hub):
         assert (await hub.http.get("/readyz")).status_code == 503
         go_on.set()
         assert "result" in await first_data(lines, "tool_result")
+        await first_data(lines, "delta")
+        clock.skip(20)
+        skip_timers(20)
         assert (await first_data(lines, "error"))["code"] == "SHUTTING_DOWN"
     await draining
 

@@ -3,6 +3,8 @@ import threading
 
 import pytest
 
+from orchestrator.durable.live import LiveTurn
+from tests.support.clocks import when_called
 from tests.support.lab_pod import FIND, NAME, PHONE, RRN, SEND, TYPED_PHONE, TYPED_RRN
 from tests.support.programs import RedisServer
 from tests.support.scripted_model import HANG_UP, Pause, call, chunk, raw, say, token
@@ -103,13 +105,20 @@ async def test_a_reader_that_falls_behind_goes_on_from_the_journal(hub, go_on, r
     assert head.text + Events.parse(await behind).text == "".join(words)
 
 
-async def test_a_turn_that_nobody_returns_to_is_cancelled_unless_read_elsewhere(start_hub, go_on):
-    hub, other = await start_hub(turn_grace_seconds=1), await start_hub(publish=False)
+async def test_a_turn_that_nobody_returns_to_is_cancelled_unless_read_elsewhere(
+    start_hub, go_on, turn_clock, monkeypatch
+):
+    hub, other = await start_hub(turn_grace_seconds=600), await start_hub(publish=False)
+    noted = when_called(monkeypatch, LiveTurn, "watched_from_afar")
     hub.model.play(held_up(go_on), held_up(go_on))
-    watched = asyncio.create_task(resume(other, (await begin(hub)).ids[-1]))
-    left = await begin(hub)
+    head, left = await begin(hub), await begin(hub)
+    watched = asyncio.create_task(resume(other, head.ids[-1]))
+    await noted.wait()
+    # Each step is half the grace, and is followed by a note from the reader.
     while not await hub.audit("turn.ended"):
-        await asyncio.sleep(0.2)
+        turn_clock.skip(300)
+        noted.clear()
+        await noted.wait()
     go_on.set()
     assert Events.parse(await resume(other, left.ids[-1])).one("error")["code"] == "CANCELLED"
     assert Events.parse(await watched).names == ["done"]
@@ -127,7 +136,8 @@ async def test_cancel_stops_a_turn_from_any_replica(replicas, go_on, through):
     assert (await hub.chat("또", conversationId=head.conversation)).names[-1] == "done"
 
 
-async def test_a_repeated_post_replays_and_writes_once(replicas, redis):
+async def test_a_repeated_post_replays_and_writes_once(replicas, redis, monkeypatch):
+    monkeypatch.setattr("orchestrator.chat._CLAIM_SECONDS", 60)
     hub, other = replicas
     hub.model.play(call(SEND, to=token("PHONE")))
     at_once = await asyncio.gather(*(post(one, TYPED_PHONE) for one in (hub, other, hub, other)))
@@ -137,6 +147,7 @@ async def test_a_repeated_post_replays_and_writes_once(replicas, redis):
     assert (await post(hub, "다른 말")).json()["error"]["code"] == "IDEMPOTENCY_KEY_REUSED"
     assert Events.parse(await post(hub, "안녕", who="bob")).conversation != first.conversation
     await redis.flushall()
+    monkeypatch.setattr("orchestrator.chat._CLAIM_SECONDS", 0.2)
     assert (await post(hub, TYPED_PHONE)).json()["error"]["code"] == "TURN_NOT_KEPT"
     assert len(hub.pod.ran) == 1
     assert "order-17" not in hub.stored()
@@ -173,7 +184,10 @@ async def test_a_turn_that_has_lost_its_lease_sends_no_write(hub, go_on, redis):
     assert (ended[0]["code"], hub.pod.received) == ("TURN_LOST", [])
 
 
-async def test_a_lost_turn_has_told_of_its_write_and_spoils_no_later_turn(replicas, redis):
+async def test_a_lost_turn_has_told_of_its_write_and_spoils_no_later_turn(
+    replicas, redis, monkeypatch
+):
+    found_out = when_called(monkeypatch, LiveTurn, "stop")
     hub, other = replicas
     lost, go_on = asyncio.Event(), asyncio.Event()
 
@@ -189,8 +203,7 @@ async def test_a_lost_turn_has_told_of_its_write_and_spoils_no_later_turn(replic
     await lost.wait()
     replayed = Events.parse(await post(other, TYPED_PHONE))
     later = await other.chat("그 뒤의 질문", conversationId=replayed.conversation)
-    # Long enough for the first replica to find out.
-    await asyncio.sleep(1.5)
+    await found_out.wait()
     go_on.set()
     await first
     assert replayed.names[-2:] == ["tool_call", "error"]
@@ -199,11 +212,12 @@ async def test_a_lost_turn_has_told_of_its_write_and_spoils_no_later_turn(replic
     assert len(await hub.audit("tool.result")) == 1
 
 
-async def test_a_turn_ends_when_redis_stays_away(start_hub, tmp_path, go_on):
+async def test_a_turn_ends_when_redis_stays_away(start_hub, tmp_path, go_on, turn_clock, request):
     server = RedisServer(tmp_path)
-    hub = await start_hub(redis_url=server.url, turn_lease_seconds=1)
-    hub.model.play(lambda request: server.stop() or held_up(go_on)(request))
-    assert Events.parse(await post(hub, "안녕", {})).names[-1] == "error"
+    request.addfinalizer(server.stop)
+    hub = await start_hub(redis_url=server.url, turn_lease_seconds=600)
+    hub.model.play(lambda request: server.stop() or turn_clock.skip(600) or held_up(go_on)(request))
+    assert Events.parse(await post(hub, "안녕", {})).one("error")["code"] == "TURN_LOST"
 
 
 async def test_a_draining_replica_lets_go_of_readers_who_can_resume_elsewhere(replicas, go_on):

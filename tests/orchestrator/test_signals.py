@@ -8,7 +8,7 @@ import pytest
 
 from axhub.hub_keys import HubKeys, generate_keys
 from tests.support.lab_pod import SEND, TYPED_PHONE
-from tests.support.scripted_model import call, newest, token
+from tests.support.scripted_model import Pause, call, newest, raw, token
 from tests.support.streams import Events
 from tests.support.system import clean_environment, model_settings
 
@@ -23,7 +23,7 @@ async def hub(start_hub):
 
 @pytest.fixture
 async def replica(hub, redis_server, tmp_path):
-    settings = {"AXHUB_DRAIN_SECONDS": "0.1", "AXHUB_TURN_LEASE_SECONDS": "4"}
+    settings = {"AXHUB_DRAIN_SECONDS": "0.1", "AXHUB_TURN_LEASE_SECONDS": "60"}
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "tests.orchestrator.replica"),
         *(redis_server.url, str(hub.database.engine.url), tmp_path),
@@ -44,7 +44,7 @@ async def replica(hub, redis_server, tmp_path):
 
 
 @pytest.mark.parametrize("signal", ["terminate", "kill"])
-async def test_a_signal_in_the_middle_of_a_write(hub, replica, signal):
+async def test_a_signal_in_the_middle_of_a_write(hub, replica, redis, signal):
     process, http = replica
 
     async def signalled(arguments):
@@ -53,9 +53,14 @@ async def test_a_signal_in_the_middle_of_a_write(hub, replica, signal):
         return {"result": {"status": "SENT"}}
 
     hub.pod.handlers[SEND] = signalled
-    hub.model.play(call(SEND, to=token("PHONE")))
+    # The answer never comes, so the turn cannot end before a late replica acts on the signal.
+    hub.model.play(call(SEND, to=token("PHONE")), raw(Pause(60)))
     [first] = await asyncio.gather(http.post("/api/chat", **ASKED), return_exceptions=True)
     exit_code = await process.wait()
+    if signal == "kill":
+        [lease] = await redis.keys("axhub:turn:{*}")
+        assert 0 < await redis.ttl(lease) <= 60
+        await redis.pexpire(lease, 200)
     replayed = Events.parse(await hub.request("ann", "POST", "/api/chat", **ASKED))
     later = await hub.chat("보냈나요?", conversationId=replayed.conversation)
     ending, told = replayed.one("error")["code"], newest(hub.model.requests[0], "tool")
