@@ -8,6 +8,7 @@ import pytest
 
 from axhub.local.demo import PRINCIPALS
 from axhub.local.starters import starters
+from tests.support.programs import wait_until
 from tests.support.streams import leaks
 from tests.support.system import System
 from tool_pods.ages import age, insurance_age
@@ -258,6 +259,7 @@ def test_killing_a_pod_leaves_the_other_five(system):
     children = psutil.Process(system.process.pid).children()
     [sales] = [child for child in children if child.cmdline()[-2:] == ["pod", "sales"]]
     sales.kill()
+    wait_until(lambda: not sales.is_running() or sales.status() == "zombie", "it has ended")
     turn = system.chat("counselor", "판매 상품 보여줘")
     assert turn.one("tool_result")["error"]["code"] == "TOOL_UNAVAILABLE"
     assert "판매 상품 조회" in turn.text

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -94,6 +95,6 @@ def http_server(tmp_path):
     (folder / "reply.json").write_text('{"content": [{"type": "text", "text": "pong"}]}')
     command, port = [sys.executable, "-S", ROOT / "tests/support/outside_server.py"], free_port()
     with subprocess.Popen([*command, folder], env={"PORT": str(port)}) as process:
-        wait_until((folder / "log.jsonl").exists, "the server starts")
+        wait_until(psutil.Process(process.pid).net_connections, "the server listens")
         yield port
         process.kill()

@@ -14,7 +14,7 @@ from gateway.outside.target import Command, NoAnswerError, Target
 from gateway.tools import Tool
 from hub_core.limits import Limits
 from tests.support.lab_pod import PHONE
-from tests.support.programs import free_port
+from tests.support.programs import free_port, wait_until
 
 SDK_SERVER = str(Path(__file__).parents[2] / "support" / "sdk_server.py")
 SPEC = ServerSpec(transport_type="stdio", tools_prefix="x", deployment={}, timeout=0.1)
@@ -121,15 +121,16 @@ async def test_a_childs_own_children_end_with_it(outside, afterwards):
     pids = list(map(int, (outside.folder / "pids").read_text().split()))
     assert list(map(is_running, pids)) == [True, True]
     await link.aclose()
-    assert list(map(is_running, pids)) == [False, False]
+    # A killed process ends only when it is next scheduled.
+    wait_until(lambda: not any(map(is_running, pids)), "both end", seconds=10)
 
 
 async def test_a_busy_child_is_left_alone_and_a_hung_one_is_replaced(outside, monkeypatch):
-    monkeypatch.setattr("gateway.outside.link._LOOK_SECONDS", 1)
     target = Target("lab", SPEC, command=Command(tuple(outside.command), {}))
     link = Link(target, None, Limits(probe_seconds=0.1), lambda: None)
     while link.reason:
         await link.look_again()
+    monkeypatch.setattr("gateway.outside.link._LOOK_SECONDS", 1)
     outside.replies("hang")
     with pytest.raises(NoAnswerError) as raised:
         await link.call("echo", {}, 2)

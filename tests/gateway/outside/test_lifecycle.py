@@ -73,7 +73,12 @@ async def test_the_next_read_works_after_a_server_restarts(outside):
     with running(outside.command, port):
         hub = await outside.start()
         await outside.approve("x_echo", readOnly=True)
-        statuses = await outside.statuses()
+
+        async def both_looked_at():
+            found = await outside.statuses()
+            return found["stranger"]["reason"] != "it is starting" and found
+
+        statuses = await outside.eventually(both_looked_at)
         assert statuses["lab"]["url"] == f"http://127.0.0.1:{port}/mcp"
         assert "401" in statuses["stranger"]["reason"]
     with running(outside.command, port):
