@@ -23,11 +23,14 @@ def require(program, *also_in):
 # Below the range from which the system hands out ports, so that no other server is given one
 # between our choosing it and binding it. Each test process starts at a place of its own.
 _PORTS = itertools.count(os.getpid() * 997)
+# No two workers share a port, so one that a test leaves closed, or opens again, stays its own.
+_WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+_LANE = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % _WORKERS
 
 
 def free_port():
     while True:
-        port = 15_000 + next(_PORTS) % 15_000
+        port = 15_000 + next(_PORTS) % (15_000 // _WORKERS) * _WORKERS + _LANE
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
 
