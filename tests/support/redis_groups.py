@@ -8,6 +8,8 @@ from tests.support.programs import RedisServer, free_port, wait_until
 
 HOST, GROUP = "127.0.0.1", "vault"
 _SLOTS = 16384
+# Sentinels are this patient except with a killed primary, so that a stall causes no failover.
+_DOWN_AFTER_MS = 60_000
 _DISKLESS = ("--repl-diskless-sync-delay", "0", "--repl-diskless-load", "swapdb")
 
 
@@ -44,7 +46,7 @@ class SentinelGroup(_Group):
         for n in range(3):
             (config := self._folder / f"sentinel-{n}.conf").write_text(
                 f"sentinel monitor {GROUP} {HOST} {first.port} 2\n"
-                f"sentinel down-after-milliseconds {GROUP} 1000\n"
+                f"sentinel down-after-milliseconds {GROUP} {_DOWN_AFTER_MS}\n"
                 f"sentinel failover-timeout {GROUP} 2000\n"
             )
             self.sentinels.append(self._start(f"sentinel-{n}", config, "--sentinel"))
@@ -77,8 +79,10 @@ class SentinelGroup(_Group):
     def kill_primary(self):
         """It comes back empty, once its replica has taken over."""
         old, new = self.roles()
+        self._give_up_after(1000)
         old.stop()
         wait_until(lambda: self.roles()[0] is new, "the replica is promoted")
+        self._give_up_after(_DOWN_AFTER_MS)
         old.start()
         self._follow(old, new)
 
@@ -94,6 +98,10 @@ class SentinelGroup(_Group):
         """Makes a replaced primary a replica, which the sentinels do only after 8 seconds."""
         primary, other = self.roles()
         self._follow(other, primary)
+
+    def _give_up_after(self, milliseconds):
+        for sentinel in self.sentinels:
+            sentinel.client.sentinel_set(GROUP, "down-after-milliseconds", milliseconds)
 
     def _follow(self, replica, primary):
         replica.client.replicaof(HOST, primary.port)
