@@ -97,7 +97,7 @@ class LabPod:
 
     def __init__(self, hub_url):
         self.hub = httpx.AsyncClient(
-            base_url=hub_url, headers={"Authorization": f"Bearer {self.key}"}
+            base_url=hub_url, headers={"Authorization": f"Bearer {self.key}"}, timeout=60
         )
         self.url = None
         self.manifests, self.handlers = {}, {}

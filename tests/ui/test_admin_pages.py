@@ -21,7 +21,6 @@ MARKUP = "<img src=x onerror=alert(1)>"
 @contextmanager
 def lab_copy(system):
     pod = LabPod(system.url)
-    pod.hub.timeout = 60
     with start_blocking_portal() as portal, listen("127.0.0.1", 0) as listener:
         pod.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         pod.beat = lambda: portal.call(pod.register).raise_for_status()

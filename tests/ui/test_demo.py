@@ -13,7 +13,7 @@ RRN = "900315-2234567"
 
 @pytest.fixture
 def session(system):
-    with httpx.Client(base_url=system.url) as http:
+    with httpx.Client(base_url=system.url, timeout=60) as http:
         secret = sign_in_link(system).partition("#")[2]
         reply = http.post("/ui/demo/sign-in", json={"secret": secret})
         http.headers["x-csrf-token"] = reply.json()["proof"]

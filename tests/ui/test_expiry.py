@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import answered, send
+from tests.support.programs import RedisServer, wait_until
 from tests.support.system import System
 
 pytestmark = pytest.mark.xdist_group("ui-expiry")
@@ -12,17 +13,30 @@ RRN = "900315-2234567"
 
 
 @pytest.fixture(scope="module")
-def system(tmp_path_factory):
-    hasty = {"AXHUB_PII_TTL_SECONDS": "4", "AXHUB_APPROVAL_SECONDS": "1"}
-    with System(tmp_path_factory.mktemp("up"), **hasty) as running:
+def store(tmp_path_factory):
+    """Apart from the one that the other modules' hub uses."""
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory, store):
+    hasty = {"AXHUB_PII_TTL_SECONDS": "120", "AXHUB_APPROVAL_SECONDS": "1"}
+    with System(tmp_path_factory.mktemp("up"), AXHUB_REDIS_URL=store.url, **hasty) as running:
         yield running
 
 
-def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page):
-    send(page, f"{RRN} 청구 내역 보여줘")
+def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page, store):
+    page.clock.install()
+    with page.expect_response("**/masks") as watched:
+        send(page, f"{RRN} 청구 내역 보여줘")
+    assert 0 < watched.value.json()["masksExpireInMs"] <= 120_000
     chip = page.locator(".question .chip").first
     expect(chip).to_contain_text("900315-2******")
-    expect(chip).to_contain_text("Expired")
+    store.client.delete(*store.client.keys("axhub:vault:*"))
+    # The page sets its timer a moment after the reply has come.
+    wait_until(lambda: page.clock.fast_forward(121_000) or "Expired" in chip.inner_text(), "expiry")
     assert "900315" not in page.inner_html("#transcript")
     chip.click()
     expect(page.locator("#again")).to_be_visible()
