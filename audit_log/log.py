@@ -49,6 +49,21 @@ class AuditLog:
         self.observer(who, [event] if link else [])
         return link is not None
 
+    async def record_once(self, who: Attribution, event: AuditEvent) -> None:
+        """For a second try: a commit that seemed to fail may have lost only its answer.
+
+        No other event may equal this one, so it needs something like a call's id.
+        """
+        columns = Draft.of(who, event, self.chain).columns
+        same = {name: columns[name] for name in ("trace_id", "action", "detail")}
+
+        def is_missing(db: sa.Connection) -> bool:
+            # That commit may still be under way.
+            _wait_for_turn(db)
+            return db.scalar(sa.select(records.c.seq).filter_by(**same)) is None
+
+        await self.record_change(who, event, is_missing)
+
     async def aclose(self) -> None:
         await self._commits.aclose()
 
@@ -65,8 +80,7 @@ class AuditLog:
         return [None] * len(batch)
 
     def _append(self, db: sa.Connection, drafts: Sequence[Draft]) -> Link:
-        if db.dialect.name == "postgresql":
-            db.execute(_TAKE_TURNS)
+        _wait_for_turn(db)
         # If the tail has been cut off, going on from where it was leaves the gap there to find.
         link = max(self._reached, newest_link(db))
         rows, indexed = [], []
@@ -83,3 +97,8 @@ class AuditLog:
         if indexed:
             db.execute(_ADD_SUBJECTS, indexed)
         return link
+
+
+def _wait_for_turn(db: sa.Connection) -> None:
+    if db.dialect.name == "postgresql":
+        db.execute(_TAKE_TURNS)

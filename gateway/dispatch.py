@@ -6,7 +6,6 @@ from functools import partial
 
 from audit_log.events import Action
 from audit_log.log import AuditLog
-from audit_log.once import record_once
 from gateway import checks
 from gateway.calls import Outcome, Ruling
 from gateway.catalogue import Offer
@@ -75,7 +74,7 @@ class Dispatcher:
             try:
                 await self.audit.record(who, event)
             except UnavailableError as failure:
-                recorded = self.tasks.keep_trying(partial(record_once, self.audit, who, event))
+                recorded = self.tasks.keep_trying(partial(self.audit.record_once, who, event))
                 told = problem(failure.code, failure.message)
                 if may_have_run(answer) and not tool.manifest.hints.read_only:
                     told = outcome_unknown(tool.name, failure.message)
