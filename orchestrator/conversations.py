@@ -1,6 +1,6 @@
 """Stores each conversation's messages."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -30,6 +30,9 @@ _REMOVE = sa.delete(messages).where(
 
 Place = tuple[datetime, str]
 """Where a conversation stands in its owner's list: its last use, and its id."""
+
+Commit = Callable[[Callable[[sa.Connection], bool]], Awaitable[object]]
+"""Runs a change in a transaction, which may hold more."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,9 @@ class ConversationStore:
         beside = [said for said in named if said.subjects and token in said.model_dump_json()]
         return tuple(dict.fromkeys(one for said in beside or named for one in said.subjects))
 
-    async def save(self, scope: Scope, by_position: Mapping[int, Message], length: int) -> None:
+    async def save(
+        self, scope: Scope, by_position: Mapping[int, Message], length: int, commit: Commit | None
+    ) -> None:
         """Adds the messages, replacing any that stand at their positions or beyond `length`."""
         rows = [
             {"conversation_id": scope.conversation, "position": at, "body": said.model_dump_json()}
@@ -104,12 +109,13 @@ class ConversationStore:
         ]
         replaced = {"conversation": scope.conversation, "places": [*by_position], "end": length}
 
-        def write(db: sa.Connection) -> None:
+        def write(db: sa.Connection) -> bool:
             _touch(db, scope)
             db.execute(_REMOVE, replaced)
             db.execute(_ADD, rows)
+            return True
 
-        await self._database.write(write)
+        await (commit or self._database.write)(write)
 
     async def end(self, scope: Scope) -> bool:
         """False if it had already ended."""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from itertools import islice, takewhile
 
 from hub_core.masked import Masked
-from orchestrator.conversations import ConversationStore
+from orchestrator.conversations import Commit, ConversationStore
 from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
 from orchestrator.rewriting import rewritten
 from pii_gateway.entries import Scope
@@ -47,6 +47,10 @@ class History:
     @property
     def first_unsaved(self) -> int:
         return min(self._unsaved, default=len(self.messages))
+
+    @property
+    def is_saved(self) -> bool:
+        return not self._unsaved
 
     @property
     def awaits_the_model(self) -> bool:
@@ -97,11 +101,11 @@ class History:
             if masked != self.messages[at]:
                 self.replace(at, masked)
 
-    async def save(self) -> None:
+    async def save(self, commit: Commit | None = None) -> None:
         if self._unsaved:
             await self._require_lease()
             unsaved = {at: self.messages[at] for at in self._unsaved}
-            await self._store.save(self._scope, unsaved, len(self.messages))
+            await self._store.save(self._scope, unsaved, len(self.messages), commit)
             self._unsaved.clear()
 
     def _answer_open_calls(self) -> None:

@@ -46,7 +46,7 @@ class Turn:
 
         masked = await services.tokeniser.run(context.scope, mask)
         # No model has read a client's own history yet, so a miss there can still be kept from it.
-        is_retold = history.first_unsaved < len(history.messages)
+        is_retold = not history.is_saved
         is_news = not context.applied.issuperset(masked.held)
         await context.apply_to_history(masked.held, in_any_spelling=is_retold and is_news)
         subjects = context.subjects_in(masked.output, masked.held)
@@ -61,10 +61,9 @@ class Turn:
             )
         tools = await services.gateway.judge.tools(context.group, with_unavailable=True)
         self._tools = most_relevant(tools, history, services.limits.max_tools_offered)
-        await context.record(
+        await context.save_and_record(
             AuditEvent(action=Action.TURN_STARTED, text=masked.output, subjects=subjects or None)
         )
-        await history.save()
         context.emit(
             events.Start(
                 conversation_id=context.scope.conversation,

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from audit_log.events import AuditEvent
 from audit_log.log import AuditLog
@@ -50,8 +51,15 @@ class TurnContext:
     _masks_sent: set[str] = field(default_factory=set)
 
     async def record(self, event: AuditEvent) -> None:
-        placed = event.model_copy(update={"conversation_id": self.scope.conversation})
-        await self.services.audit.record(self.caller.attribution, placed)
+        await self.services.audit.record(self.caller.attribution, self._placed(event))
+
+    async def save_and_record(self, event: AuditEvent) -> None:
+        """Commits the history's changes with the record, or neither."""
+        if self.history.is_saved:
+            await self.record(event)
+        else:
+            commit = self.services.audit.record_change
+            await self.history.save(partial(commit, self.caller.attribution, self._placed(event)))
 
     def subjects_in(self, text: Masked, held: Entries) -> tuple[str, ...]:
         named = dict.fromkeys(self.services.tokeniser.grammar.find(text))
@@ -76,3 +84,6 @@ class TurnContext:
 
         if places or (self.instructions and (values or in_any_spelling)):
             await self.services.tokeniser.run(self.scope, remask)
+
+    def _placed(self, event: AuditEvent) -> AuditEvent:
+        return event.model_copy(update={"conversation_id": self.scope.conversation})

@@ -15,6 +15,12 @@ from orchestrator.tables import model_usage as table
 
 _KOREA = ZoneInfo("Asia/Seoul")
 _COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens", "cost")
+# Built once, as building a statement costs more than running it.
+_ADD = (
+    sa.update(table)
+    .where(table.c.principal == sa.bindparam("who"), table.c.day == sa.bindparam("today"))
+    .values({name: table.c[name] + sa.bindparam(f"more_{name}") for name in _COUNTS})
+)
 
 
 class Spending(WireModel):
@@ -36,13 +42,13 @@ class Ledger:
         self._clock = clock
 
     async def add(self, principal: str, usage: Usage) -> None:
-        key = {"principal": principal, "day": self._clock().date()}
+        today = self._clock().date()
         counts = {name: getattr(usage, name) or 0 for name in _COUNTS}
-        more = {name: table.c[name] + count for name, count in counts.items()}
+        more = {f"more_{name}": count for name, count in counts.items()}
 
         def write(db: sa.Connection) -> None:
-            while not db.execute(sa.update(table).filter_by(**key).values(more)).rowcount:
-                if insert_if_absent(db, table, key | counts):
+            while not db.execute(_ADD, more | {"who": principal, "today": today}).rowcount:
+                if insert_if_absent(db, table, counts | {"principal": principal, "day": today}):
                     return
 
         await self._database.write(write)

@@ -41,6 +41,8 @@ litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 # It would count the whole prompt on the event loop, for a cost estimate that nothing reads.
 litellm.disable_token_counter = True
+# This prices the reply before its first token, for the stream that we do not read.
+vars(litellm.utils)["update_response_metadata"] = lambda **_: None
 for _name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
     # Its lines quote requests and replies.
     logging.getLogger(_name).handlers.clear()

@@ -41,6 +41,10 @@ class Retelling:
     """The client's id of each, which it may have used twice, and ours."""
 
     async def prepare(self, context: TurnContext) -> None:
+        if not (
+            self.transcript.earlier or self.transcript.instructions or context.history.messages
+        ):
+            return
         stored = _by_turn(self.copied_from or context.history.messages)
 
         def retell(masker: Masker) -> tuple[Masked, list[Message]]:

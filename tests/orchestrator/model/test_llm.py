@@ -273,3 +273,11 @@ def test_litellm_reads_no_env_file_fetches_nothing_and_prints_nothing(provider, 
         "axhub.model",
         "stamina",
     }
+
+
+async def test_litellm_does_not_price_a_reply(provider, connect, monkeypatch):
+    model, priced = connect(), []
+    calculator = "litellm.litellm_core_utils.litellm_logging.Logging.response_cost_calculator"
+    monkeypatch.setattr(calculator, lambda *_, **__: priced.append(True))
+    provider.play(say("네"))
+    assert ((await run(model)).text, priced) == ("네", [])
