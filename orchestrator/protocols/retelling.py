@@ -41,15 +41,14 @@ class Retelling:
     """The client's id of each, which it may have used twice, and ours."""
 
     async def prepare(self, context: TurnContext) -> None:
-        if not (
-            self.transcript.earlier or self.transcript.instructions or context.history.messages
-        ):
+        told = self.transcript
+        if not (told.earlier or told.instructions or context.history.messages):
             return
         stored = _by_turn(self.copied_from or context.history.messages)
 
         def retell(masker: Masker) -> tuple[Masked, list[Message]]:
             context.applied.update(masker.held)
-            instructions = self._prose(masker, self.transcript.instructions)
+            instructions = self._prose(masker, told.instructions)
             return instructions, self._messages(masker, stored, context)
 
         retold = await context.services.tokeniser.run(context.scope, retell)

@@ -116,9 +116,12 @@ async def test_an_approval_expires(start_hub):
 
 
 async def test_only_its_own_tokens_outlive_the_idle_time(start_hub, redis):
-    hub = await start_hub(pii_ttl_seconds=1.5)
+    hub = await start_hub(pii_ttl_seconds=60, approval_seconds=600)
     turn = await hub.chat(f"{RRN} {TYPED_PHONE}", call(SMS, to=token("PHONE")))
-    await asyncio.sleep(1.7)
+    # What the idle time would do.
+    for key in await redis.keys("axhub:vault:*"):
+        if 0 < await redis.ttl(key) <= 60:
+            await redis.delete(key)
     assert await redis.keys("*RRN_*") == []
     await hub.decide(turn.one("approval_required")["approvalId"])
     assert hub.pod.ran == [{"to": PHONE}]

@@ -58,7 +58,7 @@ async def measure_streams(stage: Stage, hub: System, streams: int, seconds: floa
 
     async def keep_talking(number: int) -> None:
         await asyncio.sleep(answer_seconds * number / streams)
-        while time.monotonic() < started + seconds:
+        while not counts["turns"] or time.monotonic() < started + seconds:
             counts["turns"] += 1
             try:
                 await one_turn(number)

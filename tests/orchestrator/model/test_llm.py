@@ -21,7 +21,10 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
+from orchestrator.model.reply_builder import ReplyBuilder
+from orchestrator.model.response_stream import read_text
 from tests.support import scripted_model as script
+from tests.support.clocks import Clock
 from tests.support.scripted_model import HANG_UP, Pause, chunk, fail, fragment, raw, say
 
 HELLO = ModelRequest("Be brief.", [UserMessage(content="안녕")], [])
@@ -209,9 +212,17 @@ async def test_filler_does_not_keep_a_dead_stream_alive(provider, connect, fille
     assert (await failure(connect(timeout_seconds=0.5))).code == "MODEL_TIMEOUT"
 
 
-async def test_reasoning_is_not_silence(provider, connect):
-    provider.play(raw(*[chunk(reasoning="음"), Pause(0.1)] * 15, TEXT, chunk("stop")))
-    assert (await run(connect(timeout_seconds=1))).text == "조회 결과"
+async def test_reasoning_is_not_silence():
+    clock = Clock()
+    asyncio.get_running_loop().time = clock.monotonic
+
+    async def body():
+        for one in (*[chunk(reasoning="음")] * 3, TEXT):
+            clock.skip(40)
+            await asyncio.sleep(0.001)
+            yield f"data: {json.dumps(one)}\n\n".encode()
+
+    assert [text async for text in read_text(body(), ReplyBuilder(None), 60)] == ["조회 결과"]
 
 
 @pytest.mark.parametrize("how", ["close", "cancel"])
