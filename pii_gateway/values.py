@@ -114,7 +114,7 @@ def _licence(text: str) -> str | None:
 
 def _document_code(text: str) -> str | None:
     code = re.sub(r"[-\s]", "", text)
-    code = re.sub("^엠", "M", code)
+    code = re.sub("^엠", "M", re.sub("^에스", "S", code))
     if re.fullmatch("[A-Za-z][가-힣0-9]+", code):
         code = code[0] + read_digits(code[1:])
     return code.upper() if re.fullmatch(r"[A-Za-z0-9*]*[0-9][A-Za-z0-9*]*", code) else None

@@ -16,7 +16,7 @@ _BARRIER = re.compile(rf'(?s:.*)(?:\d{{4}}|{BLANK}|[다요][.!]\s|\n\s*\n|",\s*(
 # "여권번호 알려드릴게요. AB1234567" names the value a sentence ahead.
 _ANNOUNCES = re.compile(r"[^\d.!]{2,30}(?:게요|겠습니다)[.!]\s+$")
 _ONLY_FILLER = re.compile(
-    r"(?:[\W_]|번호|넘버|[은는이가을를도]|number|num|no|is|was|of|on|at|me|the|[a-z]{1,8}(?=\"\s?:)){0,12}"
+    r"(?:[\W_]|번호|넘버|[은는이가을를도]|number|num|no|is|was|of|[io]n|at|me|the|[a-z]{1,8}(?=\"\s?:)){0,12}"
 )
 _ASKS = re.compile(
     r"알려|입력|말씀해|불러|보내 ?주|적어|필요|부탁|[?]|enter|provide|tell|type|send|need",

@@ -13,6 +13,7 @@ from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.operator_config import DetectionConfig
 from pii_gateway.detection.operator_plugins import PluggedRecognizer
 from pii_gateway.detection.operator_rules import AllowList, OperatorRules
+from pii_gateway.detection.people import PeopleRecognizer
 from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, LANGUAGE
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Claims, Span
@@ -96,7 +97,7 @@ def build_detector(config: DetectionConfig | None = None, remembered: int = 8192
     config = config or DetectionConfig()
     plugins = map(PluggedRecognizer, config.recognizers)
     return Detector(
-        [OperatorRules(config), *plugins, build_name_recognizer()],
+        [OperatorRules(config), *plugins, PeopleRecognizer(build_name_recognizer())],
         AllowList(config.allow),
         0 if config.recognizers else remembered,
     )

@@ -68,7 +68,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
         "account|acct|bank|iban",
     ),
     Label.BIRTH: (
-        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일",
+        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일|출산일자?",
         "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday"
         "|brdt|brth(?: dt| ymd)?",
     ),

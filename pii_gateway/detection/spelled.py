@@ -33,7 +33,7 @@ _ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(
 # After a digit, 일 and 이 that end the word are "day" and a particle.
 _UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|(?i:{_ENGLISH}))"
 _UNITS = re.compile(_UNIT)
-SPOKEN_GAP = "에 ?| ?(?:다시|대시|하이픈|빼기) ?"
+SPOKEN_GAP = " ?에 ?| ?(?:다시|대시|하이픈|빼기) ?"
 _RUNS = Runs(_UNIT, rf"[-. ,/)]{{1,3}}|{SPOKEN_GAP}", least=6)
 _LETTER_RUN = re.compile(
     r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]|I(?=[\dOo])){8,24}(?![A-Za-z\d_@])",

@@ -1,22 +1,21 @@
 """Dates of birth, told from the contract and claim dates that the model needs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context, Hint, Hit
 from pii_gateway.detection.dates import WrittenDate, find_dates, this_year
 from pii_gateway.detection.labels import Label
-from pii_gateway.detection.scanning import scan
 
-_BORN_AFTER = re.compile(
+BORN_AFTER = re.compile(
     r"\.? ?\(?(?:(?:음력|양력|음|양)\)? ?)?"
-    r"(?:생(?![명산성활략존각])|년생|출생|에? ?(?:태어|낳았|출산했)"
+    r"(?:생(?![명산성활략존각])|년생|출생|에? ?(?:태어|낳았|출산했|났어요|나셨)"
     r"|[이가] (?:[가-힣]{1,4} )?생[일년신]|is my (?:birth|dob))"
 )
 _SEX_OR_AGE = re.compile(r"[ ,/(]{1,3}(?:[남여](?:자|성|아)?(?![가-힣])|만 ?\d\d?세|(?:fe)?male)")
-_NOT_A_DATE = re.compile(r" ?[만천]?원|[%건명개A-Za-z]|,\d{3}(?!\d)")
-_EVENT = re.compile(
+NOT_A_DATE = re.compile(r" ?[만천]?원|[%건명개A-Za-z]|,\d{3}(?!\d)")
+EVENT = re.compile(
     r"가입|계약(?!자)|체결|개시|만기|납입|발급|시행|설립|창립|입사|졸업|개정|제정|사고"
     r"|진단|수술|판매|출시|상품|부터|까지|당시|이후|이전|~|\d:\d\d"
     r"|since|from|until|start|sign|issue|effective|(?<![a-z])(?:on|in) $",
@@ -26,9 +25,22 @@ _EVENT = re.compile(
 _LOOK_UP = re.compile(
     r"[^\d]{0,4}(?:가입|계약|납입|사고|진단) ?(?:조회|내역|확인|가능|목록|현황|[되돼할])"
 )
-_CHILD = re.compile(
-    r"(?:아들|딸|아이|아기|(?<![가-힣])애|자녀|[첫둘셋]째|막내|손[자녀주])[은는 :(]{1,3}$"
+_CHILDREN = (
+    r"아들|딸|아이|아기|(?<![가-힣])(?:큰 ?|작은 ?)?애|자녀|[첫둘셋넷]째|막내|손[자녀주]"
+    r"|조카|쌍둥이|신생아|[남여]아|(?<![a-z])(?:son|daughter|child|kid|baby)"
 )
+_CHILD = re.compile(rf"(?:{_CHILDREN}|(?<![가-힣])[남여](?= ))[은는 :(]{{1,3}}$")
+_ADULT_KIN = re.compile(
+    r"(?:남편|신랑|아내|와이프|집사람|배우자|[엄아][마빠]|[어할]머[니님]|아버[지님]|본인)"
+    r"[은는 :(]{1,3}$"
+)
+# In a policy, these are named together with their date of birth.
+_INSURED = re.compile(
+    rf"(?:{_CHILDREN}|피보험자|수익자|부양가족|insured|beneficiary)[은는 :]{{1,3}}$"
+)
+_AFTER_A_NAME = re.compile(r" ?(?:고객님?|어린이|학생|[님씨이군양])?[은는]?[ ,/|\t(]{1,3}")
+_HAPPENING = re.compile(rf" ?(?:{EVENT.pattern}|접수|청구|[입퇴]원|처리|작성)")
+_ALONE = re.compile(r" ?(?:[,/|\t\n)]|$)|인데|이[고구에요]|입니다|예?요")
 _LOOSE = re.compile(r"\d\d(?: [\d ]+|[-./]\d[-./].*|[-./]\d\d[-./]\d)|[A-Za-z].* '?\d\d")
 _IN_A_SENTENCE = re.compile(r" ?(?:에|자|부로|경)")
 _ROW_BEFORE = re.compile(r"(?:^|[\s/|,])(?:[가-힣]{2,4}|\ufffc+) ?[/|,\t(] ?$")
@@ -48,18 +60,6 @@ _NAME_BEFORE = re.compile(
 _OPENS_WITH_NAME = re.compile(rf"(?:{_NAME}|\ufffc+) ?[ /(]")
 _AMOUNT_OR_CODE = re.compile(r"(?:(?<![가-힣])[월연약총]|코드|code) ?$")
 _SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
-_DAY_OF_MONTH = (
-    r"(?:\d\d?|[일이삼사오육칠팔구십유시]{1,2}) ?월 ?(?:\d\d?|[일이삼사오육칠팔구십]{1,3}) ?일"
-)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
-_PARTIAL = re.compile(
-    r"(?<![\d*년./-])(?<!년 )(?:"
-    rf"(?:\d{{2,4}} ?년 ?)?{_DAY_OF_MONTH}|\d{{2,4}} ?년 ?\d\d? ?월(?! ?\d)"
-    r"|(?:\d\d){1,2}[-./][\d*xX]{1,2}[-./][\d*xX]{1,2}|\d{2,6}\*{2,4}|\d\d?/\d\d?"
-    r"|\d{2,4}[년,. ]{1,2}\d\d?[,. ]{1,2}\d\d?|\d{5,8}"
-    rf"|(?i:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH})"
-    r")(?![\d*/])"
-)
 _ADULT = 19
 
 
@@ -71,25 +71,26 @@ def find_birthdates(context: Context) -> Iterator[Hit]:
             yield _with_punctuation(context, written)
 
 
-def find_partial_birthdates(context: Context) -> Iterator[Hit]:
-    """A birthday that is no whole calendar date: no year or day, half hidden, or mistyped."""
+def birthdates_after(context: Context, names: Iterable[tuple[int, int]]) -> Iterator[Hit]:
+    """A child's date is too recent to speak for itself, but does after a name: `하준(140611)`."""
     text = context.text
-    if len(text) < 4 or (
-        text.isascii() and len(text) <= 10 and Label.BIRTH not in context.cue_hint
-    ):
-        return  # Too short to hold a label too, as most values in a tool's result are.
-    for match in scan(_PARTIAL, text):
-        start, end = match.span()
-        if _NOT_A_DATE.match(text, end):
-            continue
-        hint = context.hint(start)
-        is_implied = (
-            hint.labels[:1] == (Label.BIRTH,)
-            and match[0].endswith("일")
-            and not _EVENT.search(context.before(start, 8) + text[end : end + 8])
-        )
-        if hint.names(Label.BIRTH) or is_implied or _BORN_AFTER.match(text, end):
-            yield Hit(start, end, Kind.BIRTHDATE)
+    gaps = {gap.end(): start for start, end in names if (gap := _AFTER_A_NAME.match(text, end))}
+    for written in find_dates(text) if gaps else ():
+        if written.start in gaps and _is_theirs(context, written, gaps[written.start]):
+            yield _with_punctuation(context, written)
+
+
+def _is_theirs(context: Context, written: WrittenDate, name_start: int) -> bool:
+    text, start, end = context.text, written.start, written.end
+    if NOT_A_DATE.match(text, end) or context.hint(start).not_personal:
+        return False
+    is_bare, is_alone = end - start == 6 and text[start:end].isdigit(), _ALONE.match(text, end)
+    if _INSURED.search(context.before(name_start, 14)):
+        return written.day.year <= this_year() and bool(is_bare or is_alone)
+    is_apart = is_alone and context.before(start, 1) == "("
+    # A recent date beside a name is more often the day on which they wrote or signed.
+    is_early = written.day.year < this_year() - 2
+    return is_early and bool(is_apart or (is_bare and not _HAPPENING.match(text, end)))
 
 
 def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
@@ -103,17 +104,17 @@ def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
 
 def _is_birthdate(context: Context, written: WrittenDate) -> bool:
     text, end = context.text, written.end
-    if _BORN_AFTER.match(text, end):
+    if BORN_AFTER.match(text, end):
         return True
     hint = context.hint(written.start)
     if hint.names(Label.BIRTH):
         return True
-    if hint.not_personal or _NOT_A_DATE.match(text, end):
+    if hint.not_personal or NOT_A_DATE.match(text, end):
         return False
     before = context.before(written.start, 14)
-    if _EVENT.search(before.rpartition("생")[2]):
+    if EVENT.search(before.rpartition("생")[2]):
         return False
-    if _EVENT.search(text[end : end + 8]) and not _says_who(text, written, before):
+    if EVENT.search(text[end : end + 8]) and not _says_who(text, written, before):
         return hint.labels[:1] == (Label.BIRTH,)
     if Label.BIRTH in hint or _SEX_OR_AGE.match(text, end):
         return True
@@ -132,6 +133,8 @@ def _stands_like_a_birthdate(
     text, end = context.text, written.end
     if _CHILD.search(before) and not _IN_A_SENTENCE.match(text, end):
         return written.day.year < this_year()
+    if _ADULT_KIN.search(before) and _LOOSE.fullmatch(text, written.start, end):
+        return written.day.year <= this_year() - _ADULT
     if _ROW_BEFORE.search(before) and _ROW_AFTER.match(text, end):
         return written.day.year < this_year()
     if _OPENS_WITH_NAME.fullmatch(text, 0, written.start) and not _IN_A_SENTENCE.match(text, end):

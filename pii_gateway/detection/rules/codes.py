@@ -16,7 +16,8 @@ _KOREAN_PASSPORT = re.compile(r"[MSRODG](?:[\d*]{8}|\d{3}[A-Z][\d*]{4})", re.IGN
 _PASSPORT = re.compile(r"[A-Za-z]{1,2}\d[A-Za-z\d*]{5,8}")
 _USUAL_PASSPORT = re.compile(r"[A-Z]{1,2}\d{7,8}")
 _PASSPORT_WORD = re.compile(label_pattern(Label.PASSPORT), re.IGNORECASE)
-_SPOKEN_PASSPORT = re.compile(r"(?<![가-힣])엠[- ]?\d{4}[- ]?\d{4}(?!\d)")
+_SPOKEN_PASSPORT = re.compile(r"(?<![가-힣])(?:엠|에스)[- ]?\d{4}[- ]?\d{4}(?!\d)")
+_FRENCH_PASSPORT = re.compile(r"(?<![A-Za-z\d])\d\d[A-Za-z]{2}\d{5}(?![A-Za-z\d])")
 _IBAN = re.compile(
     r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)"
     r"(?![A-Za-z\d])"
@@ -29,8 +30,7 @@ def find_document_numbers(context: Context) -> Iterator[Hit]:
     for iban in scan(_IBAN, context.text):
         if _has_iban_check_digits(iban[0].replace(" ", "")):
             yield Hit(*iban.span(), Kind.ACCOUNT)
-    for spoken in scan(_SPOKEN_PASSPORT, context.text):
-        yield Hit(*spoken.span(), Kind.PASSPORT)
+    yield from _other_passports(context)
     for match in scan(_CODE, context.text):
         code = re.sub("[- ]", "", match[0])
         if len(code) < 7:
@@ -42,6 +42,15 @@ def find_document_numbers(context: Context) -> Iterator[Hit]:
             yield Hit(*match.span(), Kind.PASSPORT)
         elif _is_passport(match[1], hint) or _is_listed_passport(context, match, hint):
             yield Hit(*match.span(1), Kind.PASSPORT)
+
+
+def _other_passports(context: Context) -> Iterator[Hit]:
+    """Those that do not open with a Latin letter."""
+    for spoken in scan(_SPOKEN_PASSPORT, context.text):
+        yield Hit(*spoken.span(), Kind.PASSPORT)
+    for french in scan(_FRENCH_PASSPORT, context.text):
+        if Label.PASSPORT in context.hint(french.start()):
+            yield Hit(*french.span(), Kind.PASSPORT)
 
 
 def _is_passport(code: str, hint: Hint) -> bool:

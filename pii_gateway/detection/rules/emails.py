@@ -33,6 +33,12 @@ _CUT_SHORT = re.compile(
     r"| ?아이디[는가 :]{1,3}([A-Za-z][\w.-]{2,40}\w))(?![\w@-]|\.\w)",
     re.ASCII | re.IGNORECASE,
 )
+_NO_AT = re.compile(
+    r"(?<![\w.+@-])[A-Za-z][\w.-]{2,40}\w[ /](?:(?:naver|gmail|daum|hanmail|nate)(?:\.com|\.net)?"
+    r"|네이버|지메일|한메일|네이트)(?![\w@.-]*[\w@])",
+    re.ASCII,
+)
+_MAIL = re.compile("메일|이멜")
 
 
 def find_emails(context: Context) -> Iterator[Hit]:
@@ -51,3 +57,7 @@ def find_emails(context: Context) -> Iterator[Hit]:
             yield Hit(domain.start() - len(name), end, Kind.EMAIL)
     for short in scan(_CUT_SHORT, context.text):
         yield Hit(*short.span(short.lastindex or 0), Kind.EMAIL)
+    for loose in scan(_NO_AT, context.text):
+        start, end = loose.span()
+        if _MAIL.search(context.before(start, 10) + context.text[end : end + 4]):
+            yield Hit(start, end, Kind.EMAIL)

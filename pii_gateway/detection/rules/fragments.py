@@ -23,6 +23,14 @@ _LAST_DIGITS = re.compile(
     re.IGNORECASE,
 )
 _OWNERS = {Label.PHONE: Kind.PHONE, Label.CARD: Kind.CARD, Label.ACCOUNT: Kind.ACCOUNT}
+_WITHOUT_PREFIX = re.compile(
+    r"(?:(?<![가-힣])[내제새] ?번호[은는가요]?|번호 ?바[꿨뀌][가-힣]{1,4})[ :,.]{1,3}"
+    r"([2-9]\d{3}[-. ]?\d{4})(?![-.,/ ]?[\d*]| ?[년만원])"
+)
+_RRN_WITH_CENTURY = re.compile(
+    r"(?<![\w.-])(?:19|20)(\d\d)([-./ ]?)([01]\d)\2([0-3]\d)\.? ?- ?([1-8]\d{6})(?![\d-])",
+    re.ASCII,
+)
 _MY_NUMBER = re.compile(r"(?:^|\s)[내제] ?번호 ?$")
 
 
@@ -36,6 +44,25 @@ def find_broken_numbers(context: Context) -> Iterator[Hit]:
         digits = re.sub(r"\D", "", match[0])
         if shapes.has_card_check_digit(digits) or not _is_list(context, match):
             yield Hit(*match.span(), Kind.CARD)
+
+
+def find_phones_without_prefix(context: Context) -> Iterator[Hit]:
+    """`제 번호 2345 6789`, where 010 goes without saying."""
+    for match in scan(_WITHOUT_PREFIX, context.text):
+        yield Hit(*match.span(1), Kind.PHONE)
+
+
+def find_rrns_with_century(context: Context) -> Iterator[Hit]:
+    """`1990.03.15-1234567`. A dated serial looks the same, so its digits must agree on the era."""
+    if len(context.text) < 16:
+        return
+    for match in scan(_RRN_WITH_CENTURY, context.text):
+        rrn = "".join(match.group(1, 3, 4, 5))
+        agrees = match[0].startswith("19") == (rrn[6] in "1256")
+        hint = context.hint(match.start())
+        is_likely = match[0].startswith("19") or Label.RRN in hint
+        if agrees and is_likely and shapes.is_rrn(rrn) and not hint.not_personal:
+            yield Hit(*match.span(), Kind.RRN, joined=rrn)
 
 
 def _is_list(context: Context, match: re.Match[str]) -> bool:

@@ -26,6 +26,8 @@ _LABELLED = {
     Label.PASSPORT: (Kind.PASSPORT, range(7, 10)),
 }
 _CARD_GROUPS = {(4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3)}
+_ACCOUNTS_WITH_CHECK_DIGIT = {(4, 4, 4, 1), (3, 2, 6, 1), (4, 2, 6, 1), (4, 2, 7, 1), (4, 3, 6, 1)}
+_COUNTED = re.compile("[개건번만천백억원회월일년명시차]")
 # Ends at the digit for sex, or has too few or too many stars.
 _RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
@@ -164,25 +166,26 @@ def _is_card(number: Number, hint: Hint) -> bool:
 def _by_label(context: Context, number: Number, hint: Hint) -> Hit | None:
     if hint.not_personal or not number.digits.strip("*"):
         return None
-    labels = hint.labels
+    labels, following = hint.labels, context.text[number.end : number.end + 10]
     if not hint.direct and len(number.digits) >= 10:
-        after = find_labels(context.text[number.end : number.end + 10].partition("\n")[0])
+        after = find_labels(following.partition("\n")[0])
         labels += tuple(label for label, _ in after[-1:])
     for label in labels:
         kind, lengths = _LABELLED.get(label, ("", ()))
-        if len(number.digits) in lengths and _fits(kind, number, hint):
+        if len(number.digits) in lengths and _fits(kind, number, hint, following):
             if _is_something_else(context, number, direct=hint.direct and label is labels[0]):
                 return None
             return Hit(phones.with_bracket(context, number), number.end, kind)
     return None
 
 
-def _fits(kind: str, number: Number, hint: Hint) -> bool:
+def _fits(kind: str, number: Number, hint: Hint, following: str) -> bool:
     digits, sizes = number.digits, number.sizes
     if len(sizes) > 1 and sizes[-1] == 1 and sizes[-2] > 1 and number.typed[-2] == " ":
-        return (
-            kind == Kind.RRN and len(digits) == 13
-        )  # Or else it is a count that follows the number.
+        # Unless the number's form ends in one digit, that is a count that follows it.
+        if kind == Kind.ACCOUNT and sizes in _ACCOUNTS_WITH_CHECK_DIGIT:
+            return not _COUNTED.match(following)
+        return kind == Kind.RRN and len(digits) == 13
     if kind == Kind.PHONE:
         return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
     if kind == Kind.RRN and len(digits) <= 7:

@@ -5,10 +5,16 @@ from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context
-from pii_gateway.detection.rules.birthdates import find_birthdates, find_partial_birthdates
+from pii_gateway.detection.rules.birthdates import find_birthdates
+from pii_gateway.detection.rules.birthdays import find_partial_birthdates
 from pii_gateway.detection.rules.codes import find_document_numbers
 from pii_gateway.detection.rules.emails import find_emails
-from pii_gateway.detection.rules.fragments import find_broken_numbers, find_last_digits
+from pii_gateway.detection.rules.fragments import (
+    find_broken_numbers,
+    find_last_digits,
+    find_phones_without_prefix,
+    find_rrns_with_century,
+)
 from pii_gateway.detection.rules.numbers import find_numbers
 from pii_gateway.detection.rules.phones import find_phones_with_extension
 from pii_gateway.detection.rules.plain_values import is_plain_value
@@ -27,7 +33,9 @@ RULES = (
     find_emails,
     find_document_numbers,
     find_phones_with_extension,
+    find_rrns_with_century,
     find_numbers,
+    find_phones_without_prefix,
     find_broken_numbers,
     find_secret_answers,
     find_birthdates,

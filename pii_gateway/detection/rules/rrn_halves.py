@@ -13,7 +13,7 @@ from pii_gateway.detection.rules.digit_runs import Number
 _LONGEST_GAP = 40
 _BACK = re.compile(r"[1-8][\d*]{6}(?<!000)")
 _DATE_BEFORE = re.compile(r"\d년 ?\d\d?월 ?\d\d?일생?[-, ]{1,3}$")
-_BARE_GAP = re.compile(r"""\W{1,6}|(?:이고|이구|이랑|하고|그리고|and|요|[\s,]){1,6}""")
+_BARE_GAP = re.compile(r"""\W{1,6}|(?:이고|이구|이랑|하고|그리고|뒤|뒷|and|요|[\s,:/]){1,6}""")
 
 
 def join_halves(context: Context, hits: list[Hit], spare: list[Number]) -> Iterator[Hit]:

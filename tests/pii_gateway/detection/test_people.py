@@ -1,0 +1,43 @@
+"""Every value here is made up."""
+
+import pytest
+
+
+def values(detector, text, kind):
+    return [span.value for span in detector.detect(text) if span.kind == kind]
+
+
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("피보험자 김하준(2014.06.11) 어린이보험 조회해줘", ["20140611"]),
+        ("수익자는 박서윤(2019-02-03), 박도윤(2021-08-30)으로", ["20190203", "20210830"]),
+        ("피보험자 김하준 140611 청구 내역", ["20140611"]),
+        ("자녀 이로운(260302) 추가", ["20260302"]),
+        ("아들 민준이 2015년 3월 2일인데 가입되나요", ["20150302"]),
+        ("my daughter Emma (2016-04-02) needs cover", ["20160402"]),
+        ("담당 김서연(2026.03.02) 처리 완료", []),
+        ("김서연 고객 2019-05-01 입원 건 조회", []),
+        ("김서연 고객 210315 접수 건", []),
+        ("피보험자 김서연, 2021년 3월 2일 입원", []),
+        ("피보험자 김서연 150320원 환급", []),
+        ("피보험자 변경(2014.06.11) 이력", []),
+    ],
+)
+def test_a_name_tells_a_childs_birth_date_from_other_dates(detector, text, dates):
+    assert values(detector, text, "BIRTHDATE") == dates
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("아버지 함자는 김 영자 철자 쓰십니다", ["김영철"]),
+        ("제 이름은 김자 서자 연자입니다", ["김서연"]),
+        ("존함이 남궁 순자 옥자 되십니다", ["남궁순옥"]),
+        ("이름은 계약자 수익자 모두 적나요", []),
+        ("이름 피보험자 배우자입니다", []),
+        ("이름은 영문자 숫자 입력이 안 돼요", []),
+    ],
+)
+def test_a_name_that_is_spelled_out_with_respect_is_the_plain_name(detector, text, names):
+    assert values(detector, text, "PERSON") == names
