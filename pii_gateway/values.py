@@ -9,7 +9,7 @@ import phonenumbers
 from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.dates import read_date
-from pii_gateway.detection.folding import fold_characters
+from pii_gateway.detection.folding import fold_characters, with_plain_hangul
 from pii_gateway.detection.spelled import SPOKEN_GAP, read_digits
 
 _SEPARATORS = re.compile(rf"{SPOKEN_GAP}|[^\w*#+]|_")
@@ -31,7 +31,7 @@ _LONGEST_VALUE = 320
 
 def canonical(kind: str, text: str) -> str:
     """The form that is stored and sent to MCI. Text that is no such value is only tidied."""
-    tidy = _tidy(text)
+    tidy = _tidy(with_plain_hangul(text))
     read = _READERS.get(kind)
     if read is None or len(tidy) > _LONGEST_VALUE:
         return tidy

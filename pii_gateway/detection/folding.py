@@ -21,7 +21,11 @@ _INVISIBLE = (
 )
 _JAMO = f"[\u1100-\u1112][{_INVISIBLE}]?[\u1161-\u1175][\u11a8-\u11c2]?|[가-힣][\u11a8-\u11c2]"
 # What is left of a URL or a JSON string when it is pasted as text.
-_ESCAPE = r"%(?:2[BbDdEe]|40)|%20(?=\d)|\\[nrt](?=\d)"
+_ESCAPED_HANGUL = re.compile(
+    r"\\{1,2}u(?i:a[c-f]|[bc][0-9a-f]|d[0-7])[0-9A-Fa-f]{2}|%20(?=%[Ee][A-Da-d]|\d)"
+    r"|(?i:%e(?:a%b|[bc]%[89ab]|d%[89])[0-9a-f]%[89ab][0-9a-f])"
+)
+_ESCAPE = rf"{_ESCAPED_HANGUL.pattern}|%(?:2[BbDdEe]|40)|\\[nrt](?=\d)"
 _ODD = re.compile(f"{_ESCAPE}|{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]")
 _INVISIBLES = re.compile(f"[{_INVISIBLE}]")
 _LOOK_ALIKES = {
@@ -37,9 +41,20 @@ _LOOK_ALIKES = {
 }
 
 
+def with_plain_hangul(text: str) -> str:
+    """A model reads escaped Hangul as well as the syllables that it stands for."""
+    return _ESCAPED_HANGUL.sub(lambda escape: _unescaped(escape[0]), text)
+
+
+def _unescaped(escape: str) -> str:
+    if escape[0] == "%":
+        return unquote(escape)
+    return chr(int(escape[-4:], 16)) if "u" in escape else "\n"
+
+
 def _fold_cluster(cluster: str) -> str:
     if cluster[0] in "%\\":
-        return unquote(cluster) if cluster[0] == "%" else "\n"
+        return _unescaped(cluster)
     cluster = _INVISIBLES.sub("", cluster)
     if len(cluster) != 1:
         return unicodedata.normalize("NFC", cluster)

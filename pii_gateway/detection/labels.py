@@ -29,7 +29,8 @@ SECRETS = frozenset({Label.PASSWORD, Label.CODE, Label.KEY})
 # Where two entries start at the same character, the earlier one wins.
 _WORDS: dict[Label, tuple[str, str]] = {
     Label.CODE: (
-        "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피|카드 뒷면",
+        "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피|카드 뒷면"
+        "|뒷면 [세3] 자리",
         r"otp|cv[cv]2?|pin(?: code| number)?|(?:verification|security|auth|sms) code"
         "|one time (?:code|password|passcode)|2fa(?: code)?",
     ),

@@ -38,7 +38,7 @@ _ADULT_KIN = re.compile(
 _INSURED = re.compile(
     rf"(?:{_CHILDREN}|피보험자|수익자|부양가족|insured|beneficiary)[은는 :]{{1,3}}$"
 )
-_AFTER_A_NAME = re.compile(r" ?(?:고객님?|어린이|학생|[님씨이군양])?[은는]?[ ,/|\t(]{1,3}")
+_AFTER_A_NAME = re.compile(r" ?(?:고객님?|어린이|학생|[님씨이군양])?[은는]?[ ,/|\t(_]{1,3}")
 _HAPPENING = re.compile(rf" ?(?:{EVENT.pattern}|접수|청구|[입퇴]원|처리|작성)")
 _ALONE = re.compile(r" ?(?:[,/|\t\n)]|$)|인데|이[고구에요]|입니다|예?요")
 _LOOSE = re.compile(r"\d\d(?: [\d ]+|[-./]\d[-./].*|[-./]\d\d[-./]\d)|[A-Za-z].* '?\d\d")

@@ -27,6 +27,12 @@ _WITHOUT_PREFIX = re.compile(
     r"(?:(?<![가-힣])[내제새] ?번호[은는가요]?|번호 ?바[꿨뀌][가-힣]{1,4})[ :,.]{1,3}"
     r"([2-9]\d{3}[-. ]?\d{4})(?![-.,/ ]?[\d*]| ?[년만원])"
 )
+# Older systems keep a number in three fields: hpNo1, hpNo2 and hpNo3.
+_PART_KEY = (
+    r"(?=[hHtTpPmM])(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    r"(?i:(?:hp|tel|phone|mobile|mbl|mphn)_?(?:no|num|number)?_?(?:[23]|mid|middle|last|end))"
+)
+_KEYED_PART = re.compile(rf"""{_PART_KEY}["']? ?[:=>] ?["']?(\d{{3,4}})(?![-. ]?\d)""")
 _RRN_WITH_CENTURY = re.compile(
     r"(?<![\w.-])(?:19|20)(\d\d)([-./ ]?)([01]\d)\2([0-3]\d)\.? ?- ?([1-8]\d{6})(?![\d-])",
     re.ASCII,
@@ -48,8 +54,18 @@ def find_broken_numbers(context: Context) -> Iterator[Hit]:
 
 def find_phones_without_prefix(context: Context) -> Iterator[Hit]:
     """`제 번호 2345 6789`, where 010 goes without saying."""
+    if context.text.isascii():
+        return
     for match in scan(_WITHOUT_PREFIX, context.text):
         yield Hit(*match.span(1), Kind.PHONE)
+
+
+def find_phone_parts(context: Context) -> Iterator[Hit]:
+    text = context.text
+    if len(text) > 4:
+        yield from (Hit(*match.span(1), Kind.PHONE) for match in scan(_KEYED_PART, text))
+    elif len(text) >= 3 and text.isdigit() and re.search(f"{_PART_KEY}$", context.cue):
+        yield Hit(0, len(text), Kind.PHONE)
 
 
 def find_rrns_with_century(context: Context) -> Iterator[Hit]:

@@ -12,6 +12,7 @@ from pii_gateway.detection.rules.emails import find_emails
 from pii_gateway.detection.rules.fragments import (
     find_broken_numbers,
     find_last_digits,
+    find_phone_parts,
     find_phones_without_prefix,
     find_rrns_with_century,
 )
@@ -36,6 +37,7 @@ RULES = (
     find_rrns_with_century,
     find_numbers,
     find_phones_without_prefix,
+    find_phone_parts,
     find_broken_numbers,
     find_secret_answers,
     find_birthdates,

@@ -29,7 +29,7 @@ _SELF_EVIDENT = re.compile(
 )
 _IN_URL = re.compile(rf"://[^\s:/@]{{0,64}}:([^\s/@{BLANK}]{{1,128}})@")
 _NAMED = re.compile(
-    "(?=[카인보확핀오비패암시액acdoprsv2])(?:"
+    "(?=[카뒷인보확핀오비패암시액acdoprsv2])(?:"
     + "|".join(f"(?P<{label}>{label_pattern(label)})" for label in sorted(SECRETS))
     + ")",
     re.IGNORECASE,
@@ -50,6 +50,12 @@ _IN_HANGUL = re.compile(
     r"|\s?[:=]\s?(?P<word>[가-힣]{2,20})(?=\s?$)"
 )
 _CODE_FIRST = re.compile(r"(?<![\w.,/-])(\d{4,8})(?:[이가] | is (?:your|my|the) )$")
+# Codes that nothing names: one that came by text, and the one after a card's number and expiry.
+_IMPLIED = re.compile(
+    r"(?:문자|카톡)(?:로|으로|에) ?(\d{6}) ?(?:[이가] ?)?(?:라고 ?)?(?:왔|받았)"
+    r"|\d{4}[- ]?\d{4}[\s,/]{1,3}(?:0[1-9]|1[0-2]) ?/ ?\d\d[\s,/]{1,3}(\d{3})"
+    r"(?![,.]?\d| ?[만원건])"
+)
 _PHRASE_WORD = re.compile(
     r" ((?:[A-Za-z][\w'!#$%^&*]{0,30}|\d{1,4}[!#$^&*]{0,3})(?![-.,:/]?[\w@]|[:=]))", re.ASCII
 )
@@ -79,6 +85,8 @@ def find_secrets(context: Context) -> Iterator[Hit]:
         yield Hit(*match.span(), SECRET)
     for match in scan(_IN_URL, text):
         yield Hit(*match.span(1), SECRET)
+    for match in scan(_IMPLIED, text):
+        yield Hit(*match.span(match.lastindex or 0), SECRET)
     done = 0
     for name in scan(_NAMED, text):
         if name.start() >= done and (found := _value(text, name.end(), Label(str(name.lastgroup)))):

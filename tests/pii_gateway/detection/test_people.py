@@ -1,5 +1,8 @@
 """Every value here is made up."""
 
+import json
+from urllib.parse import quote
+
 import pytest
 
 
@@ -16,6 +19,7 @@ def values(detector, text, kind):
         ("자녀 이로운(260302) 추가", ["20260302"]),
         ("아들 민준이 2015년 3월 2일인데 가입되나요", ["20150302"]),
         ("my daughter Emma (2016-04-02) needs cover", ["20160402"]),
+        ("김하준_140611_진단서.pdf", ["20140611"]),
         ("담당 김서연(2026.03.02) 처리 완료", []),
         ("김서연 고객 2019-05-01 입원 건 조회", []),
         ("김서연 고객 210315 접수 건", []),
@@ -41,3 +45,12 @@ def test_a_name_tells_a_childs_birth_date_from_other_dates(detector, text, dates
 )
 def test_a_name_that_is_spelled_out_with_respect_is_the_plain_name(detector, text, names):
     assert values(detector, text, "PERSON") == names
+
+
+@pytest.mark.parametrize(
+    "escape", [json.dumps, lambda text: json.dumps(json.dumps(text)), quote], ids=range(3)
+)
+def test_escaped_hangul_gives_the_plain_value(detector, escape):
+    text = escape("김서연 고객 주소는 대전 유성구 대학로 9912")
+    assert values(detector, text, "PERSON") == ["김서연"]
+    assert values(detector, text, "ADDRESS") == ["대전 유성구 대학로 9912"]
