@@ -147,9 +147,11 @@ class Link:
 
     async def _probe(self, session: ClientSession) -> list[JsonObject]:
         """A server that does one thing at a time is not hung while an earlier call may run."""
-        earlier, listing = set(self._calls), asyncio.create_task(list_tools(session))
+        listing = asyncio.create_task(list_tools(session))
         try:
-            seconds = max(self.target.spec.timeout, _LOOK_SECONDS)
+            # A call that began just now may still have reached the server first.
+            await asyncio.wait([listing], timeout=_FIRST_PAUSE)
+            earlier, seconds = set(self._calls), max(self.target.spec.timeout, _LOOK_SECONDS)
             while not (await asyncio.wait([listing], timeout=seconds))[0]:
                 if not earlier & self._calls:
                     raise TimeoutError

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from gateway.outside.input_schema import text_paths
-from gateway.outside.link import Link
+from gateway.outside.link import Link, list_tools
 from gateway.outside.manifest import Terms, manifest_of
 from gateway.outside.spec import ServerSpec
 from gateway.outside.target import Command, NoAnswerError, Target
@@ -132,8 +132,20 @@ async def test_a_busy_child_is_left_alone_and_a_hung_one_is_replaced(outside, mo
         await link.look_again()
     monkeypatch.setattr("gateway.outside.link._LOOK_SECONDS", 1)
     outside.replies("hang")
+    calling = asyncio.get_running_loop().create_future()
+
+    async def overtaken_by_a_call(session):
+        if not calling.done():
+            calling.set_result(asyncio.create_task(link.call("echo", {}, 2)))
+            await outside.eventually(has_arrived)
+        return await list_tools(session)
+
+    async def has_arrived():
+        return outside.noted("call")
+
+    monkeypatch.setattr("gateway.outside.link.list_tools", overtaken_by_a_call)
     with pytest.raises(NoAnswerError) as raised:
-        await link.call("echo", {}, 2)
+        await (await calling)
     assert raised.value.code == "TOOL_TIMEOUT"
     while link.reason or len(outside.noted("pid")) < 2:
         await asyncio.sleep(0.1)
