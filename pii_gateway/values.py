@@ -23,6 +23,18 @@ _SPELLED_AT = re.compile(r" ?(?:골뱅이|앳|[(\[]at[)\]]|@) ?| at (?!.*@)")
 _SPELLED_DOT = re.compile(r" ?[(\[]dot[)\]] ?| dot | ?(?:닷|쩜|점) ?(?=[a-z])| ?\. ?")
 _SPELLED_ENDING = re.compile(r" ?[닷쩜점] ?([컴콤넷])$")
 _MISTYPED_DOT = re.compile(r"(?:,|\.\.)(?=[a-z.]+$)")
+_PROVIDERS = {
+    name: domain
+    for korean, domain in (
+        ("네이버", "naver.com"),
+        ("지메일", "gmail.com"),
+        ("한메일", "hanmail.net"),
+        ("다음", "daum.net"),
+        ("네이트", "nate.com"),
+    )
+    for name in (korean, domain.partition(".")[0])
+}
+_AT_A_PROVIDER = re.compile(rf"([^\s@]+)[@ /]({'|'.join(_PROVIDERS)})(?:\.(com|net))?")
 _EXTENSION = re.compile(r"(?<=\d{3}[-.]\d{4}) ?(?:x|ext\.? ?)\d{1,5}$")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}")
 _EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
@@ -125,6 +137,9 @@ def _email(text: str) -> str | None:
     if not _EMAIL.fullmatch(address):
         address = _SPELLED_DOT.sub(".", _SPELLED_AT.sub("@", address))
     address = _MISTYPED_DOT.sub(".", address)
+    if spoken := _AT_A_PROVIDER.fullmatch(address):
+        host, ending = _PROVIDERS[spoken[2]].split(".")
+        address = f"{spoken[1]}@{host}.{spoken[3] or ending}"
     return _tidy(address) if _EMAIL.fullmatch(address) else None
 
 

@@ -14,7 +14,7 @@ _KNOWN_DOMAIN = (
     r"[A-Za-z\d-]{2,40}(?: ?[.,닷쩜점] ?| dot )(?:com|net|org|co ?\. ?kr|kr)(?![A-Za-z])"
     r"|[A-Za-z\d-]{2,40} ?[닷쩜점] ?[컴콤넷]"
     r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])"
-    r"|(?:네이버|지메일|한메일|다음)(?:\.com|\.net| ?[닷쩜점] ?[컴넷])?"
+    r"|(?:네이버|지메일|한메일|다음|네이트)(?:\.com|\.net| ?[닷쩜점] ?[컴넷])?"
 )
 _AT = re.compile(
     rf"(?: ?@| ?(?:골뱅이|앳) ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}| ?(?:{_KNOWN_DOMAIN}))"

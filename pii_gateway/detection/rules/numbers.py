@@ -30,6 +30,7 @@ _ACCOUNTS_WITH_CHECK_DIGIT = {(4, 4, 4, 1), (3, 2, 6, 1), (4, 2, 6, 1), (4, 2, 7
 _COUNTED = re.compile("[개건번만천백억원회월일년명시차]")
 # Ends at the digit for sex, or has too few or too many stars.
 _RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
+_DATE_THEN_MOBILE = re.compile(r"\d{6}\D{1,3}01[016-9]\D")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 
 
@@ -43,10 +44,22 @@ def find_numbers(context: Context) -> Iterator[Hit]:
         stretches = [chain]
         for reader in (_by_shape, _by_label, _by_length):
             stretches = [
-                rest for parts in stretches for rest in _read(context, parts, reader, hits)
+                rest
+                for stretch in stretches
+                for parts in ([stretch] if reader is _by_shape else _cut_at_date(context, stretch))
+                for rest in _read(context, parts, reader, hits)
             ]
         spare += (part for parts in stretches for part in parts if len(part.digits) in (6, 7))
     return join_halves(context, hits, spare)
+
+
+def _cut_at_date(context: Context, parts: list[Number]) -> list[list[Number]]:
+    """Asked for a birth date and a number, people give both with only a space between."""
+    if len(parts) < 2 or Label.BIRTH not in context.cue_hint or context.hint(parts[0].start).direct:
+        return [parts]
+    is_date = parts[0].sizes in ((6,), (8,)) and shapes.is_rrn_front(parts[0].digits[-6:])
+    is_account = parts[1].sizes == (2,)  # 123456 01 234567
+    return [parts[:1], parts[1:]] if is_date and not is_account else [parts]
 
 
 def _read(
@@ -99,7 +112,7 @@ def _shaped(context: Context, number: Number, hint: Hint) -> Hit | None:
     start, digits = number.start, number.digits
     kind: str | None = None
     if _is_rrn(number, hint):
-        kind = Kind.RRN
+        kind = Kind.ACCOUNT if _is_account_like_an_rrn(context, number, hint) else Kind.RRN
     elif phones.is_domestic(number, hint):
         kind, start = Kind.PHONE, phones.with_bracket(context, number)
     elif _is_card(number, hint):
@@ -115,6 +128,19 @@ def _shaped(context: Context, number: Number, hint: Hint) -> Hit | None:
     if hint.names(Label.ACCOUNT) and len(digits) >= 10 and not keeps_kind:
         kind = Kind.ACCOUNT
     return Hit(start, number.end, kind)
+
+
+def _is_account_like_an_rrn(context: Context, number: Number, hint: Hint) -> bool:
+    """One large bank's accounts have 13 digits and open with 100, so many read as a date."""
+    if len(number.sizes) > 1 or not number.digits.startswith("100"):
+        return False
+    labels = hint.labels + _label_after(context, number)
+    return Label.ACCOUNT in labels and Label.RRN not in labels
+
+
+def _label_after(context: Context, number: Number) -> tuple[Label, ...]:
+    following = context.text[number.end : number.end + 10].partition("\n")[0]
+    return tuple(label for label, _ in find_labels(following)[-1:])
 
 
 def _licence_region(context: Context, number: Number, hint: Hint) -> str:
@@ -138,7 +164,7 @@ def _is_rrn(number: Number, hint: Hint) -> bool:
         if hint.not_personal:
             return hint.labels[0] is Label.REFERENCE and shapes.has_rrn_check_digit(digits)
         return True
-    if "." in number.typed and hint.not_personal:
+    if ("." in number.typed and hint.not_personal) or _DATE_THEN_MOBILE.match(number.typed):
         return False
     if sizes in ((6, 7), (6, 1, 6), (2, 2, 2, 7), (6, 3, 4), (6, 4, 3)) or set(sizes) == {1}:
         return True
@@ -168,8 +194,7 @@ def _by_label(context: Context, number: Number, hint: Hint) -> Hit | None:
         return None
     labels, following = hint.labels, context.text[number.end : number.end + 10]
     if not hint.direct and len(number.digits) >= 10:
-        after = find_labels(following.partition("\n")[0])
-        labels += tuple(label for label, _ in after[-1:])
+        labels += _label_after(context, number)
     for label in labels:
         kind, lengths = _LABELLED.get(label, ("", ()))
         if len(number.digits) in lengths and _fits(kind, number, hint, following):
