@@ -146,6 +146,8 @@ def _email(text: str) -> str | None:
 def _birthdate(text: str) -> str | None:
     text = text.removesuffix("생").rstrip(". ").removeprefix("'")
     written = read_date(text) or read_date(_digits(text) or "")
+    # Any marks may stand between a year, a month and a day.
+    written = written or read_date("-".join(re.findall(r"[\d*xX]+", text)))
     return written.digits if written else None
 
 

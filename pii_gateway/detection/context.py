@@ -22,6 +22,9 @@ _ASKS = re.compile(
     r"알려|입력|말씀해|불러|보내 ?주|적어|필요|부탁|[?]|enter|provide|tell|type|send|need",
     re.IGNORECASE,
 )
+# "Your PIN is confirmed. How much do you need?" asks for no PIN.
+_SETTLED = re.compile(r"(?:확인|변경|완료|조회)(?:되었|됐|했| 감사)|verified|confirmed|updated")
+_OPEN_QUESTION = re.compile(r"얼마|언제|도와|더 필요|how much|when|help|else", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!]\s")
 _QUALIFIED = (Label.PHONE, Label.CARD, Label.ACCOUNT, Label.RRN)
 
@@ -94,7 +97,8 @@ class Context:
         ends = [end.end() for end in _SENTENCE_END.finditer(self.cue, 0, asking.start())]
         # "I need your RRN. Could you type it?" names the value a sentence earlier.
         asked = self.cue[ends[-1] :] if ends else self.cue
-        return asked if find_labels(asked) else self.cue
+        is_new_topic = _OPEN_QUESTION.search(asked) and _SETTLED.search(self.cue, 0, asking.start())
+        return asked if is_new_topic or find_labels(asked) else self.cue
 
     @cached_property
     def columns(self) -> Columns:

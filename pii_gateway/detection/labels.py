@@ -30,8 +30,8 @@ SECRETS = frozenset({Label.PASSWORD, Label.CODE, Label.KEY})
 _WORDS: dict[Label, tuple[str, str]] = {
     Label.CODE: (
         "인증 (?:번호|코드)|보안 (?:코드|번호|카드)|확인 코드|핀 (?:번호|코드)|오티피|카드 뒷면"
-        "|뒷면 [세3] 자리",
-        r"otp|cv[cv]2?|pin(?: code| number)?|(?:verification|security|auth|sms) code"
+        "|뒷면 [세3] 자리|(?:받으신|보내 드린|발송된) (?:[46] 자리|코드|숫자)",
+        r"otp|cv[cv]2?|pin(?: code| number)?|(?:verification|security|auth|sms|digit) code"
         "|one time (?:code|password|passcode)|2fa(?: code)?",
     ),
     Label.PASSWORD: (
@@ -69,7 +69,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
         "account|acct|bank|iban",
     ),
     Label.BIRTH: (
-        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일|출산일자?",
+        "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일|며칠 생|출산일자?",
         "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday"
         "|brdt|brth(?: dt| ymd)?",
     ),

@@ -8,6 +8,7 @@ from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context
+from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.recognizer import NameRecognizer
 from pii_gateway.detection.rules.birthdates import birthdates_after
 from pii_gateway.detection.rules.recognizer import JOINED, LANGUAGE
@@ -18,6 +19,11 @@ _RESPECTFUL = re.compile(
     r"(?:함자|존함|성함|이름)[은는이가]?[ :,]{0,2}"
     r"(([가-힣]{1,2}?)(?:[자가씨][에,]? ?| )([가-힣]) ?자,? ?([가-힣]) ?자)"
     r"(?= ?(?:[를을] )?(?:쓰|되|이|입|십|예요|세요|요|[.,]|$))"
+)
+# The second line of an address, which gives the model too few letters to read.
+_UNIT = re.compile(
+    r"(?:\w{1,4}동 ?B?\d{1,4}호?|\d{1,4}-\d{3,4}호?|(?:\d\d?층 ?)?B?\d{1,4}호)"
+    r"(?= ?(?:이?[에예]?요|입니다)?\.?$)"
 )
 
 
@@ -34,6 +40,9 @@ class PeopleRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         found = [*_respectful_names(text), *self._names.analyze(text, entities, nlp_artifacts)]
+        cue = " ".join(nlp_artifacts.keywords) if nlp_artifacts else ""
+        if (unit := _UNIT.match(text)) and read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS):
+            found.append(RecognizerResult(str(Kind.ADDRESS), *unit.span(), 1.0))
         people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
         dates = birthdates_after(Context(text, ""), people) if people else ()
         return found + [RecognizerResult(str(hit.kind), hit.start, hit.end, 1.0) for hit in dates]

@@ -60,6 +60,7 @@ _NAME_BEFORE = re.compile(
 _OPENS_WITH_NAME = re.compile(rf"(?:{_NAME}|\ufffc+) ?[ /(]")
 _AMOUNT_OR_CODE = re.compile(r"(?:(?<![가-힣])[월연약총]|코드|code) ?$")
 _SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
+_ASKS_WHEN = re.compile(r"(?:계약|가입)일|언제 (?:가입|계약)|가입[^.?]{0,8}언제")
 _ADULT = 19
 
 
@@ -115,7 +116,7 @@ def _is_birthdate(context: Context, written: WrittenDate) -> bool:
     if EVENT.search(before.rpartition("생")[2]):
         return False
     if EVENT.search(text[end : end + 8]) and not _says_who(text, written, before):
-        return hint.labels[:1] == (Label.BIRTH,)
+        return Label.BIRTH in (hint.labels if text.startswith(",", end) else hint.labels[:1])
     if Label.BIRTH in hint or _SEX_OR_AGE.match(text, end):
         return True
     return _stands_like_a_birthdate(context, written, before, hint)
@@ -151,6 +152,8 @@ def _is_old_enough(context: Context, written: WrittenDate) -> bool:
         return False
     is_old = this_year() - 100 <= written.day.year <= this_year() - _ADULT
     if not is_old or _IN_A_SENTENCE.match(context.text, written.end):
+        return False
+    if _ASKS_WHEN.search(context.question) and not typed.isdigit():
         return False
     before = _SENTENCE_EDGE.split(context.before(written.start))[-1]
     after = _SENTENCE_EDGE.split(context.text[written.end : written.end + 40])[0]

@@ -23,7 +23,7 @@ _PARTIAL = re.compile(
     r"(?<![\d*년./-])(?<!년 )(?:"
     rf"(?:\d{{2,4}} ?년 ?)?(?:{_DAY_OF_MONTH}|{_LUNAR_DAY})|\d{{2,4}} ?년 ?\d\d? ?월(?! ?\d)"
     r"|(?:\d\d){1,2}[-./][\d*xX]{1,2}[-./][\d*xX]{1,2}|\d{2,6}\*{2,4}|\d\d?/\d\d?"
-    r"|\d{2,4}[년,. ]{1,2}\d\d?[,. ]{1,2}\d\d?|\d{5,8}"
+    r"|\d{2,4}[-년,. ]{1,2}\d\d?[-월,. ]{1,2}\d\d?일?|\d{5,8}"
     rf"|(?:{_SHORT_DAY})(?= ?(?:$|[,)?!\n이입예요임아맞였인]|\.(?!\d)))"
     rf"|(?i:{_MONTH} (?:\d{{4}}|\d\d?(?:st|nd|rd|th)?)"
     rf"|\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH})"
@@ -44,8 +44,14 @@ def find_partial_birthdates(context: Context) -> Iterator[Hit]:
         hint = context.hint(start)
         is_implied = (
             hint.labels[:1] == (Label.BIRTH,)
-            and match[0].endswith("일")
+            and (match[0].endswith("일") or _is_the_answer(context, match))
             and not EVENT.search(context.before(start, 8) + text[end : end + 8])
         )
         if hint.names(Label.BIRTH) or is_implied or BORN_AFTER.match(text, end):
             yield Hit(start, end, Kind.BIRTHDATE)
+
+
+def _is_the_answer(context: Context, match: re.Match[str]) -> bool:
+    """Nearly all of a reply to a question that asked for a birth date and nothing else."""
+    is_asked = bool(context.question) and context.cue_hint.labels == (Label.BIRTH,)
+    return is_asked and len(context.text) - len(match[0]) <= 6

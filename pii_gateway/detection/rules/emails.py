@@ -19,7 +19,8 @@ _KNOWN_DOMAIN = (
 _AT = re.compile(
     rf"(?: ?@| ?(?:골뱅이|앳) ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}| ?(?:{_KNOWN_DOMAIN}))"
     r"|@[가-힣]{1,20}\.(?:(?:co|or)\.kr|kr|com|net|한국)"
-    r"| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}",
+    r"| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}"
+    r"| at (?:naver|gmail|daum|hanmail|hotmail|outlook|yahoo|icloud)\.(?:com|net)",
     re.IGNORECASE,
 )
 # Read backwards from the at sign.
@@ -38,7 +39,13 @@ _NO_AT = re.compile(
     r"|네이버|지메일|한메일|네이트)(?![\w@.-]*[\w@])",
     re.ASCII,
 )
-_MAIL = re.compile("메일|이멜")
+_MAIL = re.compile("메일|이멜|[Ee]-?mail")
+# Asked for an address, people give the part before the at sign, or mistype the rest.
+_ANSWER = re.compile(
+    r"(?:네[ ,.]{1,2})?((?=[a-z]|.*@)[A-Za-z](?=[\w.-]*[\d@#])[\w.-]{3,40}(?:[@#][\w.-]{2,40})?)"
+    r"(?<!\.) ?(?:이?[에예]?요|입니다)?\.?",
+    re.ASCII,
+)
 
 
 def find_emails(context: Context) -> Iterator[Hit]:
@@ -59,5 +66,7 @@ def find_emails(context: Context) -> Iterator[Hit]:
         yield Hit(*short.span(short.lastindex or 0), Kind.EMAIL)
     for loose in scan(_NO_AT, context.text):
         start, end = loose.span()
-        if _MAIL.search(context.before(start, 10) + context.text[end : end + 4]):
+        if _MAIL.search(context.before(start, 10) + context.text[end : end + 4] + context.question):
             yield Hit(start, end, Kind.EMAIL)
+    if _MAIL.search(context.question) and (answer := _ANSWER.fullmatch(context.text)):
+        yield Hit(*answer.span(1), Kind.EMAIL)

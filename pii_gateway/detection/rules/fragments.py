@@ -16,12 +16,15 @@ _CARD = re.compile(
     r"(?<![\w,.-])[3-69]\d{3}(?:(?=[-\s]?[,\t\r\n])[-,\s]{1,3}\d{4}){3}(?!\d)", re.ASCII
 )
 _MORE_OF_A_LIST = re.compile(r"[,\s]{1,3}\d{4}(?!\d)")
-_LAST_DIGITS = re.compile(
-    r"(?:(?:끝|뒷|뒤|마지막) ?(?:[4네] ?)?(?:자리|번호)(?: ?(?:[4네] ?(?:자리|개)))?[은는이가요]?"
-    r"|end(?:ing|s) (?:in|with)|last (?:4|four)(?: digits)?(?: are| is)?)"
-    r"[ :]{0,3}(\d{4})(?![-.,/ ]?[\d*]| ?[년만원])",
+_LAST = re.compile(
+    r"(?:끝|뒷|뒤|마지막) ?(?:[4네] ?)?(?:자리|번호)(?: ?(?:[4네] ?(?:자리|개)))?[은는이가요]?"
+    r"|end(?:ing|s) (?:in|with)|last (?:4|four)(?: digits)?(?: are| is)?",
     re.IGNORECASE,
 )
+_FOUR_DIGITS = r"(\d{4})(?![-.,/ ]?[\d*]| ?[년만원])"
+_LAST_DIGITS = re.compile(rf"(?:{_LAST.pattern})[ :]{{0,3}}{_FOUR_DIGITS}", re.IGNORECASE)
+_ASKS_FOR_LAST = re.compile(rf"(?>{_LAST.pattern})(?![ :]{{0,3}}(?:\d{{4}}|[A-Z]+_))")
+_ANSWERED_DIGITS = re.compile(rf"(?<![A-Za-z\d])(?<!\d[-./]){_FOUR_DIGITS}")
 _OWNERS = {Label.PHONE: Kind.PHONE, Label.CARD: Kind.CARD, Label.ACCOUNT: Kind.ACCOUNT}
 _WITHOUT_PREFIX = re.compile(
     r"(?:(?<![가-힣])[내제새] ?번호[은는가요]?|번호 ?바[꿨뀌][가-힣]{1,4})[ :,.]{1,3}"
@@ -96,6 +99,11 @@ def _is_list(context: Context, match: re.Match[str]) -> bool:
 
 def find_last_digits(context: Context) -> Iterator[Hit]:
     """`카드 끝자리 6614`, which is how people name their own card, account or phone."""
+    if context.question and _ASKS_FOR_LAST.search(context.question):
+        for match in scan(_ANSWERED_DIGITS, context.text):
+            labels = context.hint(match.start()).labels
+            if owner := next((_OWNERS[label] for label in labels if label in _OWNERS), None):
+                yield Hit(*match.span(), owner)
     if len(context.text) < 8:
         return
     for match in scan(_LAST_DIGITS, context.text):

@@ -214,7 +214,8 @@ def _fits(kind: str, number: Number, hint: Hint, following: str) -> bool:
     if kind == Kind.PHONE:
         return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
     if kind == Kind.RRN and len(digits) <= 7:
-        one_group = len(sizes) == 1 or set(sizes) == {1} or (hint.direct and len(digits) == 7)
+        is_named = hint.direct or hint.labels == (Label.RRN,)
+        one_group = len(sizes) == 1 or set(sizes) == {1} or (is_named and len(digits) == 7)
         return one_group and (len(digits) == 7 or shapes.is_rrn_front(digits))
     if kind == Kind.RRN:
         return hint.direct or len(digits) == 13

@@ -16,6 +16,8 @@ from pii_gateway.detection.spans import SECRET
 
 _KEY_SUFFIX = re.compile(r"[ _-]?(?:code|no|number|value|hash|confirm|\d)?")
 _OTHER_VALUE = re.compile(r"[-\d.,]+|.+@.+\..+|[A-Z]{3}\d{10,}")
+# The first two digits of a card's PIN, or a code read out two digits at a time.
+_IN_PAIRS = re.compile(r"(\d\d(?: \d\d){0,2}) ?(?:이?[에예]?요|입니다)?\.?")
 _LONGEST_ANSWER = 80
 
 
@@ -55,6 +57,8 @@ def _answers(text: str, asked: tuple[Label, ...]) -> Iterator[Hit]:
     for code in DIGIT_CODE.finditer(text):
         if only_secrets or len(code[0]) <= 4:
             yield Hit(*code.span(), SECRET)
+    if in_pairs := _IN_PAIRS.fullmatch(text):
+        yield Hit(*in_pairs.span(1), SECRET)
     spelled = re.match(r"(?:[공영일이삼사오육칠팔구] ?){3,8}", text)
     if spelled:
         yield Hit(*spelled.span(), SECRET)

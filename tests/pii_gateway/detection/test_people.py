@@ -54,3 +54,17 @@ def test_escaped_hangul_gives_the_plain_value(detector, escape):
     text = escape("김서연 고객 주소는 대전 유성구 대학로 9912")
     assert values(detector, text, "PERSON") == ["김서연"]
     assert values(detector, text, "ADDRESS") == ["대전 유성구 대학로 9912"]
+
+
+@pytest.mark.parametrize(
+    ("cue", "text", "units"),
+    [
+        ("상세 주소를 알려주세요.", "101동 1203호요", ["101동 1203호"]),
+        ("상세 주소를 알려주세요.", "101-1203", ["101-1203"]),
+        ("addr2", "3층 302호", ["3층 302호"]),
+        ("어느 병실에 계세요?", "1203호", []),
+        ("productCode", "101-1203", []),
+    ],
+)
+def test_a_flat_number_is_an_address_where_one_was_asked_for(detector, cue, text, units):
+    assert [span.value for span in detector.detect(text, cue)] == units
