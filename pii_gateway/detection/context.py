@@ -11,6 +11,12 @@ from pii_gateway.detection.tables import Columns
 _LOOK_BACK = 40
 _CUE_LENGTH = 400
 _KEY = re.compile(r"[\w.-]{1,64}")
+# `policyHolder` holds a person, and no policy number.
+_A_PERSON = re.compile(
+    r"(?:holder|payer|owner|recipient|[^일]자)_?(?:id|no|number|contact|번호)?$|(?:info|정보)$",
+    re.IGNORECASE,
+)
+_NOUN = re.compile(r"\w+(?<![요다까죠은는])")
 # A label reaches no further than the next value or the end of its sentence.
 _BARRIER = re.compile(rf'(?s:.*)(?:\d{{4}}|{BLANK}|[다요][.!]\s|\n\s*\n|",\s*(?="))')
 # "여권번호 알려드릴게요. AB1234567" names the value a sentence ahead.
@@ -71,7 +77,9 @@ class Context:
     @cached_property
     def cue_is_key(self) -> bool:
         """The cue is the JSON key of the text, not a sentence."""
-        return self._cue.isascii() and _KEY.fullmatch(self._cue) is not None
+        if not _KEY.fullmatch(self._cue):
+            return False
+        return self._cue.isascii() or bool(_NOUN.fullmatch(self._cue) and find_labels(self._cue))
 
     @cached_property
     def cue_hint(self) -> Hint:
@@ -79,6 +87,8 @@ class Context:
             return Hint()
         labels = _resolve_halves(find_labels(self.question or self.cue))
         if labels and self.cue_is_key:
+            if _A_PERSON.search(self.cue) and labels[0] in NOT_PERSONAL:
+                return Hint()
             # In `cardPaymentAmount` the last word counts.
             whole_value = len(self.text) <= 64 and not re.search("[가-힣]{2} ", self.text)
             return Hint(labels[:1], direct=whole_value)

@@ -46,7 +46,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
     Label.RRN: (
         "주민(?: 등록)? 번호|주민등록(?![증등초])|주민(?![가-힣])|주민(?=[앞뒷뒤은])|민번|주번"
         "|외국인(?: 등록)? 번호|외국인 등록증|거소(?: 신고)? 번호|실명 번호",
-        "rrn|ssn|jumin|arc|(?:resident|alien|foreigner) (?:registration|reg|id|number|no)"
+        "rrno?|ssn|jumin|arc|(?:resident|alien|foreigner) (?:registration|reg|id|number|no)"
         "|social security|national id",
     ),
     Label.HALF: (
@@ -55,7 +55,7 @@ _WORDS: dict[Label, tuple[str, str]] = {
     ),
     Label.PHONE: (
         "전화|연락처?|휴대폰|핸드폰|(?<!쿠)폰|팩스|안심 번호|집 번호|전번|직통|핸펀",
-        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?|whatsapp|landline|dial"
+        "(?:tele|cell)?phone|tel|mobile|cell|fax|hp|call(?:ed|ing)?(?! id)|whatsapp|landline|dial"
         "|(?:text|reach|contact|ring) (?:me|us|him|her|them)|(?:message|text|sms)s? to"
         "|answer(?:s|ing)? (?:at|on)",
     ),
@@ -66,25 +66,27 @@ _WORDS: dict[Label, tuple[str, str]] = {
     Label.ACCOUNT: (
         "계좌|통장|은행|뱅크|농협|수협|신협|우체국(?! ?(?:등기|택배))|새마을|카뱅|케뱅|토스"
         "|(?:신한|국민|우리|기업)(?![가-힣])",
-        "account|acct|bank|iban",
+        "account(?! value)|acct|acnt|acno|bank|iban",
     ),
     Label.BIRTH: (
         "생년 월일|(?<![발재회])생[년일]|생신|출생(?:일자?)?|태어[난났]|생월일|며칠 생|출산일자?",
-        "date of birth|birth (?:date|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday"
-        "|brdt|brth(?: dt| ymd)?",
+        "date of birth|birth (?:date(?: time)?|day|dt|ymd)|birth|born|dob|d\\.o\\.b|bday"
+        "|brdt|brth(?: d[ty]| ymd)?",
     ),
     Label.REFERENCE: (
         "(?:청구|증권|계약|접수|청약|주문|승인|거래|사건|사고|문서|관리|일련|상품|송장|운송장|설계"
         "|민원|예약|처방전?|전문|요청|사업자(?: 등록)?|법인(?: 등록)?|우편) (?:번호|코드)|증번"
         "|바코드",
         "(?:claim|policy|contract|order|invoice|reference|ref|case|ticket|receipt|tracking"
-        "|transaction|interface|product|serial|trace|request|application|approval)"
-        " (?:number|no|id|code|#)|policy|seq|isbn|barcode",
+        "|transaction|interface|product|serial|trace|request|application|approval"
+        "|pol|ply|cntr|clm|rcpt|acpt|loan|tx|rider|drug)"
+        " (?:number|no|id|code|#)|(?:payment|message|call) id|policy|seq|isbn|barcode",
     ),
     Label.AMOUNT: (
         "금액|보험료|환급금|보험금(?= ?[:은이]? ?\\d)|한도|잔액|합계"
         "|총액|원금|지급액|납입액|가격|건수",
-        "amount|amt|premium|balance|total|price|sum|limit|fee|count|bytes|krw|usd",
+        "amount|amt|premium|balance|total|price|sum|limit|fee|count|bytes|krw|usd"
+        "|(?:account|surrender|face|cash) value|benefit",
     ),
     Label.TIME: (
         "(?:계약|가입|청구|접수|지급|만기|개시|납입|사고|입원|퇴원|진단|수술|발급|만료|등록|처리"
@@ -114,7 +116,7 @@ _KOREAN = re.compile("|".join(f"(?P<{k}>{_spaced(words[0])})" for k, words in _W
 _ENGLISH = re.compile(
     "(?<![a-z])(?=[a-z2])(?:"
     + "|".join(f"(?P<{k}>{_spaced(words[1])})" for k, words in _WORDS.items())
-    + ")s?(?![a-z])"
+    + ")(?:s|no)?(?![a-z])"
 )
 _CAMEL_HUMP = re.compile("(?<=[a-z])(?=[A-Z])")
 

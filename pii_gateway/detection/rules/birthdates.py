@@ -39,7 +39,9 @@ _INSURED = re.compile(
     rf"(?:{_CHILDREN}|피보험자|수익자|부양가족|insured|beneficiary)[은는 :]{{1,3}}$"
 )
 _AFTER_A_NAME = re.compile(r" ?(?:고객님?|어린이|학생|[님씨이군양])?[은는]?[ ,/|\t(_]{1,3}")
-_HAPPENING = re.compile(rf" ?(?:{EVENT.pattern}|접수|청구|[입퇴]원|처리|작성)")
+_HAPPENING = re.compile(
+    rf",? ?(?:{EVENT.pattern}|접수|청구|[입퇴통내]원|처리|작성|입금|진료|병원|응급|골절|치료|검사)"
+)
 _ALONE = re.compile(r" ?(?:[,/|\t\n)]|$)|인데|이[고구에요]|입니다|예?요")
 _LOOSE = re.compile(r"\d\d(?: [\d ]+|[-./]\d[-./].*|[-./]\d\d[-./]\d)|[A-Za-z].* '?\d\d")
 _IN_A_SENTENCE = re.compile(r" ?(?:에|자|부로|경)")
@@ -48,7 +50,7 @@ _ROW_AFTER = re.compile(r" ?[/|,\t ] ?01\d[-. ]?\d{3}")
 # Anywhere in its sentence, these make an old date likelier a contract's than a person's.
 _HISTORY = re.compile(
     r"증권|약관|배당|실효|부활|해지|해약|체결|청약|개정|시행|판매|판결|완납|이율|금리|소멸|만기|유효"
-    r"|가입[한했하]|[들넣부]었|policy|contract|plan"
+    r"|가입[한했하]|[들넣부]었|(?:보험|특약|연금)\(|policy|contract|plan|coverage"
 )
 _NAME = (
     r"(?<![가-힣])[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민]"
@@ -58,10 +60,13 @@ _NAME_BEFORE = re.compile(
     rf"(?:{_NAME}|님|씨|고객|\ufffc|(?<![가-힣])[저전나난]는?)[ ,/(:]{{0,3}}$"
 )
 _OPENS_WITH_NAME = re.compile(rf"(?:{_NAME}|\ufffc+) ?[ /(]")
-_AMOUNT_OR_CODE = re.compile(r"(?:(?<![가-힣])[월연약총]|코드|code) ?$")
+_AMOUNT_OR_CODE = re.compile(
+    r"(?:(?<![가-힣])[월연약총]|(?:진료|약제|치료|병원|수술)비|급여|부담금?|코드|code) ?$"
+)
 _SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
 _ASKS_WHEN = re.compile(r"(?:계약|가입)일|언제 (?:가입|계약)|가입[^.?]{0,8}언제")
 _ADULT = 19
+_YEARS_TO_CLAIM = 3
 
 
 def find_birthdates(context: Context) -> Iterator[Hit]:
@@ -85,6 +90,8 @@ def _is_theirs(context: Context, written: WrittenDate, name_start: int) -> bool:
     text, start, end = context.text, written.start, written.end
     if NOT_A_DATE.match(text, end) or context.hint(start).not_personal:
         return False
+    if _is_recent_event(text, written):
+        return False
     is_bare, is_alone = end - start == 6 and text[start:end].isdigit(), _ALONE.match(text, end)
     if _INSURED.search(context.before(name_start, 14)):
         return written.day.year <= this_year() and bool(is_bare or is_alone)
@@ -92,6 +99,13 @@ def _is_theirs(context: Context, written: WrittenDate, name_start: int) -> bool:
     # A recent date beside a name is more often the day on which they wrote or signed.
     is_early = written.day.year < this_year() - 2
     return is_early and bool(is_apart or (is_bare and not _HAPPENING.match(text, end)))
+
+
+def _is_recent_event(text: str, written: WrittenDate) -> bool:
+    """`아들 2025.03.02 입원`: in a claim, that is when it happened."""
+    is_recent = written.day.year >= this_year() - _YEARS_TO_CLAIM
+    is_bare = text[written.start : written.end].isdigit()
+    return is_recent and not is_bare and _HAPPENING.match(text, written.end) is not None
 
 
 def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
@@ -132,6 +146,8 @@ def _stands_like_a_birthdate(
     context: Context, written: WrittenDate, before: str, hint: Hint
 ) -> bool:
     text, end = context.text, written.end
+    if _is_recent_event(text, written):
+        return False
     if _CHILD.search(before) and not _IN_A_SENTENCE.match(text, end):
         return written.day.year < this_year()
     if _ADULT_KIN.search(before) and _LOOSE.fullmatch(text, written.start, end):

@@ -30,6 +30,8 @@ _NAMED_AS_ID = re.compile(
     r"|(?<![a-z])(?:contract|invoice|reference|order|claim))(?:[은는이가]| is| no)?[\s:#(.]{0,3}$",
     re.IGNORECASE,
 )
+_LISTED = re.compile(r"(?<![\d-])([\d-]{10,20})(?:,|와|과|이?랑|하고| 및| and) ?$")
+_LONGEST_LIST = 8
 _CODE_BEFORE = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)*[-_]?$")
 _CODE_AFTER = re.compile(r"[A-Za-z]{1,2}\d|[a-f]{1,8}(?![g-z])|-[\da-f]{0,11}[a-f]")
 _HEX = re.compile(
@@ -62,7 +64,18 @@ def is_quantity(context: Context, number: Number) -> bool:
 
 
 def is_named_as_id(context: Context, number: Number) -> bool:
-    return _NAMED_AS_ID.search(context.before(number.start, 20)) is not None
+    """Also true further down a list of like numbers: `증권번호 3300123456, 3300123457`."""
+    start = number.start
+    for _ in range(_LONGEST_LIST):
+        earlier = _LISTED.search(context.before(start, 26))
+        if not earlier or (earlier[1][:2], len(earlier[1])) != (
+            number.typed[:2],
+            len(number.typed),
+        ):
+            break
+        start -= len(earlier[0])
+    is_named = context.hint(start).names(Label.REFERENCE)
+    return is_named or _NAMED_AS_ID.search(context.before(start, 20)) is not None
 
 
 def can_be_what_it_is_called(context: Context, number: Number, hint: Hint) -> bool:

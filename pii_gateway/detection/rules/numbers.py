@@ -31,6 +31,7 @@ _COUNTED = re.compile("[개건번만천백억원회월일년명시차]")
 # Ends at the digit for sex, or has too few or too many stars.
 _RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
 _DATE_THEN_MOBILE = re.compile(r"\d{6}\D{1,3}01[016-9]\D")
+_YES = re.compile(r"(?:(?:[네예넵]|[Yy]es|[Ii]t's|[Ii]t is)[ ,.]{1,2}){0,2}")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 
 
@@ -239,7 +240,7 @@ def _by_length(context: Context, number: Number, hint: Hint) -> Hit | None:
         return None
     if len(sizes) > 1 and not _is_grouped_like_one_number(number):
         return None
-    if hint.labels == (Label.REFERENCE,) and number.start == 0:
+    if hint.labels == (Label.REFERENCE,) and _YES.fullmatch(context.text, 0, number.start):
         return None
     if _is_something_else(context, number, direct=False) or shapes.is_unix_time(number.typed):
         return None

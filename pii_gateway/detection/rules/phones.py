@@ -33,7 +33,7 @@ def international(context: Context, number: Number) -> Hit | None:
     if not plus or not 8 <= len(number.digits) <= 15:
         return None
     if home := _FROM_ABROAD.fullmatch(number.digits):
-        if not shapes.is_phone("0" + home[1]):
+        if not shapes.is_phone("0" + home[1]) or shapes.is_service_line(number.digits):
             return None
     elif not _is_possible(number):
         return None

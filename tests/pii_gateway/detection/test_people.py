@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
+from pii_gateway.detection.dates import this_year
+
 
 def values(detector, text, kind):
     return [span.value for span in detector.detect(text) if span.kind == kind]
@@ -68,3 +70,12 @@ def test_escaped_hangul_gives_the_plain_value(detector, escape):
 )
 def test_a_flat_number_is_an_address_where_one_was_asked_for(detector, cue, text, units):
     assert [span.value for span in detector.detect(text, cue)] == units
+
+
+@pytest.mark.parametrize(
+    "text", ["아이 {} 입원했어요", "딸 {} 응급실 다녀왔어요", "피보험자 김하준, {}, 통원, 35,000원"]
+)
+def test_a_date_before_an_event_is_the_events_while_it_can_be_claimed(detector, text):
+    recent, early = this_year() - 1, this_year() - 8
+    assert values(detector, text.format(f"{recent}.03.05"), "BIRTHDATE") == []
+    assert values(detector, text.format(f"{early}.03.05"), "BIRTHDATE") == [f"{early}0305"]
