@@ -36,6 +36,8 @@ _PROVIDERS = {
 }
 _AT_A_PROVIDER = re.compile(rf"([^\s@]+)[@ /]({'|'.join(_PROVIDERS)})(?:\.(com|net))?")
 _EXTENSION = re.compile(r"(?<=\d{3}[-.]\d{4}) ?(?:x|ext\.? ?)\d{1,5}$")
+# A database gives a date as a timestamp.
+_MIDNIGHT = re.compile(r"(?<=.{8})[T ]?00:?00:?00(?:\.0+)?(?:Z|\+0[09]:?00)?$")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}")
 _EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
 _LONGEST_VALUE = 320
@@ -144,7 +146,7 @@ def _email(text: str) -> str | None:
 
 
 def _birthdate(text: str) -> str | None:
-    text = text.removesuffix("생").rstrip(". ").removeprefix("'")
+    text = _MIDNIGHT.sub("", text).removesuffix("생").rstrip(". ").removeprefix("'")
     written = read_date(text) or read_date(_digits(text) or "")
     # Any marks may stand between a year, a month and a day.
     written = written or read_date("-".join(re.findall(r"[\d*xX]+", text)))

@@ -26,6 +26,9 @@ _SYLLABLE = "(?:ch|sh|[bdghjkmnprst])?[wy]?(?:ae|eo|eu|ee|oo|ou|ui|[aeiou])(?:ng
 _ROMANISED = re.compile(f"{_SYLLABLE}[-_.]?{_SYLLABLE}(?:[-_.]?{_SYLLABLE})?")
 _ACRONYM = re.compile("[A-Z_]+")
 _MIXED_CODE = re.compile(r"[A-Z]{1,3}\d[A-Z\d]*[가-힣]{0,2}")
+# A bank's name, or the messenger's that opens the name of every photo saved from it.
+_BRAND = re.compile("[가-힣]{2}은행|KakaoTalk")
+_WANTS_A_COUNSELOR = re.compile("상담[원사] ?(?:연결|바꿔)")
 _SHORT_WORD = re.compile("[가-힣]{2,6}")
 _ASKED = (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS)
 
@@ -53,6 +56,8 @@ class NameRecognizer(EntityRecognizer):
         if is_code and any(map(str.isdigit, text)):
             return []
         cue = read_cue(" ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
+        if _WANTS_A_COUNSELOR.match(text):
+            cue = Cue.NONE
         if is_code and self._is_label(text, cue):
             return []
         odds = np.concatenate([self._odds(text, at, cue) for at in range(0, len(text), _WINDOW)])
@@ -83,8 +88,8 @@ class NameRecognizer(EntityRecognizer):
         return len(parts) == 1 and parts[0].tag == "NNG" and parts[0].rarity > 0
 
     def _is_jargon(self, value: str) -> bool:
-        """Whether a finding is only an acronym or a code, such as `RRN` or `B7W`."""
-        if _MIXED_CODE.fullmatch(value):
+        """Whether a finding is only an acronym, a code or a brand, such as `RRN` or `B7W`."""
+        if _MIXED_CODE.fullmatch(value) or _BRAND.fullmatch(value):
             return True
         return bool(_ACRONYM.fullmatch(value)) and not self._may_be_name(value.lower())
 

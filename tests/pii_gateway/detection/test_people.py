@@ -79,3 +79,16 @@ def test_a_date_before_an_event_is_the_events_while_it_can_be_claimed(detector, 
     recent, early = this_year() - 1, this_year() - 8
     assert values(detector, text.format(f"{recent}.03.05"), "BIRTHDATE") == []
     assert values(detector, text.format(f"{early}.03.05"), "BIRTHDATE") == [f"{early}0305"]
+
+
+@pytest.mark.parametrize(
+    ("cue", "text", "names"),
+    [
+        ("계좌번호를 알려주세요.", "하나은행이고요 12391012345607", []),
+        ("", "KakaoTalk_20260302_143012345.jpg 올렸어요", []),
+        ("성함을 알려주세요.", "상담원 연결", []),
+        ("성함을 알려주세요.", "상담원 김서연입니다", ["김서연"]),
+    ],
+)
+def test_a_bank_a_photo_or_a_call_for_help_names_nobody(detector, cue, text, names):
+    assert [span.value for span in detector.detect(text, cue) if span.kind == "PERSON"] == names
