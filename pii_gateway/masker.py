@@ -52,10 +52,12 @@ class Masker:
     ) -> MaskedJson:
         """Marked fields are tokenised by their mark, and everything else by detection."""
         detected: dict[tuple[str, str], list[Span]] = {}
+        kinds: dict[tuple[str, tuple[str, ...]], str] = {}
         for leaf in leaves(document, field):
             text = str(leaf.value)
             if self._is_whole_value(leaf):
-                self.value(self.kind_for(leaf), text, marked)
+                kind = kinds[text, leaf.field.kinds] = self.kind_for(leaf)
+                self.value(kind, text, marked)
             elif _needs_detection(leaf) and (text, leaf.key) not in detected:
                 detected[text, leaf.key] = self._detector.detect(text, leaf.key)
         self._learn([(text, spans) for (text, _), spans in detected.items()], other)
@@ -63,7 +65,7 @@ class Masker:
         def mask(leaf: Leaf) -> Any:
             text = str(leaf.value)
             if self._is_whole_value(leaf):
-                return self.value(self.kind_for(leaf), text, marked)
+                return self.value(kinds[text, leaf.field.kinds], text, marked)
             if _needs_detection(leaf):
                 spans = self._merged(text, detected[text, leaf.key])
             elif leaf.field.is_constant(leaf.value):
