@@ -11,11 +11,8 @@ from pii_gateway.detection.tables import Columns
 _LOOK_BACK = 40
 _CUE_LENGTH = 400
 _KEY = re.compile(r"[\w.-]{1,64}")
-# `policyHolder` holds a person, and no policy number.
-_A_PERSON = re.compile(
-    r"(?:holder|payer|owner|recipient|[^일]자)_?(?:id|no|number|contact|번호)?$|(?:info|정보)$",
-    re.IGNORECASE,
-)
+# What may end a key that holds an id or an amount. `policyHolder` and `premiumPayer` hold neither.
+_KEY_ENDING = re.compile(r"(?:[ _.\d액]|no|number|id|code|list|value|due|paid|won|min|max)*")
 _NOUN = re.compile(r"\w+(?<![요다까죠은는])")
 # A label reaches no further than the next value or the end of its sentence.
 _BARRIER = re.compile(rf'(?s:.*)(?:\d{{4}}|{BLANK}|[다요][.!]\s|\n\s*\n|",\s*(?="))')
@@ -30,7 +27,10 @@ _ASKS = re.compile(
 )
 # "Your PIN is confirmed. How much do you need?" asks for no PIN.
 _SETTLED = re.compile(r"(?:확인|변경|완료|조회)(?:되었|됐|했| 감사)|verified|confirmed|updated")
-_OPEN_QUESTION = re.compile(r"얼마|언제|도와|더 필요|how much|when|help|else", re.IGNORECASE)
+_OPEN_QUESTION = re.compile(
+    r"얼마|무엇을 도와|더 필요|[입퇴통]원|사고|수술|진단|how much|how (?:can|may) I|anything else",
+    re.IGNORECASE,
+)
 _SENTENCE_END = re.compile(r"[.!]\s")
 _QUALIFIED = (Label.PHONE, Label.CARD, Label.ACCOUNT, Label.RRN)
 
@@ -85,9 +85,11 @@ class Context:
     def cue_hint(self) -> Hint:
         if not self._cue:
             return Hint()
-        labels = _resolve_halves(find_labels(self.question or self.cue))
+        found = find_labels(self.question or self.cue)
+        labels = _resolve_halves(found)
         if labels and self.cue_is_key:
-            if _A_PERSON.search(self.cue) and labels[0] in NOT_PERSONAL:
+            is_business = labels[0] in (Label.REFERENCE, Label.AMOUNT)
+            if is_business and not _KEY_ENDING.fullmatch(found[0][1]):
                 return Hint()
             # In `cardPaymentAmount` the last word counts.
             whole_value = len(self.text) <= 64 and not re.search("[가-힣]{2} ", self.text)

@@ -22,7 +22,8 @@ _RESPECTFUL = re.compile(
 )
 # The second line of an address, which gives the model too few letters to read.
 _UNIT = re.compile(
-    r"(?:\w{1,4}동 ?B?\d{1,4}호?|\d{1,4}-\d{3,4}호?|(?:\d\d?층 ?)?B?\d{1,4}호)"
+    r"(?:(?P<plain>\d{1,4}동 ?\d{1,4}호)|\w{1,4}동 ?B?\d{1,4}호?"
+    r"|(?!1[568]\d\d-)\d{1,4}-\d{3,4}호?|(?:\d\d?층 ?)?B?\d{1,4}호)"
     r"(?= ?(?:이?[에예]?요|입니다)?\.?$)"
 )
 
@@ -41,7 +42,8 @@ class PeopleRecognizer(EntityRecognizer):
     ) -> list[RecognizerResult]:
         found = [*_respectful_names(text), *self._names.analyze(text, entities, nlp_artifacts)]
         cue = " ".join(nlp_artifacts.keywords) if nlp_artifacts else ""
-        if (unit := _UNIT.match(text)) and read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS):
+        unit = _UNIT.match(text)
+        if unit and (unit["plain"] or read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
             found.append(RecognizerResult(str(Kind.ADDRESS), *unit.span(), 1.0))
         people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
         dates = birthdates_after(Context(text, ""), people) if people else ()

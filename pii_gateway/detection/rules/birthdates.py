@@ -50,7 +50,7 @@ _ROW_AFTER = re.compile(r" ?[/|,\t ] ?01\d[-. ]?\d{3}")
 # Anywhere in its sentence, these make an old date likelier a contract's than a person's.
 _HISTORY = re.compile(
     r"증권|약관|배당|실효|부활|해지|해약|체결|청약|개정|시행|판매|판결|완납|이율|금리|소멸|만기|유효"
-    r"|가입[한했하]|[들넣부]었|(?:보험|특약|연금)\(|policy|contract|plan|coverage"
+    r"|가입[한했하]|[들넣부]었|policy|contract|plan"
 )
 _NAME = (
     r"(?<![가-힣])[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하곽성차주우구민]"
@@ -65,6 +65,7 @@ _AMOUNT_OR_CODE = re.compile(
 )
 _SENTENCE_EDGE = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
 _ASKS_WHEN = re.compile(r"(?:계약|가입)일|언제 (?:가입|계약)|가입[^.?]{0,8}언제")
+_PRODUCT = re.compile(r"(?:보험|특약)\($")
 _ADULT = 19
 _YEARS_TO_CLAIM = 3
 
@@ -105,7 +106,8 @@ def _is_recent_event(text: str, written: WrittenDate) -> bool:
     """`아들 2025.03.02 입원`: in a claim, that is when it happened."""
     is_recent = written.day.year >= this_year() - _YEARS_TO_CLAIM
     is_bare = text[written.start : written.end].isdigit()
-    return is_recent and not is_bare and _HAPPENING.match(text, written.end) is not None
+    is_event = _HAPPENING.match(text, written.end) and not _LOOK_UP.match(text, written.end)
+    return is_recent and not is_bare and bool(is_event)
 
 
 def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
@@ -169,7 +171,8 @@ def _is_old_enough(context: Context, written: WrittenDate) -> bool:
     is_old = this_year() - 100 <= written.day.year <= this_year() - _ADULT
     if not is_old or _IN_A_SENTENCE.match(context.text, written.end):
         return False
-    if _ASKS_WHEN.search(context.question) and not typed.isdigit():
+    is_of_product = _PRODUCT.search(context.before(written.start, 3))
+    if (is_of_product or _ASKS_WHEN.search(context.question)) and not typed.isdigit():
         return False
     before = _SENTENCE_EDGE.split(context.before(written.start))[-1]
     after = _SENTENCE_EDGE.split(context.text[written.end : written.end + 40])[0]

@@ -55,8 +55,8 @@ def readings(text: str, parts: list[Number], first: int) -> list[tuple[int, Numb
         return found
     for index in range(first + 1, min(len(parts), first + MOST_DIGITS)):
         part = parts[index]
-        if len(digits) >= 6 and len(part.digits) >= 10:
-            break  # A birth date, say, and then a whole number.
+        if len(part.digits) >= 10 and len(digits) <= 8 and shapes.is_rrn_front(digits[-6:]):
+            break  # A date, and then a whole number.
         digits, sizes = digits + part.digits, sizes + part.sizes
         if len(digits) > MOST_DIGITS:
             break

@@ -32,6 +32,7 @@ _COUNTED = re.compile("[개건번만천백억원회월일년명시차]")
 _RRN_CUT_SHORT = re.compile(r"\d{6} ?- ?[1-8*xX#][*xX#]*")
 _DATE_THEN_MOBILE = re.compile(r"\d{6}\D{1,3}01[016-9]\D")
 _YES = re.compile(r"(?:(?:[네예넵]|[Yy]es|[Ii]t's|[Ii]t is)[ ,.]{1,2}){0,2}")
+_THEN_AN_AMOUNT = re.compile(r"\d.{11} [1-9]\d+000$")
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 
 
@@ -59,7 +60,8 @@ def _cut_at_date(context: Context, parts: list[Number]) -> list[list[Number]]:
     if len(parts) < 2 or Label.BIRTH not in context.cue_hint or context.hint(parts[0].start).direct:
         return [parts]
     is_date = parts[0].sizes in ((6,), (8,)) and shapes.is_rrn_front(parts[0].digits[-6:])
-    is_account = parts[1].sizes == (2,)  # 123456 01 234567
+    # An account may open like a date: 110123 456789, 120315 01 234567.
+    is_account = parts[1].sizes in ((2,), (5,), (6,))
     return [parts[:1], parts[1:]] if is_date and not is_account else [parts]
 
 
@@ -212,6 +214,8 @@ def _fits(kind: str, number: Number, hint: Hint, following: str) -> bool:
         if kind == Kind.ACCOUNT and sizes in _ACCOUNTS_WITH_CHECK_DIGIT:
             return not _COUNTED.match(following)
         return kind == Kind.RRN and len(digits) == 13
+    if kind == Kind.ACCOUNT and len(digits) > 14 and _THEN_AN_AMOUNT.search(number.typed):
+        return False
     if kind == Kind.PHONE:
         return not shapes.is_service_line(digits) and (hint.direct or len(digits) >= 8)
     if kind == Kind.RRN and len(digits) <= 7:

@@ -64,6 +64,8 @@ def test_escaped_hangul_gives_the_plain_value(detector, escape):
         ("상세 주소를 알려주세요.", "101동 1203호요", ["101동 1203호"]),
         ("상세 주소를 알려주세요.", "101-1203", ["101-1203"]),
         ("addr2", "3층 302호", ["3층 302호"]),
+        ("", "101동 1203호", ["101동 1203호"]),
+        ("주소 문의는 어디로 하셨나요?", "1588-1234", []),
         ("어느 병실에 계세요?", "1203호", []),
         ("productCode", "101-1203", []),
     ],
@@ -92,3 +94,8 @@ def test_a_date_before_an_event_is_the_events_while_it_can_be_claimed(detector, 
 )
 def test_a_bank_a_photo_or_a_call_for_help_names_nobody(detector, cue, text, names):
     assert [span.value for span in detector.detect(text, cue) if span.kind == "PERSON"] == names
+
+
+def test_a_babys_date_before_a_question_about_cover_is_its_birth_date(detector):
+    year = this_year() - 1
+    assert values(detector, f"딸 {year}.03.02 가입 가능해요?", "BIRTHDATE") == [f"{year}0302"]
