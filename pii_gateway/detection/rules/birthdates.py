@@ -166,7 +166,8 @@ def _stands_like_a_birthdate(
 def _is_old_enough(context: Context, written: WrittenDate) -> bool:
     """With nothing else to go on, a date on which an adult could have been born is a birthday."""
     typed = context.text[written.start : written.end]
-    if (context.cue_is_key and typed == context.text) or _LOOSE.fullmatch(typed):
+    is_field = context.cue_is_key and context.cue.isascii() and typed == context.text
+    if is_field or _LOOSE.fullmatch(typed):
         return False
     is_old = this_year() - 100 <= written.day.year <= this_year() - _ADULT
     if not is_old or _IN_A_SENTENCE.match(context.text, written.end):

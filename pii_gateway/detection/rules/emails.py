@@ -39,6 +39,7 @@ _NO_AT = re.compile(
     r"|네이버|지메일|한메일|네이트)(?![\w@.-]*[\w@])",
     re.ASCII,
 )
+_AT_A_SITE = re.compile(r" at \w+\.\w+")
 _MAIL = re.compile("메일|이멜|[Ee]-?mail")
 # Asked for an address, people give the part before the at sign, or mistype the rest.
 _ANSWER = re.compile(
@@ -58,7 +59,8 @@ def find_emails(context: Context) -> Iterator[Hit]:
             continue
         name = local[0].rstrip(".*-+ ")
         is_mention = domain[0].startswith(" @") and not name.isascii()
-        if name and not is_mention:
+        is_prose = name.isalpha() and _AT_A_SITE.fullmatch(domain[0])  # "log in at gmail.com"
+        if name and not is_mention and (not is_prose or _MAIL.search(context.question)):
             previous_end = domain.end()
             end = domain.start() + len(domain[0].rstrip("*"))
             yield Hit(domain.start() - len(name), end, Kind.EMAIL)
