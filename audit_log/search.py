@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 
 from audit_log.chain import Chain
 from audit_log.events import Action, AuditRecord
@@ -14,20 +14,19 @@ from audit_log.rows import record_of
 from audit_log.tables import records, subjects
 from hub_core.decision import Decision
 from hub_core.errors import ConflictError
+from hub_core.trace import ID_PATTERN
 
 _Name = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]+$")
 ]
-_Id = Annotated[
-    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern="^[0-9a-fA-F]{32}$")
-]
+_Id = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{ID_PATTERN}$")]
 _Bound = int | sa.BindParameter[int]
 
 
 class Filter(Period):
     trace_id: _Id | None = None
     principal: _Name | None = None
-    subject: _Id | None = None
+    subject: Annotated[_Id, AfterValidator(str.lower)] | None = None
     """A keyed reference to a customer."""
     tool: _Name | None = None
     action: Action | None = None
@@ -41,13 +40,13 @@ class Filter(Period):
         # As lists of numbers, which makes the database begin with these few records.
         listed = [
             sa.select(table.c.seq).where(
-                table.c[name] == wanted, table.c.seq >= start, table.c.seq < stop
+                table.c[name].in_(spellings), table.c.seq >= start, table.c.seq < stop
             )
-            for table, name, wanted in (
-                (records.alias(), "trace_id", self.trace_id),
-                (subjects.alias(), "subject", self.subject),
+            for table, name, spellings in (
+                (records.alias(), "trace_id", self.trace_id and _in_either_case(self.trace_id)),
+                (subjects.alias(), "subject", self.subject and [self.subject]),
             )
-            if wanted is not None
+            if spellings
         ]
         yield from map(records.c.seq.in_, listed)
         if not listed:
@@ -97,6 +96,11 @@ def has_name(db: sa.Connection, column: str, name: str) -> bool:
 
 def unreadable(seq: int) -> ConflictError:
     return ConflictError("AUDIT_BROKEN", f"Record {seq} cannot be read. Verify the log.")
+
+
+def _in_either_case(trace_id: str) -> list[str]:
+    """A caller's trace id is recorded as they wrote it."""
+    return sorted({trace_id, trace_id.lower(), trace_id.upper()})
 
 
 def _readable(row: Mapping[Any, Any], chain: Chain) -> AuditRecord:

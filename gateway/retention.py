@@ -52,6 +52,7 @@ class Retention:
         # Conversations first, so that no later turn copies the value into the log again.
         counts = {store.label: await store.redact(rewriter) for store in self.stores}
         counts["records"] = await redact_records(self.audit, who, partial(_hidden, rewriter))
+        await self.audit.database.drop_old_copies()
         done = AuditEvent(action=Action.AUDIT_REDACTED, code="completed", facts=own_json(counts))
         await self.audit.record(who, done)
         return counts

@@ -68,6 +68,15 @@ class Database:
         """Returns once the change is on disk."""
         return await asyncio.wrap_future(self._writers.submit(self.transact, work, write=True))
 
+    async def drop_old_copies(self) -> None:
+        """SQLite's write-ahead log keeps overwritten rows. A long read can keep it from going."""
+
+        def empty_log(db: sa.Connection) -> None:
+            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+
+        if self._is_sqlite:
+            await asyncio.wrap_future(self._writers.submit(self.transact, empty_log, write=False))
+
     def transact(self, work: Callable[[sa.Connection], T], *, write: bool) -> T:
         try:
             if not self._is_sqlite:

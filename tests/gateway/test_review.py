@@ -100,3 +100,23 @@ async def test_nothing_is_handed_over_if_it_cannot_be_recorded(hub):
     )
     assert (await post(hub, "search")).status_code == 503
     assert (await post(hub, "export", reason="점검")).status_code == 503
+
+
+async def test_a_trace_is_found_in_whatever_case_its_caller_wrote_it(hub):
+    for sent in ("ab" * 16, "CD" * 16, "eF" * 16):
+        body, path = {"name": FIND, "arguments": {"rrn": RRN}}, "/mcp/api/v1/tools/call"
+        await hub.request("ann", "POST", path, json=body, headers={"trace-id": sent})
+        found = await hub.post("reviewer", "/api/audit/search", filter={"traceId": sent})
+        assert {record["traceId"] for record in found.json()["records"]} == {sent}
+    for asked in ("AB" * 16, "cd" * 16, "eF" * 16):
+        assert len(await hub.audit("tool.result", traceId=asked)) == 1
+
+
+async def test_a_redacted_value_is_in_none_of_sqlites_files(hub, tmp_path):
+    def on_disk():
+        return any("무지개".encode() in file.read_bytes() for file in tmp_path.glob("axhub.db*"))
+
+    await hub.chat("무지개 찾아줘")
+    assert on_disk()
+    await hub.post("reviewer", "/api/audit/redact", kind="PERSON", value="무지개", reason="missed")
+    assert not on_disk()

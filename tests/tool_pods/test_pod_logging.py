@@ -36,6 +36,8 @@ with pod_logging("DEBUG"):
     structlog.get_logger().error(name)
     with structlog.contextvars.bound_contextvars(who=name):
         log.info("in context", trace_id=rrn)
+    with structlog.contextvars.bound_contextvars(trace_id="Ab" * 16):
+        log.info("traced")
     early.error("found %s", name, extra={"who": name})
     logging.getLogger("axhub.lab").info(name)
     print(name)
@@ -65,4 +67,5 @@ def test_a_careless_author_leaks_nothing():
     by_event = {line["event"]: line for line in lines}
     assert (by_event["rows read"]["count"], by_event["rows read"]["who"]) == (3, "<withheld>")
     assert by_event["it crashed"]["exception"][0]["type"] == "ValueError"
+    assert by_event["traced"]["trace_id"] == "Ab" * 16
     assert "printed text is withheld" in by_event

@@ -18,6 +18,7 @@ import structlog
 from structlog.typing import EventDict
 
 from hub_core.logs import masked_logging
+from hub_core.trace import ID_PATTERN
 
 _WITHHELD = "<withheld>"
 _SMALLEST_PERSONAL_NUMBER = 100_000
@@ -68,7 +69,7 @@ def _keep_only_source_text(_logger: Any, _method: str, event: EventDict) -> Even
 
 
 def _is_trace_id(key: str, value: object) -> bool:
-    return key in _TRACE_FIELDS and re.fullmatch("[0-9a-f]{32}", str(value)) is not None
+    return key in _TRACE_FIELDS and re.fullmatch(ID_PATTERN, str(value)) is not None
 
 
 def _is_harmless(value: object, written: set[str]) -> bool:
