@@ -62,6 +62,8 @@ class _Inspection:
         kind = self._masker.kind_for(leaf)
         value = canonical(kind, text)
         is_value = is_plausible(kind, value) and not self._masker.grammar.find(text)
+        if is_value and (token := self._typed_token(kind, value)):
+            return token
         if is_value and any(appears_in(kind, value, message) for message in typed):
             self._caught_a_miss = True
             return self._masker.value(kind, text, Origin.USER)
@@ -84,6 +86,13 @@ class _Inspection:
             as_typed=tuple(self._as_typed),
             caught_a_miss=self._caught_a_miss,
         )
+
+    def _typed_token(self, kind: str, value: str) -> str | None:
+        """A miss that has since been masked is gone from the history, but the caller typed it."""
+        for token, entry in self._masker.held.items():
+            if entry.kind == kind and Origin.USER in entry.sightings and entry.value == value:
+                return token
+        return None
 
     def _inspect(self, token: str, leaf: Leaf) -> None:
         entry, kind = self._masker.held.get(token), kind_of(token)

@@ -98,6 +98,15 @@ async def test_a_value_that_the_detector_missed_passes_and_is_masked_from_then_o
     assert not leaks([hub.pod.received, hub.model.requests[-1]], "무지개")
 
 
+async def test_a_literal_that_the_caller_typed_passes_once_it_is_masked_too(hub):
+    first = await hub.chat(TYPED_RRN, call(FIND, rrn=TYPED_RRN), call(FIND, rrn=RRN))
+    assert hub.pod.ran == [{"rrn": RRN}] * 2
+    assert not leaks([first, hub.pod.received, hub.model.requests, hub.stored()], RRN)
+    for not_typed in (PHONE, MEMO_PHONE):
+        turn = await hub.chat("문자", call(SEND, to=not_typed), conversationId=first.conversation)
+        assert refusal(turn) == "VALUE_NOT_FROM_USER"
+
+
 async def test_all_that_a_direct_caller_sends_is_scanned(hub):
     answer = await hub.call(FIND, {"rrn": TYPED_RRN})
     assert (answer["decision"], hub.pod.ran) == ("ALLOW", [{"rrn": RRN}])
