@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter, Depends, Request
 from pydantic import Field
 
 from audit_log.events import Action, AuditEvent
@@ -40,11 +40,14 @@ def tokenize_routes(auth: Authenticator, chat: Chat) -> APIRouter:
 
     @router.post("/api/pii/tokenize", responses=errors(404))
     async def tokenize(
-        caller: Annotated[Caller, Depends(auth.caller)], body: Tokenising
+        caller: Annotated[Caller, Depends(auth.caller)], body: Tokenising, request: Request
     ) -> TokenisedText:
         """Replaces personal data with tokens that your tool calls in this conversation can use."""
         chat.require_short_enough(body.text)
         scope = chat.vault.scope(caller.owner, body.conversation_id)
+        if "authorization" not in request.headers:
+            # A browser's values, which its sign-out must find.
+            await chat.vault.enlist(scope)
 
         def mask(masker: Masker) -> Masked:
             return masker.typed(body.text, body.question) if body.typed else masker.prose(body.text)

@@ -13,6 +13,7 @@ async def test_signing_out_erases_the_values_of_a_browsers_direct_calls(start, r
     assert (await call(hub, kim, FIND, rrn=RRN))["result"]
     approval = (await call(hub, kim, SMS, to=PHONE))["approvalId"]
     assert await held() > of_others
+    (await hub.http.post("/api/pii/tokenize", json={"text": RRN}, headers=kim)).raise_for_status()
     lives = [await redis.pttl(key) for key in await redis.keys("axhub:scopes:*")]
 
     (await hub.http.post("/ui/sign-out", headers=kim)).raise_for_status()
