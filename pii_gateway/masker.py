@@ -12,12 +12,12 @@ from pii_gateway.detection.spans import SECRET, Span
 from pii_gateway.documents import Leaf, leaves, rewrite
 from pii_gateway.entries import Entries, Entry, Origin, Sighting
 from pii_gateway.fields import Field
+from pii_gateway.halves import EarlierHalves, is_rrn_half
 from pii_gateway.known import KnownValues
 from pii_gateway.plausible import is_plausible
 from pii_gateway.values import canonical
 
 DROPPED = "[REMOVED]"
-_RRN_FRONT, _RRN_BACK = 6, 7
 
 TokenNamer = Callable[[str, str, Entries], str]
 
@@ -38,7 +38,9 @@ class Masker:
 
     def typed(self, text: str, question: str = "", earlier: str = "") -> Masked:
         """Text from the caller, who is answering `question` and last wrote `earlier`."""
-        spans = [self._completed(span, earlier) for span in self._detector.detect(text, question)]
+        halves = EarlierHalves(self.held[t] for t in self.grammar.find(earlier) if t in self.held)
+        detected = self._detector.detect(text, halves.cue_for(text) or question)
+        spans = [halves.completed(span) for span in detected]
         return self._mask(text, spans, Origin.USER)
 
     def prose(self, text: str, was_shown: Callable[[str], bool] = lambda _: False) -> Masked:
@@ -185,37 +187,13 @@ class Masker:
             entries[token] = Entry(token, {**before, origin: sighting})
         return token
 
-    def _completed(self, span: Span, earlier: str) -> Span:
-        """Joins half an RRN to the other half, if the writer's last text held exactly one."""
-        if not _is_rrn_half(span):
-            return span
-        is_back = len(span.value) == _RRN_BACK
-        others = set()
-        named = (self.held[t] for t in self.grammar.find(earlier) if t in self.held)
-        # Only what they typed themselves: the joined number's mask would show the rest to them.
-        for entry in (entry for entry in named if Origin.USER in entry.sightings):
-            if entry.kind == Kind.RRN and len(entry.value) == (
-                _RRN_FRONT if is_back else _RRN_BACK
-            ):
-                others.add(entry.value)
-            elif is_back and entry.kind == Kind.BIRTHDATE and len(entry.value) == len("YYYYMMDD"):
-                others.add(entry.value[2:])
-        if len(others) != 1:
-            return span
-        other = others.pop()
-        return replace(span, value=other + span.value if is_back else span.value + other)
-
 
 def _needs_detection(leaf: Leaf) -> bool:
     return not (leaf.field.is_constant(leaf.value) or leaf.field.pins(leaf.value))
 
 
-def _is_rrn_half(span: Span) -> bool:
-    return span.kind == Kind.RRN and len(span.value) in (_RRN_FRONT, _RRN_BACK)
-
-
 def _is_unsure(span: Span) -> bool:
-    return span.guessed or _is_rrn_half(span)
+    return span.guessed or is_rrn_half(span)
 
 
 def _yields_to(detected: Span, known: Span) -> bool:

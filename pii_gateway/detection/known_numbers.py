@@ -99,7 +99,7 @@ def _other_spellings(kind: str, value: str) -> list[str]:
 def _is_chance(context: Context, number: Number) -> bool:
     """The same digits, but as an amount or as part of some other number or code."""
     text, is_short = context.text, len(number.digits) < _SURELY_NOT_CHANCE
-    if _THOUSANDS.fullmatch(number.typed) or explained.is_in_hex_id(context, number):
+    if _THOUSANDS.fullmatch(number.typed):
         return True
     if number.typed.isdigit() and number.typed[0] != "0" and explained.is_quantity(context, number):
         return True
@@ -110,6 +110,7 @@ def _is_chance(context: Context, number: Number) -> bool:
     return bool(
         re.fullmatch(r"\d[-.]", context.before(number.start, 2))
         or explained.is_in_code(context, number)
+        or explained.is_in_hex_id(context, number)
         or (number.typed.isdigit() and context.hint(number.start).not_personal)
     )
 

@@ -60,6 +60,19 @@ def test_halves_of_an_rrn_join_across_messages(masker):
     assert masker.held[token].value == "9003151234567"
 
 
+@pytest.mark.parametrize("back", ["1234567", "-1234567", "１２３４５６７ 입니다"])
+def test_the_back_half_needs_no_question_after_the_front(masker, back):
+    masked = masker.typed(back, "무엇을 도와드릴까요?", masker.typed("900315"))
+    assert [masker.held[t].value for t in masker.grammar.find(masked)] == ["9003151234567"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "text"), [("900315", "1234500"), ("900315", "1234567원"), ("조회", "1234567")]
+)
+def test_other_seven_digits_are_no_back_half(masker, earlier, text):
+    assert masker.typed(text, "무엇을 도와드릴까요?", masker.typed(earlier)) == text
+
+
 def test_a_birth_date_from_a_record_completes_no_rrn(masker):
     pasted = masker.value("BIRTHDATE", "19900315", Origin.RECORD)
     back = masker.typed("2234567", "주민번호 뒷자리를 알려주세요", pasted)
