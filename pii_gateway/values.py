@@ -37,7 +37,7 @@ _PROVIDERS = {
 _AT_A_PROVIDER = re.compile(rf"([^\s@]+)[@ /]({'|'.join(_PROVIDERS)})(?:\.(com|net))?")
 _EXTENSION = re.compile(r"(?<=\d{3}[-.]\d{4}) ?(?:x|ext\.? ?)\d{1,5}$")
 # A database gives a date as a timestamp.
-_MIDNIGHT = re.compile(r"(?<=^\d{8})0{6}$|(?<=.{8})[T ]?00:?00:?00(?:\.0+)?(?:Z|\+0[09]:?00)?$")
+_MIDNIGHT = re.compile(r"(?<=.{8})[T ]?00:?00:?00(?:\.0+)?(?:Z|\+0[09]:?00)?$")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}")
 _EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
 _LONGEST_VALUE = 320
