@@ -37,7 +37,8 @@ class Hides(Enum):
     """What a system promises to keep from the model."""
 
     NOTHING = auto()
-    ALL_BUT_NAMES = auto()
+    RRN_AND_EMAIL = auto()
+    """Enough to show that Presidio is on. It finds no names, and misses some phone numbers."""
     ALL = auto()
 
 
@@ -51,8 +52,9 @@ class Message:
     """Tells this message from all others, and survives masking."""
 
     def planted(self, hides: Hides) -> tuple[str, ...]:
-        numbers = () if hides is Hides.NOTHING else (self.phone, *self.others)
-        return (self.name, *numbers) if hides is Hides.ALL else numbers
+        if hides is Hides.ALL:
+            return (self.name, self.phone, *self.others)
+        return self.others if hides is Hides.RRN_AND_EMAIL else ()
 
 
 class Payloads:

@@ -63,4 +63,4 @@ async def start_guarded(stage: Stage, name: str, scope: str) -> System:
     guardrails = [{"guardrail_name": "pii", "litellm_params": guardrail}]
     url, key, server = await _serve(stage, name, guardrails=guardrails)
     counted = {"server": server, "presidio": presidio}
-    return System(name, url, counted, key, model="mock", hides=Hides.ALL_BUT_NAMES)
+    return System(name, url, counted, key, model="mock", hides=Hides.RRN_AND_EMAIL)
