@@ -102,7 +102,7 @@ class Authenticator:
         return pod
 
     async def _principal_of(self, request: Request) -> Principal:
-        if "authorization" not in request.headers:
+        if relies_on_session(request):
             if person := await self._sessions.principal_of(request):
                 return person
             raise _unauthenticated()
@@ -120,6 +120,11 @@ class Authenticator:
         if delegate is None or await self._switches.is_off(delegate):
             raise ForbiddenError("ACTING_FORBIDDEN", "This caller may not act for that user.")
         return delegate
+
+
+def relies_on_session(request: Request) -> bool:
+    """With no key, only a browser's sign-in can say who is calling."""
+    return "authorization" not in request.headers
 
 
 def _bearer(request: Request) -> str:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from gateway.auth import Authenticator
+from gateway.auth import Authenticator, relies_on_session
 from gateway.calls import Outcome, ToolCall
 from gateway.pipeline import Gateway
 from gateway.tool_group import ToolGroup
@@ -89,7 +89,7 @@ def tool_routes(auth: Authenticator, gateway: Gateway, vault: Vault) -> APIRoute
     ) -> JSONResponse:
         """Calls a tool. A blocked or held call is 200 too: read `decision`."""
         scope = vault.scope(caller.owner, body.conversation_id)
-        if "authorization" not in request.headers:
+        if relies_on_session(request):
             # A browser's call, whose values its sign-out must find.
             await vault.enlist(scope)
         group = ToolGroup.of(caller.principal)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import Field
 
 from audit_log.events import Action, AuditEvent
-from gateway.auth import Authenticator
+from gateway.auth import Authenticator, relies_on_session
 from hub_core.caller import Caller
 from hub_core.masked import Masked
 from hub_core.web.described import errors
@@ -45,7 +45,7 @@ def tokenize_routes(auth: Authenticator, chat: Chat) -> APIRouter:
         """Replaces personal data with tokens that your tool calls in this conversation can use."""
         chat.require_short_enough(body.text)
         scope = chat.vault.scope(caller.owner, body.conversation_id)
-        if "authorization" not in request.headers:
+        if relies_on_session(request):
             # A browser's values, which its sign-out must find.
             await chat.vault.enlist(scope)
 

@@ -93,7 +93,7 @@ def _is_theirs(context: Context, written: WrittenDate, name_start: int) -> bool:
         return False
     if _is_recent_event(text, written):
         return False
-    is_bare, is_alone = end - start == 6 and text[start:end].isdigit(), _ALONE.match(text, end)
+    is_bare, is_alone = end - start == 6 and _is_bare(text, written), _ALONE.match(text, end)
     if _INSURED.search(context.before(name_start, 14)):
         return written.day.year <= this_year() and bool(is_bare or is_alone)
     is_apart = is_alone and context.before(start, 1) == "("
@@ -105,9 +105,12 @@ def _is_theirs(context: Context, written: WrittenDate, name_start: int) -> bool:
 def _is_recent_event(text: str, written: WrittenDate) -> bool:
     """`아들 2025.03.02 입원`: in a claim, that is when it happened."""
     is_recent = written.day.year >= this_year() - _YEARS_TO_CLAIM
-    is_bare = text[written.start : written.end].isdigit()
     is_event = _HAPPENING.match(text, written.end) and not _LOOK_UP.match(text, written.end)
-    return is_recent and not is_bare and bool(is_event)
+    return is_recent and not _is_bare(text, written) and bool(is_event)
+
+
+def _is_bare(text: str, written: WrittenDate) -> bool:
+    return text[written.start : written.end].isdigit()
 
 
 def _with_punctuation(context: Context, written: WrittenDate) -> Hit:
@@ -140,7 +143,7 @@ def _is_birthdate(context: Context, written: WrittenDate) -> bool:
 
 def _says_who(text: str, written: WrittenDate, before: str) -> bool:
     """In `김서연 900315 사고 접수` the date says whose accident, not when."""
-    is_bare = text[written.start : written.end].isdigit() and text.startswith(" ", written.end)
+    is_bare = _is_bare(text, written) and text.startswith(" ", written.end)
     return bool(_LOOK_UP.match(text, written.end) or (is_bare and _NAME_BEFORE.search(before)))
 
 
