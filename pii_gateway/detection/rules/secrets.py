@@ -29,7 +29,7 @@ _SELF_EVIDENT = re.compile(
 )
 _IN_URL = re.compile(rf"://[^\s:/@]{{0,64}}:([^\s/@{BLANK}]{{1,128}})@")
 _NAMED = re.compile(
-    "(?=[카뒷인보확핀오비패암시액acdoprsv2])(?:"
+    "(?=[카뒷받발인보확핀오비패암시액acdoprsv2])(?:"
     + "|".join(f"(?P<{label}>{label_pattern(label)})" for label in sorted(SECRETS))
     + ")",
     re.IGNORECASE,
