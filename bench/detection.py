@@ -55,7 +55,7 @@ BUDGET = {CPU: 12, MEMORY: 600, CODE: 0.1, GROWTH: 2, STALL: 100}
 
 
 def load_ours() -> Scan:
-    from pii_gateway.detection.detector import build_detector
+    from pii_gateway.detection.build import build_detector
 
     # Every scan is a first one: a text that is remembered as clean costs almost nothing.
     return build_detector(remembered=0).detect

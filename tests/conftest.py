@@ -78,7 +78,7 @@ async def redis(redis_server):
 
 @pytest.fixture(scope="session")
 def detector():
-    from pii_gateway.detection.detector import build_detector
+    from pii_gateway.detection.build import build_detector
 
     return build_detector()
 

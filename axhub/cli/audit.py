@@ -147,7 +147,7 @@ def _queries(audit: "AuditLog", data_dir: Path) -> "AuditQueries":
     from axhub.data_folder import KEYS_FILE
     from axhub.hub_keys import AuditAccess, stored_keys
     from axhub.settings import Settings, from_environment
-    from pii_gateway.detection.detector import build_detector
+    from pii_gateway.detection.build import build_detector
     from pii_gateway.masking.service import VaultlessMasker
     from pii_gateway.vault.keys import CustomerReferences
 

@@ -64,7 +64,7 @@ def train(
 def _detector() -> "Detector":
     from axhub.config_file import load_config
     from axhub.settings import Settings, from_environment
-    from pii_gateway.detection.detector import build_detector
+    from pii_gateway.detection.build import build_detector
 
     return build_detector(load_config(from_environment(Settings).config).detection)
 

@@ -19,7 +19,7 @@ from axhub.wiring.parts import LocalRun, Parts
 from hub_core.logs import get_logger, masked_logging
 from hub_core.stores.database import Database
 from hub_core.web.serving import serving, until_signalled
-from pii_gateway.detection.detector import build_detector
+from pii_gateway.detection.build import build_detector
 
 if sys.platform == "win32":
     from asyncio import run as _run

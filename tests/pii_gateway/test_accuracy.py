@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pii_gateway.detection.detector import Detector, build_detector
+from pii_gateway.detection.build import build_detector
+from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.operator_rules import AllowList
 from pii_gateway.detection.rules.recognizer import RuleRecognizer
 from pii_gateway.detection.spans import Span

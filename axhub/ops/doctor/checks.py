@@ -120,7 +120,7 @@ def _outcome(check: Callable[[], Finding]) -> Finding:
 def _check_config(path: Path | None, *, is_demo: bool) -> Finding:
     config = load_config(path)
     if config.detection != HubConfig().detection:
-        from pii_gateway.detection.detector import build_detector
+        from pii_gateway.detection.build import build_detector
 
         build_detector(config.detection)
     if not (is_demo or config.principals or config.oidc):

@@ -1,6 +1,6 @@
 import pytest
 
-from pii_gateway.detection.detector import build_detector
+from pii_gateway.detection.build import build_detector
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@ import pytest
 
 from axhub.config_file import load_config
 from hub_core.errors import StartupError
-from pii_gateway.detection.detector import build_detector
+from pii_gateway.detection.build import build_detector
 
 CONFIG = r"""
 detection:

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from presidio_analyzer import Pattern, PatternRecognizer
 
 from pii_gateway.detection import detector as detector_module
+from pii_gateway.detection.build import build_detector
 from pii_gateway.detection.context import Context
-from pii_gateway.detection.detector import CleanTexts, Detector, build_detector
+from pii_gateway.detection.detector import CleanTexts, Detector
 from pii_gateway.detection.operator_config import DetectionConfig
 from pii_gateway.detection.operator_rules import AllowList
 from pii_gateway.detection.rules.plain_values import is_plain_value
