@@ -54,7 +54,7 @@ def test_a_wrong_folder_is_an_error_and_stays_empty(tmp_path):
 
 
 def test_an_export_is_recorded_and_a_refused_one_leaves_nothing(folder, detector, monkeypatch):
-    monkeypatch.setattr("pii_gateway.detection.detector.build_detector", lambda _: detector)
+    monkeypatch.setattr("pii_gateway.detection.build.build_detector", lambda _: detector)
 
     def run_export(name, *options, typed=None, **environment):
         arguments = ["audit", "export", str(folder / name), "--data-dir", str(folder), *options]
