@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
-from presidio_analyzer.nlp_engine import NoOpNlpEngine
 
 from hub_core.tokens import TokenGrammar
+from pii_gateway.detection.briefing import Briefing
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import this_year
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters
 from pii_gateway.detection.operator_rules import AllowList, PluggedRecognizer
-from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, LANGUAGE, UNLABELLED
+from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, UNLABELLED
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Claims, Span
@@ -34,12 +34,12 @@ class CleanTexts:
         self._key = secrets.token_bytes(16)
         self._digests: set[bytes] = set()
 
-    def digest(self, text: str, cue: str) -> bytes | None:
+    def digest(self, text: str, cue: str, wary: bool = False) -> bytes | None:
         """None for a text that is not to be remembered."""
         if not self._capacity or len(text) + len(cue) > _LONGEST:
             return None
         # Whether a date is old enough to be a birth date depends on the year.
-        message = f"{this_year()} {len(cue)} {cue}{text}".encode("utf-8", "surrogatepass")
+        message = f"{this_year()} {wary} {len(cue)} {cue}{text}".encode("utf-8", "surrogatepass")
         return blake2b(message, key=self._key, digest_size=16).digest()
 
     def __contains__(self, digest: bytes | None) -> bool:
@@ -74,19 +74,18 @@ class Detector:
         self._recognizers = tuple(recognizers)
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
         self.grammar = TokenGrammar(kinds - {SECRET})
-        self._nlp = NoOpNlpEngine(models=[{"lang_code": LANGUAGE, "model_name": "none"}])
-        self._nlp.load()
 
-    def detect(self, text: str, cue: str = "") -> list[Span]:
+    def detect(self, text: str, cue: str = "", *, wary: bool = False) -> list[Span]:
         """The spans of `text`, in order, clear of each other and of existing tokens.
 
         `cue` is what came just before, and is not itself scanned: the assistant's last message,
-        or the JSON key of a value.
+        or the JSON key of a value. `wary` says that the conversation already holds a finding,
+        so that less evidence is enough for the next.
         """
-        digest = self._clean.digest(text, cue)
+        digest = self._clean.digest(text, cue, wary)
         if digest in self._clean:
             return []
-        spans = self._find(text, cue)
+        spans = self._find(text, cue, wary)
         if digest and not spans:
             self._clean.add(digest)
         return spans
@@ -100,9 +99,9 @@ class Detector:
             position = span.end
         return "".join(pieces) + text[position:]
 
-    def _find(self, text: str, cue: str) -> list[Span]:
+    def _find(self, text: str, cue: str, wary: bool) -> list[Span]:
         folded = _with_spelled_digits(fold_characters(blank_tokens(text, self.grammar)))
-        if not (results := list(self._results(folded.text, cue))):
+        if not (results := list(self._results(folded.text, Briefing(cue, wary=wary)))):
             return []
         claims = Claims(len(folded.text))
         for blank in scan(_BLANKS, folded.text):
@@ -114,11 +113,10 @@ class Detector:
         ]
         return self._allow_list.sift(text, sorted(spans, key=lambda span: span.start))
 
-    def _results(self, text: str, cue: str) -> Iterator[RecognizerResult]:
-        artifacts = self._nlp.process_text(text, LANGUAGE)
-        artifacts.keywords = [cue] if cue else []
+    def _results(self, text: str, briefing: Briefing) -> Iterator[RecognizerResult]:
         for recognizer in self._recognizers:
-            results = recognizer.analyze(text, recognizer.supported_entities, artifacts) or []
+            results = recognizer.analyze(text, recognizer.supported_entities, briefing) or []
+            briefing.wary |= bool(results)
             yield from sorted(
                 results, key=lambda result: (-result.score, result.start - result.end)
             )

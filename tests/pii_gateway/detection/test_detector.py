@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import Pattern, PatternRecognizer
 
+from pii_gateway.detection.briefing import briefing_of
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.operator_rules import AllowList
 from pii_gateway.detection.rules.recognizer import RuleRecognizer
@@ -121,3 +122,21 @@ def test_another_recognizer_gets_what_the_rules_leave():
 def test_reads_through_escapes_left_by_a_url_or_a_json_string(detector):
     spans = detector.detect(r"p=010%2D2345%2D6789&e=kim%40example.com 고객\n9003151234567")
     assert [span.value for span in spans] == ["01023456789", "kim@example.com", "9003151234567"]
+
+
+class Watcher(PatternRecognizer):
+    def __init__(self):
+        super().__init__("BADGE", deny_list=["badge"])
+        self.seen = []
+
+    def analyze(self, text, entities, nlp_artifacts):
+        self.seen.append(briefing_of(nlp_artifacts).wary)
+
+
+def test_a_recognizer_is_wary_after_a_finding_in_the_conversation_or_the_text():
+    watcher = Watcher()
+    detector = Detector([RuleRecognizer(), watcher], AllowList([]), remembered=8)
+    detector.detect("안녕")
+    detector.detect("안녕", wary=True)
+    detector.detect("안녕 010-2345-6789")
+    assert watcher.seen == [False, True, True]
