@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from audit_log.events import AuditEvent, AuditRecord
+from audit_log.links import IndexEntry, index_entries
 from hub_core.caller import Attribution
 from hub_core.masked import read_back
 from hub_core.stores.database import Serial, metadata
@@ -38,15 +39,6 @@ records = sa.Table(
     sa.Index("ix_audit_records_action", "action", "seq", "principal", "tool", "decision", "at"),
     sa.Index("ix_audit_records_tool", "tool", "seq", "principal", "action", "decision"),
     sa.Index("ix_audit_records_decision", "decision", "seq", "principal", "action", "tool", "at"),
-)
-
-subjects = sa.Table(
-    "audit_subjects",
-    metadata,
-    sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("subject", sa.String(32), primary_key=True),
-    sa.Index(None, "subject", "seq"),
-    sqlite_with_rowid=False,
 )
 
 clock_readings = sa.Table(
@@ -120,7 +112,7 @@ class Draft:
     """A record that has no place in the chain yet."""
 
     columns: JsonObject
-    subjects: frozenset[str]
+    indexed: frozenset[IndexEntry]
 
     @classmethod
     def of(cls, who: Attribution, event: AuditEvent, chain: Chain, at: int) -> "Draft":
@@ -138,7 +130,7 @@ class Draft:
             "text_digest": text and chain.digest_of(text),
             "text": text,
         }
-        return cls(columns, frozenset(event.subjects or ()))
+        return cls(columns, index_entries(detail))
 
 
 def record_of(row: Mapping[Any, Any], chain: Chain) -> AuditRecord:

@@ -11,7 +11,7 @@ from hub_core.masked import Masked, MaskedJson, MaskedModel, masked
 from hub_core.wire import JsonObject
 
 FOR_A_CHECK = "check"
-"""The code of a release that only let a pod check a call, and so went no further than the pod."""
+"""The code of a release that only let a pod check and describe a call, which changes nothing."""
 CLOSED_BY_THE_HUB = masked("closedByTheHub")
 """The fact that marks a result which the hub wrote in place of a lost one."""
 
@@ -70,9 +70,15 @@ class AuditEvent(MaskedModel):
     code: str | None = None
     """How it ended: a status, or an error's code."""
     pod: str | None = None
+    interface_id: str | None = None
+    """The legacy interface that the tool's manifest names."""
     tokens: tuple[str, ...] | None = None
     subjects: tuple[str, ...] | None = None
     """Keyed references to the customers whose data this concerns."""
+    items: tuple[str, ...] | None = None
+    """The turn, call, tokens or record numbers through which a link may tie it to a customer."""
+    links: tuple[tuple[str, str], ...] | None = None
+    """Each is an item, and the customer whose it has just turned out to be."""
     model: str | None = None
     provider: str | None = None
     generation_id: str | None = None
@@ -91,6 +97,8 @@ class AuditEvent(MaskedModel):
 class AuditRecord(AuditEvent, Attribution):
     seq: int
     at: datetime
+    linked_subjects: tuple[str, ...] | None = None
+    """Further customers, to whom other records have linked its items. The chain holds the links."""
     text_state: Literal["redacted", "purged"] | None = None
 
 

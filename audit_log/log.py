@@ -6,8 +6,9 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from audit_log.chain import ORIGIN, Chain, Draft, Link, newest_link, records, subjects
+from audit_log.chain import ORIGIN, Chain, Draft, Link, newest_link, records
 from audit_log.events import AuditEvent
+from audit_log.links import add_to_index
 from hub_core.caller import Attribution
 from hub_core.errors import UnavailableError
 from hub_core.logs import get_logger
@@ -18,7 +19,7 @@ from hub_core.wire import JsonObject
 log = get_logger("audit")
 
 _TAKE_TURNS = sa.select(sa.func.pg_advisory_xact_lock(0x41584155))
-_ADD_RECORDS, _ADD_SUBJECTS = sa.insert(records), sa.insert(subjects)
+_ADD_RECORDS = sa.insert(records)
 
 
 class Clock(Protocol):
@@ -121,10 +122,9 @@ class AuditLog:
             row["hash"] = self.chain.hash_of(row, link.hash)
             link = Link(row["seq"], row["hash"], row["at"])
             rows.append(row)
-            indexed += [{"seq": link.seq, "subject": subject} for subject in draft.subjects]
+            indexed += [(link.seq, entry) for entry in draft.indexed]
         db.execute(_ADD_RECORDS, rows)
-        if indexed:
-            db.execute(_ADD_SUBJECTS, indexed)
+        add_to_index(db, indexed)
         return link
 
 

@@ -20,10 +20,10 @@ from audit_log.chain import (
     moment_of,
     newest_link,
     records,
-    subjects,
 )
 from audit_log.clock import DAY_MS, PROBATION_MS, Reading, readings
 from audit_log.events import TRANSCRIPT_ACTIONS, Action, AuditEvent
+from audit_log.links import remove_from_index
 from audit_log.log import AuditLog
 from audit_log.search import HOUR_MS, NO_SEQ
 from hub_core.caller import Attribution
@@ -197,7 +197,7 @@ async def _remove(audit: AuditLog, what: str, cutoff: Cutoff, done: int, last: L
     def remove(db: sa.Connection) -> AuditEvent | None:
         in_batch = records.c.seq.between(done + 1, last.seq)
         if what == _RECORDS:
-            db.execute(sa.delete(subjects).where(subjects.c.seq.between(done + 1, last.seq)))
+            remove_from_index(db, done + 1, last.seq)
             removed = db.execute(sa.delete(records).where(in_batch)).rowcount
             return purge_event(what, cutoff, removed, last) if removed else None
         has_text = records.c.action.in_(TRANSCRIPT_ACTIONS) & records.c.text.is_not(None)

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from audit_log.chain import milliseconds, moment_of, records, subjects
+from audit_log.chain import milliseconds, moment_of, records
 from audit_log.events import CLOSED_BY_THE_HUB, FOR_A_CHECK, Action
+from audit_log.links import subjects
 from audit_log.search import AT, HOUR_MS, KST, NO_SEQ, Filter, Period, unreadable
 from hub_core.decision import Decision
 from hub_core.tokens import kind_of
@@ -139,7 +140,7 @@ def charts(db: sa.Connection, wanted: Filter, now: datetime) -> Charts:
     def counts(column: str, value: str) -> list[int]:
         if getattr(wanted, column) not in (None, value):
             return [0] * len(starts)
-        conditions = wanted.model_copy(update={column: value}).conditions(start, stop)
+        conditions = wanted.model_copy(update={column: value}).conditions(db, start, stop)
         # Counting runs of an index is several times quicker than grouping by time.
         query = sa.select(sa.func.count()).select_from(records).where(*conditions)
         query = query.where(AT.between(low, high))
@@ -206,7 +207,7 @@ _Tallies = defaultdict[tuple[str, str | None], _Tally]
 
 def summarise(db: sa.Connection, wanted: Filter) -> Summary:
     seqs = wanted.seqs(db)
-    conditions = list(wanted.conditions(seqs.start, seqs.stop))
+    conditions = list(wanted.conditions(db, seqs.start, seqs.stop))
     people, models, tools = (_Tallies(_Tally) for _ in range(3))
     columns = records.c["seq", "at", "principal", "action", "tool", "decision", "detail"]
     for row in db.execute(sa.select(*columns).where(*conditions)):

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Self
 import sqlalchemy as sa
 from pydantic import AfterValidator, StringConstraints, model_validator
 
-from audit_log.chain import Chain, milliseconds, record_of, records, subjects
+from audit_log.chain import Chain, milliseconds, record_of, records
 from audit_log.events import Action, AuditRecord
+from audit_log.links import linked_subjects, seqs_of
 from audit_log.log import AuditLog
 from hub_core.decision import Decision
 from hub_core.errors import ConflictError
@@ -78,30 +79,30 @@ class Filter(Period):
     action: Action | None = None
     decision: Decision | None = None
 
-    def conditions(self, start: _Bound, stop: _Bound) -> Iterator[sa.ColumnElement[bool]]:
+    def conditions(
+        self, db: sa.Connection, start: _Bound, stop: _Bound
+    ) -> Iterator[sa.ColumnElement[bool]]:
         """For the records numbered from `start` and below `stop`, as `seqs` gives them."""
         yield from self.dated()
         for name in ("principal", "tool", "action", "decision"):
             if (wanted := getattr(self, name)) is not None:
                 yield records.c[name] == str(wanted)
         # Subqueries that list `seq` make the database start from these few records.
-        listed = [
-            sa.select(table.c.seq).where(
-                table.c[name].in_(spellings), table.c.seq >= start, table.c.seq < stop
-            )
-            for table, name, spellings in (
-                (records.alias(), "trace_id", self.trace_id and _in_either_case(self.trace_id)),
-                (subjects.alias(), "subject", self.subject and [self.subject]),
-            )
-            if spellings
-        ]
+        listed: list[sa.SelectBase] = []
+        if self.trace_id:
+            traced = records.alias()
+            is_traced = traced.c.trace_id.in_(_in_either_case(self.trace_id))
+            within = traced.c.seq >= start, traced.c.seq < stop
+            listed.append(sa.select(traced.c.seq).where(is_traced, *within))
+        if self.subject:
+            listed.append(seqs_of(db, self.subject, start, stop))
         yield from map(records.c.seq.in_, listed)
         if not listed:
             yield from (records.c.seq >= start, records.c.seq < stop)
 
     def count(self, db: sa.Connection, seqs: range) -> int:
         counting = sa.select(sa.func.count()).select_from(records)
-        return db.scalar(counting.where(*self.conditions(seqs.start, seqs.stop))) or 0
+        return db.scalar(counting.where(*self.conditions(db, seqs.start, seqs.stop))) or 0
 
 
 async def search(
@@ -122,10 +123,10 @@ async def search(
         order = records.c.seq.desc() if newest_first else records.c.seq.asc()
         # The numbers first, which an index alone can give. Asked for whole rows, PostgreSQL may
         # walk the table in the hope of an early match.
-        numbers = sa.select(records.c.seq).where(*wanted.conditions(start, stop))
+        numbers = sa.select(records.c.seq).where(*wanted.conditions(db, start, stop))
         found = db.scalars(numbers.order_by(order).limit(limit)).all()
         query = sa.select(records).where(records.c.seq.in_(found)).order_by(order)
-        return [_readable(row, audit.chain) for row in db.execute(query).mappings().all()]
+        return _linked(db, [_readable(row, audit.chain) for row in db.execute(query).mappings()])
 
     return await audit.database.read(read)
 
@@ -161,6 +162,18 @@ def unreadable(seq: int) -> ConflictError:
 def _in_either_case(trace_id: str) -> list[str]:
     """A caller's trace id is recorded as they wrote it."""
     return sorted({trace_id, trace_id.lower(), trace_id.upper()})
+
+
+def _linked(db: sa.Connection, found: list[AuditRecord]) -> list[AuditRecord]:
+    if not (seqs := [record.seq for record in found if record.items]):
+        return found
+    linked = linked_subjects(db, seqs)
+    return [
+        record.model_copy(update={"linked_subjects": tuple(sorted(further))})
+        if (further := linked[record.seq].difference(record.subjects or ()))
+        else record
+        for record in found
+    ]
 
 
 def _readable(row: Mapping[Any, Any], chain: Chain) -> AuditRecord:

@@ -2,17 +2,17 @@
 
 import json
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from audit_log.chain import Chain, Link, newest_link, records, subjects
+from audit_log.chain import Chain, Link, newest_link, records
 from audit_log.checkpoints import Checkpoints
 from audit_log.clock import TOLERANCE_MS
 from audit_log.events import TRANSCRIPT_ACTIONS, Action
+from audit_log.links import IndexEntry, index_entries, read_index
 from audit_log.log import Clock
 from audit_log.purges import Purged, purged_as_of
 from audit_log.redaction import redacted_digests
@@ -93,7 +93,7 @@ class _Walk:
         page = sa.select(records).order_by(records.c.seq).limit(_PAGE)
         following = page
         while rows := self._db.execute(following).mappings().all():
-            indexed = self._indexed_subjects(rows[0]["seq"], rows[-1]["seq"])
+            indexed = read_index(self._db, rows[0]["seq"], rows[-1]["seq"])
             for row in rows:
                 if fault := self._fault_of(row, indexed[row["seq"]]):
                     yield fault
@@ -105,7 +105,7 @@ class _Walk:
         if reached > self.previous.seq:
             yield self._missing("TAIL_CUT", reached, "the log's tail was cut off")
 
-    def _fault_of(self, row: Mapping[Any, Any], indexed: set[str]) -> Fault | None:
+    def _fault_of(self, row: Mapping[Any, Any], indexed: set[IndexEntry]) -> Fault | None:
         seq = row["seq"]
         if seq > self.previous.seq + 1:
             return self._missing("GAP", seq - 1, "the log has a gap")
@@ -115,7 +115,7 @@ class _Walk:
             return _fault(seq, "REPLACED", "is not the one that a checkpoint names")
         if not self._has_its_text(row):
             return _fault(seq, "TEXT_EDITED", "has had its text changed or removed")
-        if indexed != set(json.loads(row["detail"]).get("subjects", ())):
+        if indexed != index_entries(json.loads(row["detail"])):
             return _fault(seq, "INDEX_EDITED", "is no longer indexed under its own customers")
         if row["action"] == Action.AUDIT_PURGED and purged_as_of(row) > self._now + TOLERANCE_MS:
             what = "is a purge that was not due: by this machine's clock, its date has not come"
@@ -128,12 +128,6 @@ class _Walk:
             return bool(self._chain.digest_of(row["text"]) == expected)
         is_due = row["seq"] <= self._purged.transcripts.seq and row["action"] in TRANSCRIPT_ACTIONS
         return expected is None or is_due
-
-    def _indexed_subjects(self, first: int, last: int) -> defaultdict[int, set[str]]:
-        indexed = defaultdict(set)
-        for row in self._db.execute(sa.select(subjects).where(subjects.c.seq.between(first, last))):
-            indexed[row.seq].add(row.subject)
-        return indexed
 
     def _missing(self, code: str, last: int, cause: str) -> Fault:
         first = self.previous.seq + 1

@@ -8,8 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from audit_log.chain import Chain, Draft, milliseconds, records, subjects
+from audit_log.chain import Chain, Draft, milliseconds, records
 from audit_log.events import Action, AuditEvent
+from audit_log.links import add_to_index
 from audit_log.search import KST
 from hub_core.caller import Attribution
 from hub_core.masked import read_back
@@ -37,13 +38,13 @@ def build(database: Database, chain: Chain, total: int) -> None:
         for draft in batch:
             seq = draft.columns["seq"] = seq + 1
             previous = draft.columns["hash"] = chain.hash_of(draft.columns, previous)
-            indexed += [{"seq": seq, "subject": subject} for subject in draft.subjects]
+            indexed += [(seq, entry) for entry in draft.indexed]
         with database.engine.begin() as db:
             if db.dialect.name == "sqlite":
                 db.exec_driver_sql("PRAGMA cache_size=-500000")
                 db.exec_driver_sql("BEGIN")
             db.execute(sa.insert(records), [draft.columns for draft in batch])
-            db.execute(sa.insert(subjects), indexed)
+            add_to_index(db, indexed)
     if database.engine.dialect.name == "postgresql":
         # As autovacuum would have done during the year.
         with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:

@@ -68,6 +68,30 @@ open_writes = sa.Table(
     sa.Column("digest", sa.String(32), nullable=False),
 )
 
+conversation_customers = sa.Table(
+    "conversation_customers",
+    metadata,
+    sa.Column("conversation_id", sa.String(32), primary_key=True),
+    sa.Column("subject", sa.String(32), primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+    # Counts up with each change of customer. It is 0 for one who was never looked at.
+    sa.Column("visit", sa.Integer, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False, index=True),
+)
+
+conversation_owners = sa.Table(
+    "conversation_owners",
+    metadata,
+    sa.Column("conversation_id", sa.String(32), primary_key=True),
+    # A token, or the keyed reference to a record number.
+    sa.Column("key", sa.String(100), primary_key=True),
+    # Empty for a record number that a result gave without saying whose it is.
+    sa.Column("subject", sa.String(32), primary_key=True),
+    # False for a value that only free text in the customer's record, such as a memo, held.
+    sa.Column("is_declared", sa.Boolean, primary_key=True),
+    sa.Column("created_at", UtcTime, nullable=False, index=True),
+)
+
 recorded_rights = sa.Table(
     "recorded_rights",
     metadata,
