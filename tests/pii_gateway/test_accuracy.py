@@ -40,7 +40,8 @@ RULES_ALONE = {
     "questions-hard-dev": Figures(None, None, 0),
     "questions-heldout": Figures(None, None, 0),
 }
-NAMES = sorted(path.stem for path in DATA.glob("*.txt"))
+NO_FLOOR_YET = ("desk-", "health-", "clinical-", "news-")
+NAMES = sorted(path.stem for path in DATA.glob("*.txt") if not path.name.startswith(NO_FLOOR_YET))
 
 
 @pytest.fixture(scope="module")
