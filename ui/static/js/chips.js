@@ -1,14 +1,16 @@
 import { el } from "./dom.js";
 import { say } from "./i18n.js";
 
+const kindOf = (token) => token.slice(0, token.lastIndexOf("_"));
+
 export function kindName(token) {
-  return say(`kind.${token.slice(0, token.lastIndexOf("_"))}`);
+  return say(`kind.${kindOf(token)}`);
 }
 
 /** Draws the tokens in a text as chips, each with its display mask once that is known. */
 export class Chips {
   #masks = new Map();
-  #root;
+  #roots;
   #token;
   #onPick;
   #onPickExpired;
@@ -18,8 +20,13 @@ export class Chips {
   constructor(root, tokenPattern, { onPick, onPickExpired } = {}) {
     this.#onPick = onPick;
     this.#onPickExpired = onPickExpired;
-    this.#root = root;
+    this.#roots = [root];
     this.#token = new RegExp(`(${tokenPattern})`);
+  }
+
+  /** Keeps the chips in another element up to date too. */
+  alsoIn(root) {
+    this.#roots.push(root);
   }
 
   learn(masks) {
@@ -46,10 +53,15 @@ export class Chips {
     this.#redraw();
   }
 
-  draw(text) {
+  /** A chip that is `inert` is never a button, so it may stand inside another control. */
+  draw(text, { inert = false } = {}) {
     const nodes = document.createDocumentFragment();
-    text.split(this.#token).forEach((part, at) => nodes.append(at % 2 ? this.#chip(part) : part));
+    text.split(this.#token).forEach((part, at) => nodes.append(at % 2 ? this.#chip(part, inert) : part));
     return nodes;
+  }
+
+  kindsIn(text) {
+    return text.split(this.#token).filter((_, at) => at % 2).map(kindOf);
   }
 
   /** The text without an ending that the next delta may complete into a token. */
@@ -70,9 +82,9 @@ export class Chips {
     return this.#isErased ? "erased" : "expired";
   }
 
-  #chip(token) {
+  #chip(token, inert) {
     const state = this.#stateOf(token);
-    const onClick = { known: this.#onPick, expired: this.#onPickExpired }[state];
+    const onClick = !inert && { known: this.#onPick, expired: this.#onPickExpired }[state];
     const chip = el(
       onClick ? "button" : "span",
       "chip",
@@ -82,6 +94,7 @@ export class Chips {
     );
     Object.assign(chip.dataset, { token, state });
     chip.toggleAttribute("data-known", state === "known");
+    chip.toggleAttribute("data-inert", inert);
     if (onClick) {
       chip.type = "button";
       chip.ariaHasPopup = state === "known" ? "dialog" : null;
@@ -92,9 +105,9 @@ export class Chips {
 
   // Only those that have changed, so that the others keep the focus.
   #redraw() {
-    for (const chip of this.#root.querySelectorAll(".chip[data-token]")) {
+    for (const chip of this.#roots.flatMap((root) => [...root.querySelectorAll(".chip[data-token]")])) {
       const { token, state } = chip.dataset;
-      if (state !== this.#stateOf(token)) chip.replaceWith(this.#chip(token));
+      if (state !== this.#stateOf(token)) chip.replaceWith(this.#chip(token, "inert" in chip.dataset));
     }
   }
 }
