@@ -8,16 +8,19 @@ from hashlib import blake2b
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 
 from hub_core.tokens import TokenGrammar
-from pii_gateway.detection.briefing import Briefing
+from pii_gateway.detection.briefing import GUESSED, JOINED, UNLABELLED, Briefing
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import this_year
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters
 from pii_gateway.detection.operator_rules import AllowList, PluggedRecognizer
-from pii_gateway.detection.rules.recognizer import GUESSED, JOINED, UNLABELLED
+from pii_gateway.detection.rules.recognizer import RuleRecognizer
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Claims, Span
 from pii_gateway.detection.spelled import spelled_digits
+from pii_gateway.detection.structure.layout import Layout
+from pii_gateway.detection.structure.rereading import reread
+from pii_gateway.detection.structure.spreading import spread
 from pii_gateway.detection.values import canonical
 
 _LONGEST = 200
@@ -73,6 +76,7 @@ class Detector:
         self._allow_list = allow_list
         self._recognizers = tuple(recognizers)
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
+        self._kinds = frozenset(kinds)
         self.grammar = TokenGrammar(kinds - {SECRET})
 
     def detect(self, text: str, cue: str = "", *, wary: bool = False) -> list[Span]:
@@ -101,7 +105,15 @@ class Detector:
 
     def _find(self, text: str, cue: str, wary: bool) -> list[Span]:
         folded = _with_spelled_digits(fold_characters(blank_tokens(text, self.grammar)))
-        if not (results := list(self._results(folded.text, Briefing(cue, wary=wary)))):
+        layout = Layout(folded.text)
+        results = list(self._results(folded.text, Briefing(cue, wary=wary, layout=layout)))
+        if results or layout.columns:
+            results = [
+                one
+                for one in spread(folded.text, layout, results)
+                if one.entity_type in self._kinds
+            ]
+        if not results:
             return []
         claims = Claims(len(folded.text))
         for blank in scan(_BLANKS, folded.text):
@@ -116,6 +128,8 @@ class Detector:
     def _results(self, text: str, briefing: Briefing) -> Iterator[RecognizerResult]:
         for recognizer in self._recognizers:
             results = recognizer.analyze(text, recognizer.supported_entities, briefing) or []
+            if not isinstance(recognizer, RuleRecognizer | PluggedRecognizer):
+                results = reread(recognizer, text, briefing, results)
             briefing.wary |= bool(results)
             yield from sorted(
                 results, key=lambda result: (-result.score, result.start - result.end)

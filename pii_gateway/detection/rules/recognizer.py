@@ -4,6 +4,7 @@ from presidio_analyzer import EntityRecognizer, RecognizerResult
 from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
+from pii_gateway.detection.briefing import GUESSED, JOINED, LANGUAGE, UNLABELLED
 from pii_gateway.detection.context import Context, Hit
 from pii_gateway.detection.labels import Label
 from pii_gateway.detection.rules.birthdates import find_birthdates, find_partial_birthdates
@@ -24,10 +25,7 @@ from pii_gateway.detection.rules.secret_answers import find_secret_answers, find
 from pii_gateway.detection.rules.secrets import find_bare_passwords, find_secrets
 from pii_gateway.detection.spans import SECRET, Claims
 
-LANGUAGE = "ko"
-GUESSED = "guessed"
-JOINED = "joined"
-UNLABELLED = "unlabelled"
+__all__ = ["JOINED", "LANGUAGE", "RuleRecognizer"]
 
 _OWN_LABELS: dict[str, set[Label]] = {
     Kind.RRN: {Label.RRN, Label.ID_CARD},

@@ -1,0 +1,1 @@
+"""Reads how a text is laid out, before any recognizer looks at it."""
