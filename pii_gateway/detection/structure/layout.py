@@ -74,5 +74,7 @@ def _holds_a_word(name: str) -> bool:
 def _without_title(text: str, start: int, end: int) -> Range:
     """`피정훈 설계사` and `고객 김서연` without the word that is no name."""
     words = [word.span() for word in re.finditer(r"[^\s()/]+", text[start:end])]
-    kept = [(start + a, start + b) for a, b in words if not _holds_a_word(text[start + a : start + b])]
+    kept = [
+        (start + a, start + b) for a, b in words if not _holds_a_word(text[start + a : start + b])
+    ]
     return (kept[0][0], kept[-1][1]) if kept else (start, start)

@@ -98,7 +98,7 @@ def _is_form(text: str, first: Row, second: Row) -> bool:
 
 
 def _rows(text: str, lines: list[Range], at: int, mark: str, width: int) -> tuple[list[Row], int]:
-    rows, after = [], at
+    rows, after = list[Row](), at
     # A row or two that do not fit, such as a note or a subtotal, do not end the table.
     while at < len(lines) and at - after <= 2 * bool(rows):
         row = _split(text, lines[at], mark)
