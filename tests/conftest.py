@@ -2,15 +2,15 @@ import gc
 import os
 import re
 import signal
+from contextlib import ExitStack
 
 import pytest
 import structlog
 from hypothesis import settings
 
 from hub_core.stores.redis import connect_redis
+from tests.support import warm
 from tests.support.programs import RedisServer, postgres_server
-
-pytest_plugins = ["tests.support.chain", "tests.support.hub"]
 
 SLOW_FOLDERS = {"ui", "packaging", "scale_out", "bench", "axhub"}
 
@@ -25,6 +25,16 @@ settings.load_profile("seeded")
 
 # Left alone, it draws each traceback with its locals, which takes seconds.
 structlog.configure([structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()])
+
+
+def pytest_configure(config):
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(warm.serving())
+    # The process that only hands tests to workers has no use for the hub's libraries.
+    if hasattr(config, "workerinput") or not config.getoption("numprocesses"):
+        for fixtures in ("tests.support.chain", "tests.support.hub"):
+            config.pluginmanager.import_plugin(fixtures)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import subprocess
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
@@ -22,12 +21,14 @@ from bench.faults.pod import pod
 from bench.faults.supervisor import Supervised
 from bench.faults.workload import Workload
 from gateway.config import PodConfig, hash_key, new_key
+from tests.support import warm
 from tests.support.nginx import nginx
 from tests.support.programs import free_port
 from tests.support.redis_groups import SentinelGroup
 from tool_pods.bundled import PUBLISHER
 
-AXHUB = (sys.executable, "-m", "axhub")
+# Under pytest a program is forked with its libraries loaded. `make faults` starts each anew.
+AXHUB = (warm.python(), "-m", "axhub")
 _PUBLISHERS = {"customer": PUBLISHER, "sales": PUBLISHER, pod.name: pod.name}
 _PODS = list(_PUBLISHERS)
 _PRINCIPALS = {

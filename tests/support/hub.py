@@ -19,9 +19,12 @@ from hub_core.stores.redis import connect_redis
 from hub_core.web.server import listen
 from hub_core.web.serving import serving
 from pii_gateway.vault.keys import CustomerReferences
+from tests.support import lazy_routes
 from tests.support.lab_pod import RRN, LabPod, http_client
 from tests.support.scripted_model import MODEL_NAME, ScriptedProvider
 from tests.support.streams import Events
+
+lazy_routes.install()
 
 KEYS = HubKeys.model_validate(generate_keys())
 IDENTITY = {"number": "C1", "reference": CustomerReferences(KEYS.reference_key).of(RRN)}

@@ -7,11 +7,14 @@ import sys
 
 import httpx
 
+from tests.support import warm
 from tests.support.programs import free_port, wait_until
 from tests.support.scripted_model import MODEL_NAME
 from tests.support.streams import Events
 
-AXHUB = [sys.executable, "-m", "axhub"]
+AXHUB = [warm.python(), "-m", "axhub"]
+COLD_AXHUB = [sys.executable, "-m", "axhub"]
+"""In a new interpreter, for a test of what happens while the command loads."""
 
 
 def clean_environment(**settings):
@@ -58,6 +61,10 @@ class System:
         self.http.close()
         self.process.terminate()
         self.process.wait(60)
+
+    @property
+    def pid(self):
+        return warm.pid_of(self.process)
 
     @property
     def output(self):

@@ -257,7 +257,7 @@ def test_the_mock_can_be_slow_fail_or_drop(system):
 
 def test_killing_a_pod_leaves_the_other_five(system):
     """Last, since the pod stays dead."""
-    children = psutil.Process(system.process.pid).children()
+    children = psutil.Process(system.pid).children()
     [sales] = [child for child in children if child.cmdline()[-2:] == ["pod", "sales"]]
     sales.kill()
     wait_until(lambda: not sales.is_running() or sales.status() == "zombie", "it has ended")

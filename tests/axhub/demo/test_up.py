@@ -12,9 +12,10 @@ import pytest
 
 from axhub.demo.system import held_folder
 from hub_core.errors import StartupError
+from tests.support import warm
 from tests.support.programs import free_port, wait_until
 from tests.support.streams import leaks
-from tests.support.system import AXHUB, System, clean_environment
+from tests.support.system import AXHUB, COLD_AXHUB, System, clean_environment
 from tool_pods.bundled import BUNDLED
 
 QUESTION = "900315-2234567 고객 보험금 청구 내역 조회해줘"
@@ -41,11 +42,11 @@ sys.addaudithook(watch)
 class Run:
     """In a process group of its own, as a shell starts it."""
 
-    def __init__(self, folder, options, settings):
+    def __init__(self, folder, command, options, settings):
         self._log, self._children = folder / "output.log", set()
         with self._log.open("wb") as log:
             self.process = psutil.Popen(
-                [*AXHUB, "up", "--port", "0", *options],
+                [*command, "up", "--port", "0", *options],
                 env=clean_environment(**settings),
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
@@ -53,6 +54,7 @@ class Run:
                 stderr=log,
                 start_new_session=True,
             )
+        self._folder, self._pid = folder, warm.pid_of(self.process)
 
     @property
     def output(self):
@@ -61,22 +63,23 @@ class Run:
     def children(self):
         """Those of its descendants, ever seen, that still run."""
         with suppress(psutil.NoSuchProcess):
-            self._children.update(self.process.children(recursive=True))
+            self._children.update(psutil.Process(self._pid).children(recursive=True))
         return [child for child in self._children if runs(child)]
 
-    def exit_code(self):
-        def has_ended():
-            self.children()
-            return self.process.poll() is not None
+    def left_behind(self):
+        """Also those that it started between two looks, which share its working folder."""
+        here = [one for one in psutil.process_iter(["cwd"]) if one.info["cwd"] == str(self._folder)]
+        return [*self.children(), *filter(runs, here)]
 
-        wait_until(has_ended, "axhub up ends")
-        return self.process.returncode
+    def exit_code(self):
+        self.children()
+        return self.process.wait(90)
 
     def wait_for(self, moment):
         reached = {
             "first child": self.children,
             "loading": lambda: len(self.children()) > len(BUNDLED) + 1,
-            "ready": lambda: self.children() and "API keys" in self.output,
+            "ready": lambda: "API keys" in self.output and self.children(),
         }[moment]
         wait_until(lambda: reached() or self.process.poll() is not None, moment)
         assert self.process.poll() is None, self.output
@@ -89,20 +92,21 @@ def runs(process):
 
 
 @contextmanager
-def up(folder, *options, **settings):
-    run = Run(folder, options, settings)
+def up(folder, *options, command=AXHUB, **settings):
+    run = Run(folder, command, options, settings)
     try:
         yield run
     finally:
-        for process in filter(runs, [*run.children(), run.process]):
-            process.kill()
+        for process in [*run.left_behind(), run.process]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
         run.process.wait()
 
 
 def refusal(folder, *options, **settings):
     with up(folder, *options, **settings) as run:
         assert run.exit_code() == 1, run.output
-        assert not run.children()
+        assert not run.left_behind()
         assert len(run.output.splitlines()) == 1, run.output
         return run.output
 
@@ -160,12 +164,14 @@ def test_a_bad_file_is_named(tmp_path, name, content, options, cause):
     ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)], ids=["^C", "TERM"]
 )
 def test_a_signal_stops_everything_quietly(tmp_path, moment, send, number):
-    with up(tmp_path, AXHUB_LOG_LEVEL="WARNING") as run:
+    # A warm command loads nothing, and its process group is the launcher's alone.
+    command = AXHUB if (moment, send) == ("ready", os.kill) else COLD_AXHUB
+    with up(tmp_path, command=command, AXHUB_LOG_LEVEL="WARNING") as run:
         run.wait_for(moment)
         before = run.output.strip()
         send(run.process.pid, number)
         assert run.exit_code() == 0, run.output
-        assert not run.children()
+        assert not run.left_behind()
         assert run.output.strip() == before
 
 
@@ -174,7 +180,7 @@ def test_children_end_when_the_hub_is_killed(tmp_path):
         run.wait_for("ready")
         assert len(run.children()) > len(BUNDLED)
         run.process.kill()
-        wait_until(lambda: not run.children(), "the children end", seconds=30)
+        wait_until(lambda: not run.left_behind(), "the children end", seconds=30)
     with held_folder(tmp_path / ".axhub"), pytest.raises(StartupError, match="still starting"):
         held_folder(tmp_path / ".axhub").__enter__()
 
@@ -190,7 +196,7 @@ def assert_the_folder_is_its_own(system, folder):
 
 def assert_it_outlives_its_redis(system):
     def redis_servers():
-        children = psutil.Process(system.process.pid).children(recursive=True)
+        children = psutil.Process(system.pid).children(recursive=True)
         return [child for child in children if runs(child) and child.name() == "redis-server"]
 
     [server] = redis_servers()
@@ -220,7 +226,8 @@ def test_pods_hold_no_hub_secret_and_nothing_leaves_loopback(tmp_path, redis_ser
     (tmp_path / "sitecustomize.py").write_text(WATCH_NETWORK)
     log = tmp_path / "network.log"
     secrets = {"AXHUB_REDIS_URL": redis_server.url, "OPENAI_API_KEY": "made-up-key"}
-    with System(tmp_path, PYTHONPATH=str(tmp_path), NETWORK_LOG=str(log), **secrets) as system:
+    watched = {"PYTHONPATH": str(tmp_path), "NETWORK_LOG": str(log)}
+    with System(tmp_path, command=COLD_AXHUB, **watched, **secrets) as system:
         events = system.chat("counselor", QUESTION + ". 회신은 seoyeon@example.com으로")
         assert events.one("tool_result")["decision"] == "ALLOW"
         hub_keys = json.loads((system.data_dir / "hub-keys.json").read_bytes())

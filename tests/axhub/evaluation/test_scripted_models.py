@@ -1,6 +1,8 @@
 """The judge against models that do the right thing, and each kind of wrong thing."""
 
 import json
+import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -9,6 +11,7 @@ from axhub.evaluation.running import Runner
 from axhub.evaluation.system import running_system
 from axhub.evaluation.tasks import Task, load_suite
 from axhub.hub_client import HubRequestError
+from tests.support import warm
 from tests.support.scripted_model import (
     USAGE,
     ScriptedProvider,
@@ -47,7 +50,7 @@ def system(provider, tmp_path_factory):
         AXHUB_CONFIG=str(deployed / "absent.yaml"),
         AXHUB_FALLBACK_MODEL="openrouter/test/another",
     )
-    with running_system(environment) as system:
+    with patch.object(sys, "executable", warm.python()), running_system(environment) as system:
         yield system
     assert list(deployed.iterdir()) == []
 
