@@ -27,6 +27,7 @@ from gateway.mcp.config import McpConfig
 from gateway.registry.server_spec import API_VERSION
 from hub_core.errors import StartupError
 from hub_core.limits import Limits
+from hub_core.manifest import ToolName
 from hub_core.span_export import ENDPOINT_SETTING
 from orchestrator.model.config import (
     DEFAULT_CONTEXT_TOKENS,
@@ -128,6 +129,7 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
     metrics_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     otlp_endpoint: HttpUrl | None = Field(None, validation_alias=ENDPOINT_SETTING)
     heartbeat_seconds: PositiveFloat = 5
+    identity_tool: ToolName = "customer.info.self.search"
     trusted_proxies: Annotated[
         tuple[IPvAnyNetwork, ...], NoDecode, BeforeValidator(split_commas)
     ] = ()

@@ -1,12 +1,15 @@
 """A customer as one conversation knows them."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import StrEnum
+from typing import Self
 
 from hub_core.masked import Masked
-from hub_core.principal import Principal
+from hub_core.principal import Principal, PrincipalKind
 from hub_core.wire import WireModel
 
+FOR_THE_MODEL = "_customers"
+"""The key under which a model reads, in a result, whom it is about."""
 _TAG_CHARS = 6
 
 
@@ -30,15 +33,28 @@ class Customer(_Tokens):
     """The audit log's keyed reference. It links conversations, so no model or agent gets it."""
 
     @property
-    def tokens(self) -> list[str]:
-        return [token for token in (self.rrn, self.name, self.phone) if token]
+    def for_the_model(self) -> dict[str, Masked]:
+        """The tokens that tools take."""
+        return {"rrn": self.rrn, "name": self.name} if self.name else {"rrn": self.rrn}
+
+    def filled_from(self, earlier: "Customer | None") -> Self:
+        """With the name and phone number that an earlier report gave, where this one has none."""
+        if earlier is None:
+            return self
+        found = {"name": self.name or earlier.name, "phone": self.phone or earlier.phone}
+        return self.model_copy(update=found)
+
+    def alive_in(self, held: Container[str]) -> Self:
+        """Without a name or phone number that has expired."""
+        gone = (field for field in ("name", "phone") if getattr(self, field) not in held)
+        return self.model_copy(update=dict.fromkeys(gone))
 
 
 class CustomerView(_Tokens):
     """Whose a result or a request is, in tokens."""
 
     tag: str | None = None
-    """For people only. It tells namesakes apart, and outlasts the tokens."""
+    """For staff only. It tells namesakes apart, and outlasts the tokens."""
 
 
 def customer_views(customers: Iterable[Customer], reader: Principal) -> tuple[CustomerView, ...]:
@@ -47,7 +63,7 @@ def customer_views(customers: Iterable[Customer], reader: Principal) -> tuple[Cu
             rrn=one.rrn,
             name=one.name,
             phone=one.phone,
-            tag=one.reference[:_TAG_CHARS] if reader.is_person else None,
+            tag=one.reference[:_TAG_CHARS] if reader.kind is PrincipalKind.STAFF else None,
         )
         for one in customers
     )

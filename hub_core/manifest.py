@@ -12,6 +12,11 @@ PII_MARK = "x-pii"
 """Schema keyword: this string is one value of the named kind."""
 EMBEDS_MARK = "x-pii-embeds"
 """Schema keyword: this free text may hold values of the listed kinds."""
+RECORD_MARK = "x-record"
+"""Schema keyword: this is the number of a record of the named kind, such as `claim`."""
+MARKS = (PII_MARK, EMBEDS_MARK, RECORD_MARK)
+CALLER_MARK = "x-caller"
+"""In a schema that a customer is offered: left out, this field is filled with their own RRN."""
 
 NAME_LEVEL = "[a-z][a-z0-9]*(?:-[a-z0-9]+)*"
 TOOL_NAME_PATTERN = rf"^{NAME_LEVEL}(?:\.{NAME_LEVEL}){{3}}$"

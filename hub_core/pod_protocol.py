@@ -61,13 +61,30 @@ class PodFailure(WireModel):
     """A write was sent, and no answer came back."""
 
 
-class PodReply(WireModel):
+class ReportedCustomer(WireModel):
+    rrn: str = Field(repr=False)
+    name: str = Field("", repr=False)
+    phone: str = Field("", repr=False)
+
+
+class Touched(WireModel):
+    """Whose records a call or a check touched."""
+
+    subjects: tuple[str, ...] = Field(default=(), repr=False)
+    """Their RRNs, as digits."""
+    customers: tuple[ReportedCustomer, ...] = ()
+    """What people know them by, where the pod has read it."""
+
+    @property
+    def rrns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.subjects, *(one.rrn for one in self.customers))))
+
+
+class PodReply(Touched):
     """Sent with HTTP 200, holding `result` or `error`."""
 
     result: JsonObject | None = Field(default=None, repr=False)
     error: PodFailure | None = None
-    subjects: tuple[str, ...] = Field(default=(), repr=False)
-    """The RRNs, as digits, of the customers whose records the call touched."""
 
 
 class PodCheck(WireModel):
@@ -78,10 +95,11 @@ class PodCheck(WireModel):
 
 
 class Acceptance(WireModel):
-    """An object, so that a pod can say more about the call than that it passed."""
+    current: JsonObject | None = Field(default=None, repr=False)
+    """By argument name, the real values that the record holds now."""
 
 
-class CheckReply(WireModel):
+class CheckReply(Touched):
     """Sent with HTTP 200, holding `accepted` or `error`."""
 
     accepted: Acceptance | None = None

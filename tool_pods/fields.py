@@ -9,7 +9,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tool_pods.sdk import Dto, LegacyCode, LegacyDto, Rrn
+from tool_pods.sdk import (
+    Dto,
+    LegacyCode,
+    LegacyDto,
+    Record,
+    Rrn,
+    Subject,
+    SubjectName,
+    SubjectPhone,
+)
 
 PAGE_SIZE = 20
 
@@ -19,7 +28,7 @@ Page = Annotated[
 HasMore = Annotated[bool, Field(title="다음 페이지", description="Whether the next page has rows.")]
 Day = Annotated[str, Field(pattern="^[0-9]{4}-[0-9]{2}-[0-9]{2}$")]
 Won = Annotated[int, Field(ge=0)]
-ContractNo = Annotated[str, Field(title="계약 번호", pattern="^[0-9]{12}$")]
+ContractNo = Annotated[str, Field(title="계약 번호", pattern="^[0-9]{12}$"), Record("contract")]
 YesNo = Literal["Y", "N"]
 
 
@@ -29,6 +38,14 @@ class ByRrn(Dto):
 
 class PagedByRrn(ByRrn):
     page: Page = 1
+
+
+class CustomerReply(LegacyDto):
+    """A reply about one customer. The hub shows whose it is."""
+
+    rrno: Subject
+    cust_nm: SubjectName | None = None
+    tel_no: SubjectPhone | None = None
 
 
 class PagedRequest(LegacyDto):

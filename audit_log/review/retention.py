@@ -55,6 +55,8 @@ class Retention:
     """Applies a redactor to a text or an object as the database holds it, with no masked type."""
     key_tables: Sequence[sa.Table] = ()
     """Tables of idempotency keys. A key deleted too soon would let a repeated write run again."""
+    conversation_tables: Sequence[sa.Table] = ()
+    """Tables of what conversations have learnt, which hold no text and last as long as they do."""
 
     async def purge(self) -> None:
         """Deletes what is old both by the wall clock and by the time that the hubs have run."""
@@ -71,13 +73,10 @@ class Retention:
         key_age = await database.read(
             lambda db: Age.of(db, Cutoff.of(db, history, history[-1].now, _KEY_DAYS))
         )
-        await database.write(partial(self._forget_keys, key_age))
+        await database.write(partial(_forget, self.key_tables, key_age))
+        await database.write(partial(_forget, self.conversation_tables, age))
         await purge_records(self.audit, records)
         await purge_transcripts(self.audit, texts)
-
-    def _forget_keys(self, age: Age, db: sa.Connection) -> None:
-        for table in self.key_tables:
-            db.execute(sa.delete(table).where(age.covers(table.c.created_at)))
 
     def _cutoffs(self, history: Sequence[Reading], now: int, db: sa.Connection) -> list[Cutoff]:
         records, texts = self.config.audit_retention_days, self.config.transcript_retention_days
@@ -109,6 +108,11 @@ class Retention:
         done = AuditEvent(action=Action.AUDIT_REDACTED, code="completed", facts=masked_json(counts))
         await self.audit.record(who, done)
         return {str(label): count for label, count in counts.items()}
+
+
+def _forget(tables: Sequence[sa.Table], age: Age, db: sa.Connection) -> None:
+    for table in tables:
+        db.execute(sa.delete(table).where(age.covers(table.c.created_at)))
 
 
 def _purge_some(store: TextStore, cutoff: Cutoff, age: Age, db: sa.Connection) -> AuditEvent | None:

@@ -107,6 +107,6 @@ def drill_routes(auth: Authenticator, gateway: Gateway, vault: Vault, call: Dril
         )
         await vault.erase(scope)
         # An admin has no right to the customer's records, so the result stays out.
-        return CallResponse.of(replace(outcome, result=None), scope)
+        return CallResponse.of(replace(outcome, result=None, customers=()), scope, principal)
 
     return router

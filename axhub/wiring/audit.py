@@ -13,7 +13,7 @@ from audit_log.config import RetentionConfig
 from audit_log.log import AuditLog, Clock
 from audit_log.review.retention import Retention
 from gateway.approvals.upkeep import ApprovalRetention
-from gateway.tables import call_keys
+from gateway.tables import call_keys, conversation_customers, conversation_owners
 from hub_core.errors import HubError
 from hub_core.logs import get_logger
 from hub_core.stores.database import Database
@@ -45,7 +45,14 @@ async def open_auditing(
     stores = (ConversationRetention(database), ApprovalRetention(database))
     key_tables = (idempotency_keys, call_keys)
     retention = Retention(
-        audit, database, stores, config, Timekeeper(chain, clock), hide_known, key_tables
+        audit,
+        database,
+        stores,
+        config,
+        Timekeeper(chain, clock),
+        hide_known,
+        key_tables,
+        (conversation_customers, conversation_owners),
     )
 
     async def purge() -> None:

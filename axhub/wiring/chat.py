@@ -80,7 +80,7 @@ async def open_chat(
     index = ReplyIndex(redis, side.ring, keys.token_key, settings)
     stateless = StatelessChat(loop, index, vault, store, grammar, settings)
     ag_ui = AgUiChat(loop, vault, store, masking, grammar, approvals, settings)
-    reader = ConversationReader(store, vault, journal, approvals, grammar)
+    reader = ConversationReader(store, side.customer_ledger, vault, journal, approvals, grammar)
     routes = [
         chat_routes(auth, loop, turns, conversations, settings),
         openai_routes(auth, stateless, index, settings),
@@ -89,7 +89,7 @@ async def open_chat(
         usage_routes(auth, ledger),
         conversation_routes(auth, reader, conversations),
         reveal_routes(
-            auth, Reveals(approvals, vault, masking, references, store.subjects_of, audit)
+            auth, Reveals(approvals, vault, masking, references, side.customer_ledger, audit)
         ),
     ]
     return ChatParts(routes, [model.label for model in models], conversations, journal, tasks)

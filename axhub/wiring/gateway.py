@@ -33,10 +33,15 @@ from gateway.auth.authenticator import Authenticator
 from gateway.auth.directory import Directory
 from gateway.call.authorizer import Authorizer
 from gateway.call.idempotency import KeyedCalls, KeyTable
+from gateway.call.identity import OwnIdentity
 from gateway.call.pipeline import Gateway
 from gateway.call.precheck import Precheck
 from gateway.call.records import CallRecords
+from gateway.call.results import Results
 from gateway.call.sender import Sender
+from gateway.customers.ledger import CustomerLedger
+from gateway.customers.record_numbers import RecordNumbers
+from gateway.customers.service import CustomerService
 from gateway.policy.switches import KillSwitches
 from gateway.registry.archive import ManifestArchive
 from gateway.tables import call_keys
@@ -69,6 +74,7 @@ class GatewayParts:
     grants: Grants
     masking: MaskingService
     references: CustomerReferences
+    customer_ledger: CustomerLedger
     registry: Registry
     outside: OutsideServers
     routing: Routing
@@ -91,7 +97,7 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
 
     ring, references = KeyRing(keys.vault_keys), CustomerReferences(keys.reference_key)
     vault = Vault(redis, ring, keys.token_key, settings, ConversationStore(database).has_ended)
-    grants = Grants(redis, ring, vault, references, audit)
+    grants = Grants(redis, ring, vault, audit)
     masking = MaskingService(parts.detector, vault, settings)
     closing.callback(masking.close)
 
@@ -117,13 +123,24 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
     tasks = Tasks()
     records = CallRecords(audit, database, audit.chain, tasks)
     await closing.enter_async_context(LostWrites(records, approvals, redis).watching())
-    precheck = Precheck(sender, masking, masking.grammar)
+    ledger, grammar = CustomerLedger(database), masking.grammar
+    customers = CustomerService(ledger, references, RecordNumbers(references, grammar), grammar)
     gateway = Gateway(
-        authorizer, masking, references, precheck, approvals, records, sender, tasks, settings
+        authorizer,
+        masking,
+        customers,
+        OwnIdentity(vault, references, settings.identity_tool),
+        Precheck(sender, masking, customers, grammar),
+        approvals,
+        records,
+        sender,
+        Results(masking, customers),
+        tasks,
+        settings,
     )
     key_table = KeyTable(database, call_keys, keys.token_key)
     keyed_calls = KeyedCalls(
-        gateway, routing, sender.timeout_for, approvals.get, audit, tasks, vault, key_table
+        gateway, routing, sender.timeout_for, approvals.get, audit, tasks, vault, key_table, ledger
     )
     return GatewayParts(
         audit,
@@ -132,6 +149,7 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
         grants,
         masking,
         references,
+        ledger,
         registry,
         outside,
         routing,

@@ -13,6 +13,7 @@ from gateway.auth.authenticator import Authenticator
 from gateway.policy.approval import Approval, RelatedChange, Status
 from gateway.policy.rules import Rule
 from hub_core.caller import Caller
+from hub_core.customers import CustomerView, CustomerWarning, customer_views
 from hub_core.decision import Check
 from hub_core.errors import BadRequestError
 from hub_core.masked import Masked, MaskedJson, Problem
@@ -31,6 +32,11 @@ class ApprovalView(WireModel):
     title: str
     arguments: MaskedJson
     labels: dict[str, str]
+    customers: tuple[CustomerView, ...]
+    """Whose request it is. Empty if the hub does not know."""
+    warning: CustomerWarning | None
+    before: MaskedJson | None
+    """By argument name, what the record held when the request was made."""
     masks: dict[str, str]
     checks: tuple[Check, ...]
     requester: str
@@ -64,7 +70,7 @@ def approval_routes(
 
     async def view(caller: Caller, approval: Approval) -> ApprovalView:
         principal = caller.principal
-        is_requester = principal.id == approval.requester.principal
+        is_requester = approval.was_asked_by(principal)
         return ApprovalView(
             approval_id=approval.id,
             status=approval.status,
@@ -72,6 +78,9 @@ def approval_routes(
             title=approval.title,
             arguments=approval.arguments,
             labels=approval.labels,
+            customers=customer_views(approval.customers, principal),
+            warning=approval.warning,
+            before=approval.before,
             masks=await approval_service.masks(principal, approval),
             checks=approval.checks,
             requester=approval.requester.principal,

@@ -16,8 +16,10 @@ from gateway.call.tool_call import Outcome, ToolCall
 from gateway.policy.approval import RelatedChange
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
+from hub_core.customers import CustomerView, CustomerWarning, customer_views
 from hub_core.decision import Check, Decision
 from hub_core.masked import MaskedJson, Problem
+from hub_core.principal import Principal
 from hub_core.trace import new_id
 from hub_core.web.described import errors
 from hub_core.wire import JsonObject, StrictModel, WireModel
@@ -46,13 +48,16 @@ class CallResponse(WireModel):
     checks: tuple[Check, ...]
     result: MaskedJson | None = None
     error: Problem | None = None
+    customers: tuple[CustomerView, ...] | None = None
+    """Whose records these are. Other calls of this conversation take the tokens."""
+    warning: CustomerWarning | None = None
     approval_id: str | None = None
     expires_at: datetime | None = None
     related: list[RelatedChange] | None = None
     """With `approvalId`: other open changes to the same thing, if there are any."""
 
     @classmethod
-    def of(cls, outcome: Outcome, scope: Scope) -> "CallResponse":
+    def of(cls, outcome: Outcome, scope: Scope, reader: Principal) -> "CallResponse":
         approval = outcome.approval
         return cls(
             decision=outcome.decision,
@@ -60,6 +65,8 @@ class CallResponse(WireModel):
             checks=outcome.checks,
             result=outcome.result,
             error=outcome.error,
+            customers=None if outcome.error else customer_views(outcome.customers, reader) or None,
+            warning=outcome.warning,
             approval_id=approval.id if approval else None,
             expires_at=approval.expires_at if approval else None,
         )
@@ -102,7 +109,8 @@ def tool_routes(
     ) -> JSONResponse:
         """Your tools as MCP tool objects, with their tokenised schemas."""
         group = ToolGroup.of(caller.principal, [category_key] if category_key else None)
-        return JSONResponse({"tools": [tool.listing for tool in await gateway.tools(group)]})
+        tools = await gateway.tools(group)
+        return JSONResponse({"tools": [tool.listing(caller.principal) for tool in tools]})
 
     @router.post("/call", response_model=CallResponse, responses=errors(404, 409))
     async def call_tool(
@@ -129,7 +137,7 @@ def tool_routes(
             # end it.
             await vault.erase(call.scope)
             scope = approval.scope
-        response = CallResponse.of(outcome, scope)
+        response = CallResponse.of(outcome, scope, caller.principal)
         if approval and (related := await approval_service.related(caller.principal, approval)):
             response = response.model_copy(update={"related": related})
         return JSONResponse(response.to_json())

@@ -11,10 +11,6 @@ from hub_core.tokens import Kind, TokenGrammar
 from pii_gateway.detection.values import identity
 from pii_gateway.vault.keys import keyed_digest
 
-_RECORD_NUMBER = re.compile(r"(?:[a-z](?:No|Number|Id|ID)|(?:^|_)(?i:no|number|id))$")
-# These say which record is changed. Another number, such as a bank's, may be the change itself.
-_RECORD_KEY = re.compile(r"(?i)(?:contract|policy|claim|loan|customer)_?(?:no|number|id)$")
-
 
 @dataclass(frozen=True)
 class CallDigests:
@@ -35,10 +31,10 @@ class CallDigests:
     def of_target(self, authorization: Authorization, tool: Tool) -> str | None:
         """Digests the tool and its target: a customer, else a record, else personal values."""
         given, customer = authorization.arguments.sent, authorization.call.caller.principal.customer
-        if subjects := (customer.reference,) if customer else authorization.subjects:
-            return self._digest("target", tool.name, *sorted(set(subjects)))
+        if named := [customer] if customer else authorization.ownership.named:
+            return self._digest("target", tool.name, *sorted({one.reference for one in named}))
         personal = [name for name in given if tool.inputs.child(name).kinds]
-        records = [name for name in given if name not in personal and _RECORD_NUMBER.search(name)]
+        records = [name for name in given if tool.inputs.child(name).record]
         for names in (records, personal):
             if target := {name: given[name] for name in names if given[name] is not None}:
                 return self._digest("target", tool.name, self._by_value(authorization, target))
@@ -51,7 +47,7 @@ class CallDigests:
         keys = {
             name: self._digest("record", self._by_value(authorization, value))
             for name, value in given.items()
-            if _RECORD_KEY.search(name)
+            if tool.inputs.child(name).record
         }
         names = [name for name in given if Kind.RRN not in tool.inputs.child(name).kinds]
         return Overwrite(record=keys, fields=tuple(name for name in names if name not in keys))

@@ -1,12 +1,12 @@
 """Shows one whole value to a person who may see it, on the record."""
 
-import json
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from audit_log.events import Action, AuditEvent
+from audit_log.links import token_item
 from audit_log.log import AuditLog
 from gateway.approvals.service import ApprovalService
+from gateway.customers.ledger import CustomerLedger
 from gateway.policy.approval import Approval, Status
 from hub_core.caller import Caller
 from hub_core.decision import Decision
@@ -14,12 +14,9 @@ from hub_core.errors import BadRequestError, ForbiddenError, NotFoundError
 from hub_core.masked import Masked, masked, masked_json
 from hub_core.principal import Principal, PrincipalKind, Role
 from pii_gateway.masking.service import MaskingService
-from pii_gateway.vault.entries import Entries, Entry, Origin, Scope
+from pii_gateway.vault.entries import Entry, Origin, Scope
 from pii_gateway.vault.keys import CustomerReferences
 from pii_gateway.vault.store import Vault
-
-SubjectsOf = Callable[[Scope, str], Awaitable[tuple[str, ...]]]
-"""The customers with whom a conversation connects a token."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,7 @@ class _Source:
     approval: Approval | None = None
 
     def shows(self, token: str) -> bool:
-        return self.approval is None or token in json.dumps(self.approval.arguments)
+        return self.approval is None or token in self.approval.shown
 
     @property
     def is_reachable(self) -> bool:
@@ -43,7 +40,7 @@ class Reveals:
     vault: Vault
     masking: MaskingService
     references: CustomerReferences
-    subjects_of: SubjectsOf
+    ledger: CustomerLedger
     audit: AuditLog
 
     async def in_conversation(
@@ -65,7 +62,7 @@ class Reveals:
         basis = _basis(caller.principal, source, entry)
         if basis == "mayReveal" and not any(map(str.isalnum, reason)):
             raise BadRequestError("REASON_REQUIRED", "Say why you need to see this value.")
-        who = caller.attribution
+        who, (subjects, items) = caller.attribution, await self._whose(source, entry)
         if source.approval:
             # Record under the request's trace, so that the reveal shows beside the decision.
             who = who.model_copy(update={"trace_id": source.approval.requester.trace_id})
@@ -78,7 +75,8 @@ class Reveals:
                 decision=Decision.ALLOW if basis else Decision.BLOCK,
                 code=None if basis else "REVEAL_FORBIDDEN",
                 tokens=(token,),
-                subjects=await self._whose(source, entry, held) or None,
+                subjects=tuple(sorted(subjects)) or None,
+                items=tuple(items) or None,
                 facts=masked_json(basis=basis) if basis else None,
                 text=await self._masked(source.scope, reason) if basis else None,
             ),
@@ -87,14 +85,20 @@ class Reveals:
             raise ForbiddenError("REVEAL_FORBIDDEN", f"You may not see this {entry.kind} value.")
         return entry.value
 
-    async def _whose(self, source: _Source, entry: Entry, held: Entries) -> tuple[str, ...]:
-        """The customers whom a value concerns: an RRN's owner, else those it appears with."""
-        return (
-            self.references.among([entry])
-            or (source.approval.subjects if source.approval else ())
-            or await self.subjects_of(source.scope, entry.token)
-            or self.references.among(held.values())
-        )
+    async def _whose(self, source: _Source, entry: Entry) -> tuple[set[str], list[str]]:
+        """The value's owners. While none is known, the items through which one may be linked."""
+        if rrn_owner := self.references.among([entry]):
+            return set(rrn_owner), []
+        approval, token = source.approval, entry.token
+        known = await self.ledger.read(source.scope.conversation, [token])
+        asked_about = set(approval.subjects if approval else ())
+        if owners := known.owners_of(token):
+            # Namesakes share a name's token, and a request says which of them is meant.
+            return (asked_about & owners) or set(owners), []
+        items = [token_item(source.scope.conversation, token)]
+        if approval:
+            return asked_about, [*items, approval.item]
+        return set(known.owners_of(token, is_declared=False)), items
 
     async def _masked(self, scope: Scope, reason: str) -> Masked | None:
         if not reason.strip():

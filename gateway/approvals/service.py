@@ -1,7 +1,6 @@
 """Decides and withdraws approvals. An approved call is checked again, and runs at most once."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ from gateway.policy.approval import (
 from gateway.registry.catalogue import Upstream
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
-from hub_core.decision import Decision
 from hub_core.errors import ConflictError, ForbiddenError, HubError, NotFoundError, UnavailableError
 from hub_core.masked import Masked, Problem, masked, problem
 from hub_core.principal import Principal
@@ -66,7 +64,7 @@ class ApprovalService:
     async def masks(self, principal: Principal, approval: Approval) -> dict[str, str]:
         if not (principal.is_person and approval.is_open):
             return {}
-        shown = json.dumps(approval.arguments)
+        shown = approval.shown
         with suppress(NotFoundError):
             held = await self.vault.load(approval.scope, is_activity=False)
             return display_masks({token: held[token] for token in held if token in shown})
@@ -168,7 +166,7 @@ class ApprovalService:
             raise
         except HubError as failure:
             error = problem_of(failure)
-            outcome = Outcome(Decision.ALLOW, authorization.checks, {}, error=error)
+            outcome = authorization.failed(error)
         close = partial(self._close, running, outcome)
         closed = await self.tasks.insist(close) or await self._get(approval.id)
         with suppress(UnavailableError):
@@ -189,6 +187,7 @@ class ApprovalService:
             error=outcome.error,
             checks=outcome.checks,
             subjects=tuple({*running.subjects, *outcome.subjects}),
+            customers=running.customers or outcome.customers,
         )
         if (closed := await move(running)) or status is Status.UNKNOWN:
             return closed

@@ -1,9 +1,9 @@
 """Keeps approvals in the database, where one conditional update settles every race."""
 
-import json
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -30,7 +30,6 @@ from gateway.policy.rules import Rule
 from gateway.registry.tools import Tool
 from gateway.tables import approvals as table
 from hub_core.caller import Attribution
-from hub_core.decision import Decision
 from hub_core.errors import NotFoundError, UnavailableError
 from hub_core.limits import Limits
 from hub_core.masked import Problem, masked, masked_json, read_back
@@ -106,12 +105,15 @@ class ApprovalStore:
             decider=decider,
             checks=authorization.checks,
             subjects=authorization.subjects,
+            customers=authorization.ownership.customers,
+            warning=authorization.ownership.warning,
+            before=authorization.before,
             target=self._digests.of_target(authorization, tool),
             overwrite=self._digests.of_overwrite(authorization, tool),
             created_at=now,
             expires_at=now + timedelta(seconds=self._lifetime),
         )
-        shown = json.dumps(arguments.recorded)
+        shown = approval.shown
         tokens = [token for token in authorization.held if token in shown]
         sealed = SealedCall(arguments=arguments.sent).model_dump_json().encode()
         await self._vault.hold(call.scope, approval.terms, sealed, tokens, self._lifetime)
@@ -226,7 +228,7 @@ class ApprovalStore:
 
 
 def _review(authorization: Authorization, approval: Approval) -> tuple[Outcome, AuditEvent]:
-    outcome = Outcome(Decision.REVIEW, authorization.checks, authorization.held, approval=approval)
+    outcome = replace(authorization.outcome, approval=approval)
     return outcome, authorization.event(
         Action.TOOL_DECISION, outcome, authorization.arguments.recorded
     )
@@ -289,6 +291,7 @@ def _event(approval: Approval, *, by_person: bool) -> AuditEvent:
         approval_id=approval.id,
         code="approved" if approval.status is Status.RUNNING else approval.status,
         subjects=approval.subjects or None,
+        items=(approval.item,),
         text=approval.reason if by_person else None,
         facts=masked_json(cause=error.masked_field("code"))
         if has_lapsed and (error := approval.error)

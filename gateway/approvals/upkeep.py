@@ -60,7 +60,9 @@ def _redact_one(approval_id: str, value_filter: KnownValueFilter, db: sa.Connect
 
 def _redacted(body: JsonObject, value_filter: KnownValueFilter) -> JsonObject:
     changed: JsonObject = {
-        name: value_filter.known_in(body[name]) for name in ("arguments", "result") if body[name]
+        name: value_filter.known_in(body[name])
+        for name in ("arguments", "before", "result")
+        if body.get(name)
     }
     changed["reason"] = body["reason"] and value_filter.known_only(body["reason"])
     if error := body["error"]:

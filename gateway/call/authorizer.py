@@ -1,49 +1,46 @@
 """Decides whether a tool call is allowed, blocked, or must be approved first.
 
-`Authorizer._verdicts` lists the checks in order. Each check is a function below it, which returns
-None to pass the call, or the `Problem` that blocks it.
+`Authorizer._verdicts` lists the checks in order. The checks themselves are in `checks.py`.
 """
 
-import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gateway.call.checks import (
+    MIXED_SINCE,
+    NO_IDENTITY,
+    UNKNOWN_TOOL,
+    available,
+    fits_schema,
+    in_tool_group,
+    is_mixed,
+    own_records,
+    permitted,
+    reviewable,
+    still_covers,
+    switched_on,
+    trusted,
+)
+from gateway.call.identity import is_left_out
 from gateway.call.tool_call import ToolCall
-from gateway.policy.approval import Approval
+from gateway.customers.ownership import Ownership
+from gateway.customers.record_numbers import RecordNumber
 from gateway.policy.rules import Policy, Rule
-from gateway.policy.switches import KillSwitches, SwitchedOff, Target, is_switched_off
+from gateway.policy.switches import KillSwitches, SwitchedOff
 from gateway.registry.catalogue import Upstream
 from gateway.registry.tools import Tool, ToolGroup
-from gateway.trust.registry import TrustReader, TrustRecord, TrustState, state_of
+from gateway.trust.registry import TrustReader, TrustRecord, state_of
 from gateway.upstream.routing import Breakers, Routing, best_upstream
-from hub_core.bounded_json import is_deeper
 from hub_core.decision import Check, Decision
 from hub_core.errors import UnavailableError
-from hub_core.limits import Limits
-from hub_core.masked import Problem, masked, problem
+from hub_core.masked import Problem, joined, masked, problem
 from hub_core.principal import Principal
 from hub_core.trace import Trace
-from hub_core.wire import JsonObject
 from pii_gateway.masking.arguments import Arguments
-from pii_gateway.masking.masker import DROPPED
 from pii_gateway.masking.unscanned import problem_of
 
 Verdict = tuple[str, Problem | None]
 """A check's name, and its refusal if it failed."""
-
-_DISTRUST = {
-    TrustState.NOT_REGISTERED: ("TOOL_NOT_REGISTERED", masked("is not in the trust registry")),
-    TrustState.NOT_APPROVED: ("TOOL_NOT_APPROVED", masked("has not been approved by an admin")),
-    TrustState.REVOKED: ("TOOL_REVOKED", masked("has been revoked")),
-    TrustState.WRONG_VERSION: (
-        "TOOL_VERSION_MISMATCH",
-        masked("is not the version that was approved"),
-    ),
-    TrustState.ALTERED: ("MANIFEST_ALTERED", masked("has changed since it was approved")),
-}
-
-UNKNOWN_TOOL = problem("TOOL_NOT_REGISTERED", "There is no tool of that name.")
-NOT_OWN_RECORD = problem("NOT_OWN_RECORD", "There is no such record among this customer's own.")
 
 
 @dataclass(frozen=True)
@@ -86,17 +83,23 @@ class Authorizer:
         resolved: ResolvedTool | None,
         malformed: Problem | None,
         arguments: Arguments,
-        subjects: tuple[str, ...],
+        ownership: Ownership,
+        untyped: Sequence[RecordNumber],
     ) -> tuple[tuple[Check, ...], Problem | None, Rule | None]:
-        """Returns the checks that ran, the refusal if one failed, and who must approve if any."""
+        """Returns the checks that ran, the refusal if one failed, and who must approve if any.
+
+        `untyped` are the record numbers that a model wrote and the caller did not.
+        """
         off = await self.switches.off(afresh=call.approval is not None)
         ran: list[Check] = []
-        for name, refusal in self._verdicts(call, resolved, off, malformed, arguments, subjects):
+        made_up = await self._made_up(call.group, ownership, untyped)
+        verdicts = self._verdicts(call, resolved, off, malformed, arguments, ownership, made_up)
+        for name, refusal in verdicts:
             ran.append(Check.of(name, refusal))
             if refusal:
                 return tuple(ran), refusal, None
         if resolved and call.approval is None:
-            rule = resolved.tool.rule_for(self.policy, call.caller.principal)
+            rule = self._rule(resolved.tool, call.caller.principal, ownership)
             if rule is not Rule.ALLOW:
                 return (*ran, _review(rule)), None, rule
         return tuple(ran), None, None
@@ -108,7 +111,8 @@ class Authorizer:
         off: SwitchedOff,
         malformed: Problem | None,
         arguments: Arguments,
-        subjects: tuple[str, ...],
+        ownership: Ownership,
+        made_up: Problem | None,
     ) -> Iterator[Verdict]:
         """Yields the checks in order. It is lazy, so no check runs after one has failed."""
         yield "catalogue", None if resolved else UNKNOWN_TOOL
@@ -118,15 +122,53 @@ class Authorizer:
         yield from self._access(call.group, resolved, off)
         yield self._available(upstream)
         yield "well-formed", malformed
+        if is_left_out(call, tool):
+            yield "own-identity", NO_IDENTITY
         yield "tokens", arguments.refusal
         yield "schema", fits_schema(tool, arguments.sent)
+        if ownership.records:
+            yield "record-numbers", made_up
         if principal.customer:
-            yield "own-records", own_records(principal, subjects)
-        rule = tool.rule_for(self.policy, principal)
-        if call.approval:
-            yield "approval", still_covers(call.approval, tool, rule)
-        elif rule is not Rule.ALLOW:
+            yield "own-records", own_records(principal, ownership.subjects)
+        if approval := call.approval:
+            yield "approval", still_covers(approval, tool, tool.rule_for(self.policy, principal))
+            if is_mixed(ownership) and approval.warning is not ownership.warning:
+                yield "one-customer", MIXED_SINCE
+        elif self._rule(tool, principal, ownership) is not Rule.ALLOW:
             yield "reviewable", reviewable(arguments)
+
+    def _rule(self, tool: Tool, principal: Principal, ownership: Ownership) -> Rule:
+        """Whatever the policy, a person confirms a call that may be for the wrong customer."""
+        rule = tool.rule_for(self.policy, principal)
+        is_in_doubt = is_mixed(ownership) or (
+            ownership.warning and not tool.manifest.hints.read_only
+        )
+        if rule is Rule.ALLOW and is_in_doubt:
+            return Rule.REQUESTER if principal.is_person else Rule.APPROVER
+        return rule
+
+    async def _made_up(
+        self, group: ToolGroup, ownership: Ownership, untyped: Sequence[RecordNumber]
+    ) -> Problem | None:
+        """Refuses a record number that no result gave either, and says which tools list them."""
+        known = ownership.known
+        record = next((r for r in untyped if not (known and known.has_given(r.reference))), None)
+        if record is None:
+            return None
+        listing = sorted(t.alias for t in await self.tools(group) if t.lists(record.kind))[:3]
+        look_up = masked("Get it from {}, or ask", joined(" or ", listing))
+        return problem(
+            "RECORD_NOT_FROM_USER",
+            "`{}` holds a {} number that the user did not type and no tool has returned in this "
+            "conversation. {} the user for it.",
+            record.path,
+            record.kind,
+            look_up if listing else masked("Ask"),
+        )
+
+    def may_use(self, group: ToolGroup, resolved: ResolvedTool) -> bool:
+        """Whether the tool is trusted and the caller's, whatever the switches say."""
+        return not any(refusal for _, refusal in self._access(group, resolved, frozenset()))
 
     async def tools(self, group: ToolGroup, *, with_unavailable: bool = False) -> list[Tool]:
         """The visible tools that pass every check which needs no arguments."""
@@ -185,92 +227,3 @@ def _resolve(upstreams: tuple[Upstream, ...], record: TrustRecord | None) -> Res
     return ResolvedTool(
         upstream, trusted(upstream.tool, state_of(upstream.tool.pin, record)), is_reviewed
     )
-
-
-def in_tool_group(group: ToolGroup, tool: Tool) -> Problem | None:
-    if group.includes(tool):
-        return None
-    return problem("TOOL_NOT_ALLOWED", "This caller may not use that tool.")
-
-
-def trusted(tool: Tool, state: TrustState) -> Problem | None:
-    if state is TrustState.TRUSTED:
-        return None
-    code, reason = _DISTRUST[state]
-    return problem(code, "{} {}.", tool.name, reason)
-
-
-def switched_on(off: SwitchedOff, principal: Principal, tool: Tool) -> Problem | None:
-    if is_switched_off(principal, off):
-        return problem("PRINCIPAL_DISABLED", "An admin has switched this caller off.")
-    if (Target.TOOL, tool.name) in off:
-        return problem("TOOL_DISABLED", "An admin has switched {} off.", tool.name)
-    return None
-
-
-def permitted(tool: Tool, rule: Rule) -> Problem | None:
-    if rule is not Rule.BLOCK:
-        return None
-    return problem(
-        "PERMISSION_DENIED",
-        "Policy does not grant all that {} needs: {}.",
-        tool.name,
-        tool.permissions,
-    )
-
-
-def available(upstream: Upstream, *, is_breaker_open: bool) -> Problem | None:
-    name = upstream.tool.name
-    if not upstream.origins:
-        host = masked("server") if upstream.tool.server else masked("pod")
-        return problem("TOOL_UNAVAILABLE", "{} is unavailable: its {} is down.", name, host)
-    if is_breaker_open:
-        return problem("CIRCUIT_OPEN", "{} is unavailable for a moment: it keeps failing.", name)
-    return None
-
-
-def well_formed(arguments: JsonObject | None, limits: Limits) -> Problem | None:
-    if arguments is None:
-        return problem(
-            "MALFORMED_ARGUMENTS",
-            "The arguments were cut off or are not a JSON object, so nothing ran. "
-            "Send the whole call again.",
-        )
-    depth, size = limits.max_json_depth, limits.max_argument_chars
-    if is_deeper(arguments, depth) or len(json.dumps(arguments, ensure_ascii=False)) > size:
-        return problem(
-            "ARGUMENTS_TOO_LARGE",
-            "Arguments may be at most {} characters long and {} levels deep.",
-            size,
-            depth,
-        )
-    return None
-
-
-def fits_schema(tool: Tool, arguments: JsonObject) -> Problem | None:
-    violation = tool.argument_violation(arguments)
-    if violation is None:
-        return None
-    return problem("INVALID_ARGUMENTS", "The arguments do not fit: {}.", violation)
-
-
-def own_records(principal: Principal, subjects: Collection[str]) -> Problem | None:
-    if principal.customer is None or set(subjects) <= {principal.customer.reference}:
-        return None
-    return NOT_OWN_RECORD
-
-
-def reviewable(arguments: Arguments) -> Problem | None:
-    """Refuses arguments with a secret: the approver must see them whole, and never a secret."""
-    if str(arguments.recorded).count(DROPPED) <= str(arguments.sent).count(DROPPED):
-        return None
-    return problem(
-        "SECRET_IN_ARGUMENTS",
-        "The text holds something like a password or a one-time code. Leave it out.",
-    )
-
-
-def still_covers(approval: Approval, tool: Tool, rule: Rule) -> Problem | None:
-    if approval.manifest_hash == tool.digest and rule.strictness <= approval.decider.strictness:
-        return None
-    return problem("APPROVAL_STALE", "The tool or its policy has changed since the request.")

@@ -19,9 +19,11 @@ from audit_log.search import records_of_call
 from gateway.call.errors import OUTCOME_UNKNOWN, RESULT_WITHHELD, UnrecordedError
 from gateway.call.pipeline import Gateway
 from gateway.call.tool_call import Outcome, ToolCall
+from gateway.customers.ledger import CustomerLedger
 from gateway.policy.approval import Approval
 from gateway.registry.catalogue import Upstream
 from gateway.upstream.routing import Routing
+from hub_core.customers import CustomerWarning
 from hub_core.decision import Decision
 from hub_core.errors import ConflictError, HubError
 from hub_core.masked import Problem, masked, problem
@@ -102,6 +104,7 @@ class KeyedCalls:
     tasks: Tasks
     vault: Vault
     keys: KeyTable
+    ledger: CustomerLedger
 
     async def call(self, call: ToolCall, request: Repeatable) -> tuple[Outcome, Scope]:
         """The outcome, and the conversation of the request that brought it about."""
@@ -141,14 +144,28 @@ class KeyedCalls:
         decided = next((r for r in trail if r.action is Action.TOOL_DECISION), None)
         checks = (decided.checks if decided else None) or ()
         if decided and decided.decision is Decision.BLOCK:
-            return Outcome(Decision.BLOCK, checks, {}, error=_error_in(decided))
+            return Outcome(
+                Decision.BLOCK, checks, {}, error=_error_in(decided), warning=_warning_in(decided)
+            )
         if decided and decided.approval_id:
             approval = await self.get_approval(decided.approval_id)
-            return Outcome(Decision.REVIEW, checks, {}, approval=approval)
+            customers, warning = approval.customers if approval else (), _warning_in(decided)
+            return Outcome(
+                Decision.REVIEW, checks, {}, approval=approval, customers=customers, warning=warning
+            )
         if ended := next((r for r in reversed(trail) if r.action is Action.TOOL_RESULT), None):
             error = _error_in(ended) or (_NOT_KEPT if ended.text_state == "purged" else None)
             decision = ended.decision or Decision.ALLOW
-            return Outcome(decision, ended.checks or checks, {}, ended.data, error)
+            known = (await self.ledger.read(first["conversation_id"])).customers
+            return Outcome(
+                decision,
+                ended.checks or checks,
+                {},
+                ended.data,
+                error,
+                customers=tuple(known[one] for one in ended.subjects or () if one in known),
+                warning=_warning_in(ended),
+            )
         return Outcome(Decision.ALLOW, checks, {}, error=_NO_ANSWER) if is_overdue else None
 
     async def _time_allowed(self, call: ToolCall) -> timedelta:
@@ -159,3 +176,8 @@ class KeyedCalls:
 
 def _error_in(record: AuditRecord) -> Problem | None:
     return Problem(code=record.code, message=record.text or masked("")) if record.code else None
+
+
+def _warning_in(record: AuditRecord) -> CustomerWarning | None:
+    warning = (record.facts or {}).get("warning")
+    return CustomerWarning(warning) if warning else None

@@ -1,39 +1,34 @@
 """The one path of every tool call, whether it comes from chat, REST, MCP or an approval.
 
 The seven steps read from top to bottom: resolve, tokenise, check, audit, send, tokenise, audit.
-The first three run nothing, so chat and approvals can look at the `Authorization` before going on.
+The first three change nothing, so chat and approvals can look at the `Authorization` first.
 """
 
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from gateway.call.authorizer import (
-    NOT_OWN_RECORD,
-    Authorizer,
-    ResolvedTool,
-    own_records,
-    well_formed,
-)
-from gateway.call.errors import failure_of, outcome_unknown, result_withheld
+from gateway.call.authorizer import Authorizer, ResolvedTool
+from gateway.call.checks import well_formed
+from gateway.call.errors import failure_of
+from gateway.call.identity import OwnIdentity
 from gateway.call.precheck import Precheck
 from gateway.call.records import CallRecords
+from gateway.call.results import Results
 from gateway.call.sender import Sender, may_have_run
 from gateway.call.tool_call import Authorization, Outcome, ToolCall
+from gateway.customers.service import CustomerService
 from gateway.registry.tools import Tool, ToolGroup
 from gateway.upstream.pod_client import PodError
-from hub_core.decision import Check, Decision
-from hub_core.errors import HubError, TooLargeError, UnavailableError
+from hub_core.decision import Decision
+from hub_core.errors import UnavailableError
 from hub_core.limits import Limits
-from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.masked import Masked
 from hub_core.pod_protocol import PodReply
-from hub_core.principal import Principal
 from hub_core.tasks import Tasks
 from pii_gateway.masking.arguments import Arguments, from_caller, from_model
 from pii_gateway.masking.documents import Field
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.service import MaskingService
-from pii_gateway.vault.entries import Origin
-from pii_gateway.vault.keys import CustomerReferences
 
 
 class ApprovalQueue(Protocol):
@@ -45,11 +40,13 @@ class ApprovalQueue(Protocol):
 class Gateway:
     authorizer: Authorizer
     masking: MaskingService
-    references: CustomerReferences
+    customers: CustomerService
+    identity: OwnIdentity
     precheck: Precheck
     approvals: ApprovalQueue
     records: CallRecords
     sender: Sender
+    results: Results
     tasks: Tasks
     limits: Limits
 
@@ -72,20 +69,35 @@ class Gateway:
         # 2. Tokenise the arguments. Malformed ones are dropped unread, and refused in step 3.
         if malformed := well_formed(call.arguments, self.limits):
             call = replace(call, arguments=None)
+        if (
+            call.caller.principal.customer
+            and resolved
+            and self.authorizer.may_use(call.group, resolved)
+        ):
+            call = await self.identity.supply(call, resolved.tool, self.call)
+        schema = resolved.tool.inputs if resolved and resolved.is_reviewed else Field.of({})
         masked = await self.masking.run(
-            call.scope, lambda m: _mask_call(m, call, resolved), size=_size(call, resolved)
+            call.scope, lambda m: _mask_call(m, call, resolved, schema), size=_size(call, resolved)
         )
-        name, arguments = masked.output
-        personal = (token for token in arguments.tokens if token not in arguments.false_alarms)
-        subjects = self.references.among(masked.held[token] for token in personal)
+        (name, arguments), held = masked.output, masked.held
 
-        # 3. Check access, trust, policy, tokens and schema.
+        # 3. Check access, trust, policy, tokens and schema, and whose data the call holds.
+        is_first = call.scope.is_new and call.typed is None and not call.caller.principal.customer
+        ownership = await self.customers.of_call(
+            call.scope, arguments, schema, held, is_first=is_first
+        )
+        typed = None if is_approved or call.typed is None else [*call.typed, call.instructions]
         checks, refusal, decider = await self.authorizer.check(
-            call, resolved, malformed, arguments, subjects
+            call,
+            resolved,
+            malformed,
+            arguments,
+            ownership,
+            self.customers.untyped(ownership, typed, held),
         )
         upstream = resolved.upstream if resolved else None
         return Authorization(
-            call, name, arguments, upstream, checks, refusal, decider, masked.held, subjects
+            call, name, arguments, upstream, checks, refusal, decider, held, ownership
         )
 
     async def _run(self, authorization: Authorization) -> Outcome:
@@ -110,55 +122,16 @@ class Gateway:
             unsent = PodError(failure.code, failure.message, may_have_run=False)
             await self.records.end(open_call, authorization.failed(failure_of(tool, unsent)))
             raise
-        reported = answer.subjects if isinstance(answer, PodReply) else ()
-        subjects = tuple(map(self.references.of, reported))
+        subjects = self.customers.subjects_of(answer) if isinstance(answer, PodReply) else ()
 
-        # 6. Tokenise the result, before any other use of it.
-        outcome, outage = await self._tokenise(authorization, tool, answer, subjects)
+        # 6. Tokenise the result, before any other use of it, and learn whose its values are.
+        outcome, outage = await self.results.take(authorization, tool, answer, subjects)
 
         # 7. Audit the result, before the caller sees it.
         await self.records.end(open_call, outcome, subjects, may_have_run=may_have_run(answer))
         if outage:
             raise outage
         return outcome
-
-    async def _tokenise(
-        self,
-        authorization: Authorization,
-        tool: Tool,
-        answer: PodReply | PodError,
-        subjects: tuple[str, ...],
-    ) -> tuple[Outcome, HubError | None]:
-        """Returns the masked outcome, and an error to raise once that outcome is audited.
-
-        Only a read may raise: callers retry after an outage, and a write must not run twice.
-        """
-        if isinstance(answer, PodError):
-            return authorization.failed(failure_of(tool, answer)), None
-        call, checks, is_read = (
-            authorization.call,
-            authorization.checks,
-            tool.manifest.hints.read_only,
-        )
-        has_written = answer.result is not None and not is_read
-        if not _belongs_to_caller(call.caller.principal, tool, answer, subjects):
-            refusal = result_withheld(tool) if has_written else NOT_OWN_RECORD
-            blocked = (*checks, Check.of("own-result", refusal))
-            return Outcome(Decision.BLOCK, blocked, authorization.held, error=refusal), None
-        try:
-            masked = await self.masking.run(
-                call.scope,
-                lambda masker: _mask_reply(masker, tool, answer),
-                size=len(str(answer.error or answer.result)),
-            )
-        except HubError as failure:
-            if has_written:
-                return authorization.failed(result_withheld(tool)), None
-            lost = PodError(failure.code, failure.message, may_have_run=may_have_run(answer))
-            outage = failure if is_read and not isinstance(failure, TooLargeError) else None
-            return authorization.failed(failure_of(tool, lost)), outage
-        result, error = masked.output
-        return Outcome(Decision.ALLOW, checks, masked.held, result, error, subjects=subjects), None
 
     async def _run_in_span(self, authorization: Authorization) -> Outcome:
         call = authorization.call
@@ -174,9 +147,8 @@ class Gateway:
 
 
 def _mask_call(
-    masker: ConversationMasker, call: ToolCall, resolved: ResolvedTool | None
+    masker: ConversationMasker, call: ToolCall, resolved: ResolvedTool | None, schema: Field
 ) -> tuple[Masked, Arguments]:
-    schema = resolved.tool.inputs if resolved and resolved.is_reviewed else Field.of({})
     if call.typed is None:
         arguments = from_caller(masker, call.arguments or {}, schema)
     else:
@@ -188,34 +160,3 @@ def _mask_call(
 def _size(call: ToolCall, resolved: ResolvedTool | None) -> int | None:
     """How much text there is to scan. None for a model's call, which scans the history too."""
     return len(str(call.arguments)) if resolved and call.typed is None else None
-
-
-def _mask_reply(
-    masker: ConversationMasker, tool: Tool, reply: PodReply
-) -> tuple[MaskedJson | None, Problem | None]:
-    if reply.error is not None:
-        message = masker.prose(reply.error.message)
-        if reply.error.outcome_unknown and not tool.manifest.hints.read_only:
-            return None, outcome_unknown(tool.name, message)
-        return None, Problem(code=reply.error.code, message=message)
-    result = reply.result or {}
-    # The schema's personal-data marks are reliable only if the result fits that schema.
-    if violation := tool.result_violation(result):
-        return None, failure_of(tool, PodError("INVALID_RESULT", f"in its result, {violation}"))
-    return masker.document(result, tool.outputs, Origin.RECORD, Origin.TEXT), None
-
-
-def _belongs_to_caller(
-    principal: Principal, tool: Tool, reply: PodReply, subjects: tuple[str, ...]
-) -> bool:
-    """A customer gets records only if the pod reports that they are that customer's.
-
-    A missing record is refused like another customer's, so that guessing numbers reveals nothing.
-    """
-    if principal.customer is None or subjects:
-        return own_records(principal, subjects) is None
-    error = reply.error
-    is_about_the_call = error and (
-        error.retryable or error.outcome_unknown or error.code == "INVALID_ARGUMENTS"
-    )
-    return bool(is_about_the_call) or not tool.manifest.customer_records

@@ -1,19 +1,24 @@
-"""Checks a call with its real values first, so that nobody approves a call that must fail."""
+"""Checks a call with its real values first, so that nobody approves it blind or in vain."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gateway.call.checks import own_records
 from gateway.call.errors import failure_of
 from gateway.call.sender import Sender
 from gateway.call.tool_call import Authorization
+from gateway.customers.service import CustomerService, Report
 from gateway.registry.catalogue import Upstream
+from gateway.registry.tools import Tool
 from gateway.upstream.pod_client import PodError
 from hub_core.decision import Check
-from hub_core.masked import Problem, problem
+from hub_core.masked import MaskedJson, Problem, problem
 from hub_core.pod_protocol import CheckReply
 from hub_core.tokens import TokenGrammar
 from pii_gateway.masking.documents import Leaf, rewrite
+from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.service import MaskingService
+from pii_gateway.vault.entries import Origin
 from pii_gateway.vault.grants import released
 
 
@@ -21,6 +26,7 @@ from pii_gateway.vault.grants import released
 class Precheck:
     sender: Sender
     masking: MaskingService
+    customers: CustomerService
     grammar: TokenGrammar
 
     async def check(self, authorization: Authorization, upstream: Upstream) -> Authorization:
@@ -34,8 +40,47 @@ class Precheck:
             or (answer := await self.sender.check(authorization, upstream)) is None
         ):
             return authorization
-        return _with_check(
-            authorization, "pod-check", await self._pod_refusal(authorization, upstream, answer)
+        if refusal := await self._pod_refusal(authorization, upstream, answer):
+            return _with_check(authorization, "pod-check", refusal)
+        if isinstance(answer, CheckReply):
+            authorization = await self._described(authorization, upstream.tool, answer)
+        return authorization
+
+    async def _described(
+        self, authorization: Authorization, tool: Tool, answer: CheckReply
+    ) -> Authorization:
+        """Adds whose record the call would change, and what it holds now."""
+        scope, subjects = authorization.call.scope, self.customers.subjects_of(answer)
+        if refusal := own_records(authorization.call.caller.principal, subjects):
+            # The log must file the attempt under the owner, of whom the caller learns nothing.
+            ownership = authorization.ownership.described(subjects, ())
+            return _with_check(replace(authorization, ownership=ownership), "own-records", refusal)
+        authorization, given = (
+            _with_check(authorization, "pod-check", None),
+            authorization.arguments.sent,
+        )
+        described = (answer.accepted.current if answer.accepted else None) or {}
+        # Only the marks of the call's own arguments are pinned, so nothing else is taken.
+        current = {name: value for name, value in described.items() if given.get(name) is not None}
+        if not (subjects or current):
+            return authorization
+
+        def mask(masker: ConversationMasker) -> tuple[MaskedJson, Report]:
+            customers = self.customers.tokenise(masker, answer)
+            # An old value is there to be shown. The requester has not been given it for any use.
+            before = masker.document(current, tool.inputs, Origin.TEXT, Origin.TEXT)
+            documents = [(before, tool.inputs)]
+            return before, self.customers.report(subjects, customers, documents, masker.held)
+
+        masked = await self.masking.run(scope, mask)
+        before, report = masked.output
+        learnt = await self.customers.learn(scope, report, masked.held, visit=0)
+        return replace(
+            authorization,
+            held=masked.held,
+            ownership=authorization.ownership.described(subjects, learnt.customers),
+            before=before or None,
+            links=learnt.links,
         )
 
     def _schema_violation(self, authorization: Authorization, upstream: Upstream) -> Problem | None:

@@ -177,6 +177,8 @@ class Sender:
                 tokens=authorization.arguments.tokens,
                 as_typed=authorization.arguments.as_typed,
                 purpose=purpose,
+                subjects=authorization.subjects,
+                items=authorization.items,
             )
         )
 

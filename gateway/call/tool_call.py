@@ -1,16 +1,19 @@
 """The three forms of a tool call: as it arrived, once checked, and its outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from audit_log.events import Action, AuditEvent
+from audit_log.links import call_item, turn_item
+from gateway.customers.ownership import Ownership, items_of
 from gateway.policy.approval import Approval
 from gateway.policy.rules import Rule
 from gateway.registry.catalogue import Upstream
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
+from hub_core.customers import Customer, CustomerWarning
 from hub_core.decision import Check, Decision
-from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.masked import Masked, MaskedJson, Problem, masked_json
 from hub_core.wire import JsonObject
 from pii_gateway.masking.arguments import Arguments
 from pii_gateway.vault.entries import Entries, Scope
@@ -31,6 +34,8 @@ class ToolCall:
     """Set when a model wrote the call: what the caller has typed in the conversation."""
     approval: Approval | None = None
     """Set when a person has just approved this call."""
+    instructions: str = field(default="", repr=False)
+    """The caller's own system prompt, which may give a record number."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,29 @@ class Authorization:
     decider: Rule | None
     """Who must approve, if the decision is REVIEW."""
     held: Entries = field(repr=False)
-    subjects: tuple[str, ...]
-    """References to the customers whose RRNs the arguments name."""
+    ownership: Ownership
+    before: MaskedJson | None = None
+    """By argument name, what the record holds now, if the pod has described it."""
+    links: tuple[tuple[str, str], ...] = ()
+    """For the audit log: the owners that the pod's description made known."""
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """References to the customers whose data the call is known to hold."""
+        approved = self.call.approval.subjects if self.call.approval else ()
+        return tuple(dict.fromkeys(self.ownership.subjects + approved))
+
+    @property
+    def item(self) -> str:
+        call = self.call
+        return call_item(call.scope.conversation, call.caller.trace.trace_id, call.id)
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        """What ties the call's audit records to a customer who becomes known only later."""
+        is_about_customers = self.upstream and self.upstream.tool.manifest.customer_records
+        tokens = items_of(self.call.scope.conversation, self.ownership.unowned)
+        return (self.item, *tokens) if is_about_customers else tokens
 
     @property
     def decision(self) -> Decision:
@@ -56,21 +82,37 @@ class Authorization:
     @property
     def outcome(self) -> "Outcome":
         """The outcome that the checks alone give, before anything has run."""
-        return Outcome(self.decision, self.checks, self.held, error=self.refusal)
+        return self._outcome(self.decision, self.refusal)
 
     def failed(self, error: Problem) -> "Outcome":
         """The outcome of an allowed call that gave no result."""
-        return Outcome(Decision.ALLOW, self.checks, self.held, error=error)
+        return self._outcome(Decision.ALLOW, error)
+
+    def _outcome(self, decision: Decision, error: Problem | None) -> "Outcome":
+        customers, warning = self.ownership.customers, self.ownership.warning
+        return Outcome(
+            decision, self.checks, self.held, error=error, customers=customers, warning=warning
+        )
 
     def event(
         self,
         action: Action,
         outcome: "Outcome",
         data: MaskedJson | None,
-        subjects: tuple[str, ...] = (),
+        reported: tuple[str, ...] = (),
     ) -> AuditEvent:
+        """`reported` are the customers whose records the pod says that it touched."""
         approval, error = outcome.approval or self.call.approval, outcome.error
         is_decision = action is Action.TOOL_DECISION or outcome.decision is Decision.BLOCK
+        items = self.items + ((outcome.approval.item,) if outcome.approval else ())
+        is_sending = action is Action.TOOL_DECISION and outcome.decision is Decision.ALLOW
+        if not (is_sending or reported):
+            # No pod has said whose records these are, but another call may have, or may yet.
+            items += tuple(record.reference for record in self.ownership.records)
+        if action is Action.TOOL_DECISION:
+            links = self.links + self._links_to(self.subjects)
+        else:
+            links = outcome.links + self._links_to(s for s in reported if s not in self.subjects)
         return AuditEvent(
             action=action,
             conversation_id=self.call.scope.conversation,
@@ -79,13 +121,29 @@ class Authorization:
             call_id=self.call.id,
             approval_id=approval.id if approval else None,
             pod=self.upstream.pod.name if self.upstream else None,
+            interface_id=self.upstream.tool.manifest.interface_id if self.upstream else None,
             decision=outcome.decision if is_decision else None,
             checks=outcome.checks if is_decision else None,
             code=error.code if error else None,
+            facts=masked_json(warning=outcome.warning) if outcome.warning else None,
             text=error.message if error else None,
             data=data,
-            subjects=tuple(dict.fromkeys(self.subjects + subjects)) or None,
+            subjects=tuple(dict.fromkeys(self.subjects + reported)) or None,
+            items=tuple(dict.fromkeys(items)) or None,
+            links=links or None,
         )
+
+    def _links_to(self, subjects: Iterable[str]) -> tuple[tuple[str, str], ...]:
+        """Ties the call's other records, and those of its turn, to these customers."""
+        call, named = self.call, {customer.reference for customer in self.ownership.named}
+        links = []
+        for subject in subjects:
+            if subject not in named:
+                links.append((self.item, subject))
+            if call.typed is not None:
+                turn = turn_item(call.scope.conversation, call.caller.trace.trace_id)
+                links.append((turn, subject))
+        return tuple(links)
 
 
 @dataclass(frozen=True)
@@ -99,3 +157,10 @@ class Outcome:
     """Set when the decision is REVIEW."""
     subjects: tuple[str, ...] = ()
     """References to the customers whose records the result holds."""
+    customers: tuple[Customer, ...] = ()
+    """Whose result, request or refused call it is."""
+    warning: CustomerWarning | None = None
+    is_look_up: bool = False
+    """Whether it has made `customers` the ones last looked at."""
+    links: tuple[tuple[str, str], ...] = ()
+    """For the audit log: the owners that the result made known."""

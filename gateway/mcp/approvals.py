@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,7 @@ from gateway.mcp.handshake import shows_forms
 from gateway.mcp.request import McpRequestContext
 from gateway.policy.approval import Approval, Status
 from gateway.policy.rules import Rule
+from hub_core.customers import FOR_THE_MODEL, Customer, CustomerWarning, customer_views
 from hub_core.decision import Check
 from hub_core.errors import BadRequestError, ConflictError, HubError
 from hub_core.wire import JsonObject
@@ -43,6 +45,14 @@ _FORM = {
     "required": ["approve"],
 }
 _RELATED = "같은 대상에 대한 다른 요청이 있습니다. Another request is about the same thing."
+_WARNINGS = {
+    CustomerWarning.TWO_CUSTOMERS: (
+        "주의: 두 고객의 정보가 섞여 있습니다. It mixes two customers' values."
+    ),
+    CustomerWarning.ANOTHER_CUSTOMER: (
+        "주의: 마지막으로 조회한 고객이 아닙니다. It is not for the customer last looked at."
+    ),
+}
 _POLL_SECONDS = 1
 
 
@@ -63,6 +73,8 @@ def of_approval(approval: Approval, *, has_related: bool = False) -> CallToolRes
     if approval.decider is Rule.REQUESTER:
         how = "the person who asked can approve it on the hub"
     warning = " Tell the user that another request is about the same thing." if has_related else ""
+    if approval.warning:
+        warning += f" Tell the user: {_WARNINGS[approval.warning]}"
     return _failure(
         "APPROVAL_REQUIRED",
         f"The call has not run. Until {until}, {how} with"
@@ -72,12 +84,20 @@ def of_approval(approval: Approval, *, has_related: bool = False) -> CallToolRes
     )
 
 
+def whose(customers: Sequence[Customer]) -> str:
+    """Clients show a model a result's content, but not its `_meta`."""
+    return json.dumps({FOR_THE_MODEL: [one.for_the_model for one in customers]})
+
+
 def of_error(error: HubError) -> CallToolResult:
     return _failure(error.code, error.message, {"retryable": error.retryable})
 
 
 def _decision_meta(ended: Outcome | Approval) -> JsonObject:
-    return {
+    about: JsonObject = {"warning": ended.warning.value} if ended.warning else {}
+    if ended.customers:
+        about["customers"] = [one.for_the_model for one in ended.customers]
+    return about | {
         "decision": ended.decision.value,
         "checks": _CHECKS.dump_python(ended.checks, mode="json", exclude_none=True),
     }
@@ -154,15 +174,24 @@ class ApprovalPrompts:
         )
 
     async def _question(self, request_context: McpRequestContext, approval: Approval) -> str:
-        shown = json.dumps(approval.arguments, ensure_ascii=False, indent=2)
-        if masks := await self.approval_service.masks(request_context.caller.principal, approval):
+        principal = request_context.caller.principal
+        lines = ["실행할까요? Run this call?", f"{approval.title} ({approval.name})"]
+        for one in customer_views(approval.customers, principal):
+            known_by = " ".join(
+                filter(None, (one.name, one.rrn, one.phone, one.tag and f"#{one.tag}"))
+            )
+            lines.append(f"고객 Customer: {known_by}")
+        if approval.warning:
+            lines.append(_WARNINGS[approval.warning])
+        if approval.before:
+            lines.append(f"현재 Now: {json.dumps(approval.before, ensure_ascii=False)}")
+        lines.append(json.dumps(approval.arguments, ensure_ascii=False, indent=2))
+        if await self.approval_service.related(principal, approval):
+            lines.append(_RELATED)
+        shown = "\n".join(lines)
+        if masks := await self.approval_service.masks(principal, approval):
             shown = re.sub("|".join(masks), lambda token: f"{masks[token[0]]} ({token[0]})", shown)
-        warning = (
-            f"\n{_RELATED}"
-            if await self.approval_service.related(request_context.caller.principal, approval)
-            else ""
-        )
-        return f"실행할까요? Run this call?\n{approval.title} ({approval.name})\n{shown}{warning}"
+        return shown
 
     async def _ask(
         self, context: Context, question: str, approval: Approval

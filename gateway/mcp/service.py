@@ -19,7 +19,7 @@ from redis.asyncio import Redis
 from gateway.approvals.service import ApprovalService
 from gateway.call.pipeline import Gateway
 from gateway.call.tool_call import ToolCall
-from gateway.mcp.approvals import ApprovalPrompts, Context, of_error, of_outcome
+from gateway.mcp.approvals import ApprovalPrompts, Context, of_error, of_outcome, whose
 from gateway.mcp.config import McpConfig
 from gateway.mcp.handshake import INSTRUCTIONS
 from gateway.mcp.request import McpRequestContext
@@ -29,6 +29,7 @@ from gateway.registry.tools import Tool
 from hub_core.errors import BadRequestError, HubError
 from hub_core.logs import get_logger
 from hub_core.trace import new_id
+from hub_core.wire import JsonObject
 from pii_gateway.vault.store import Vault, no_such_conversation
 
 log = get_logger("mcp")
@@ -104,6 +105,8 @@ class ToolServer:
         if outcome.approval:
             return await self.prompts.ask_caller(context, call, outcome.approval)
         result = of_outcome(outcome, scope.conversation)
+        if outcome.customers and outcome.result is not None:
+            result.content.append(types.TextContent(text=whose(outcome.customers)))
         if outcome.held and outcome.result and not in_transport:
             # Clients show a model the content, but not `_meta`.
             hint = f'To use these tokens, pass {CONVERSATION_ARGUMENT}: "{scope.conversation}".'
@@ -112,9 +115,11 @@ class ToolServer:
 
 
 def _listing(tool: Tool, request_context: McpRequestContext) -> types.Tool:
-    listing = tool.listing | {"_meta": {"categoryKey": tool.manifest.category_key}}
+    listing: JsonObject = tool.listing(request_context.caller.principal) | {
+        "_meta": {"categoryKey": tool.manifest.category_key}
+    }
     if not request_context.conversation:
-        schema = tool.input_schema
+        schema = listing["inputSchema"]
         properties = schema.get("properties", {}) | {CONVERSATION_ARGUMENT: _CONVERSATION_SCHEMA}
         listing["inputSchema"] = schema | {"properties": properties}
     return types.Tool.model_validate(listing)

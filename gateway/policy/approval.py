@@ -6,8 +6,10 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from audit_log.links import call_item
 from gateway.policy.rules import Rule
 from hub_core.caller import Attribution
+from hub_core.customers import Customer, CustomerWarning
 from hub_core.decision import Check, Decision
 from hub_core.masked import Masked, MaskedJson, MaskedModel, Problem, problem
 from hub_core.principal import Principal, Role
@@ -15,6 +17,7 @@ from hub_core.wire import WireModel
 from pii_gateway.vault.entries import Scope
 
 _TERMS = {"id", "conversation_id", "requester", "name", "manifest_hash", "arguments", "decider"}
+_TERMS |= {"customers", "warning", "before"}
 EXPIRED = problem("APPROVAL_EXPIRED", "Nobody approved the call in time, so it did not run.")
 CONVERSATION_ENDED = problem(
     EXPIRED.code, "The conversation that asked for it ended, so the call did not run."
@@ -96,6 +99,10 @@ class Approval(MaskedModel):
     labels: dict[str, str] = Field(default_factory=dict)
     """The manifest's titles for the arguments."""
     subjects: tuple[str, ...] = ()
+    customers: tuple[Customer, ...] = ()
+    warning: CustomerWarning | None = None
+    before: MaskedJson | None = None
+    """By argument name, what the record held when the request was made."""
     target: str | None = None
     """A keyed digest of the tool and of what the call changes, if its arguments tell."""
     overwrite: Overwrite | None = None
@@ -109,6 +116,16 @@ class Approval(MaskedModel):
     @property
     def scope(self) -> Scope:
         return Scope(self.requester.owner, self.conversation_id)
+
+    @property
+    def item(self) -> str:
+        """What the audit records of its call are filed under."""
+        return call_item(self.conversation_id, self.requester.trace_id, self.call_id)
+
+    @property
+    def shown(self) -> str:
+        """A text with every token that its card shows."""
+        return self.model_dump_json(include={"arguments", "customers", "before"})
 
     @property
     def is_open(self) -> bool:
@@ -128,7 +145,8 @@ class Approval(MaskedModel):
     @property
     def terms(self) -> str:
         """A digest of what the decider is shown. The sealed call opens only under it."""
-        return hashlib.sha256(self.model_dump_json(include=_TERMS).encode()).hexdigest()
+        terms = self.model_dump_json(include=_TERMS, exclude_defaults=True)
+        return hashlib.sha256(terms.encode()).hexdigest()
 
     def is_replaced_by(self, other: "Approval") -> bool:
         """`other` is for the same target. If this call ran after it, it would undo a newer wish."""

@@ -12,6 +12,7 @@ from gateway.registry.schemas import check_schema, map_subschemas
 from gateway.registry.server_spec import ServerSpec, slug_of
 from hub_core.manifest import (
     EMBEDS_MARK,
+    MARKS,
     MAX_TOOL_NAME,
     PII_MARK,
     Hints,
@@ -53,7 +54,7 @@ def unmarked(listed: JsonObject) -> JsonObject:
     def clean(schema: Any) -> Any:
         if not isinstance(schema, dict):
             return schema
-        own = {k: v for k, v in schema.items() if k not in (PII_MARK, EMBEDS_MARK, "$schema")}
+        own = {k: v for k, v in schema.items() if k not in (*MARKS, "$schema")}
         if isinstance(own.get("items"), list):
             # Older drafts of JSON Schema write a tuple as a list under `items`.
             own["prefixItems"], own["items"] = own["items"], own.pop("additionalItems", True)

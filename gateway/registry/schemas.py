@@ -7,7 +7,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.manifest import CALLER_MARK, EMBEDS_MARK, MARKS, NAME_LEVEL, PII_MARK, RECORD_MARK
 from hub_core.masked import Masked
 from hub_core.tokens import SUFFIX_PATTERN, token_pattern
 from hub_core.wire import JsonObject
@@ -94,7 +94,13 @@ def _check_marks(node: JsonObject, kinds: Collection[str]) -> None:
         raise ValueError("marks a field with a kind that this hub does not know")
     if marks and not _types(node) <= {"string", "null"}:
         raise ValueError("may mark only strings as personal data")
-    if any(f'"{PII_MARK}' in json.dumps(node[keyword]) for keyword in _UNREAD if keyword in node):
+    if RECORD_MARK in node:
+        if not (isinstance(kind := node[RECORD_MARK], str) and re.fullmatch(NAME_LEVEL, kind)):
+            raise ValueError("must name a kind of record in small letters, such as claim")
+        if marks or not _types(node) <= {"string", "integer", "null"}:
+            raise ValueError("may mark only an unmasked string or integer as a record number")
+    unread = json.dumps([node[keyword] for keyword in _UNREAD if keyword in node])
+    if any(f'"{mark}"' in unread for mark in MARKS):
         raise ValueError("has a mark under a keyword where marks are not read")
 
 
@@ -148,6 +154,16 @@ def tokenised_input(schema: Any) -> Any:
         masked = f".{'+' if has_prefix else '*'}[A-Z]_{SUFFIX_PATTERN}.*"
         return _without(node, *_TEXT_RULES) | {"pattern": f"^(?:{pattern[1:-1]}|{masked})$"}
     return node
+
+
+def for_a_customer(schema: JsonObject, rrn_field: str) -> JsonObject:
+    """The input schema as a customer is offered it: they need not give their own RRN."""
+    given = schema["properties"][rrn_field] | {CALLER_MARK: True}
+    optional = _noted(given, "Leave it out: the signed-in customer's own is filled in.")
+    return schema | {
+        "properties": schema["properties"] | {rrn_field: optional},
+        "required": [name for name in schema["required"] if name != rrn_field],
+    }
 
 
 def tokenised_output(schema: Any) -> Any:

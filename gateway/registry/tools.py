@@ -12,15 +12,17 @@ from gateway.registry.outside_manifest import OutsideManifest, marks_only
 from gateway.registry.schemas import (
     compile_schema,
     first_violation,
+    for_a_customer,
     plain_schema,
     tokenised_input,
     tokenised_output,
 )
 from gateway.trust.registry import Pin
 from hub_core.errors import ForbiddenError
-from hub_core.manifest import ToolManifest
+from hub_core.manifest import RECORD_MARK, ToolManifest
 from hub_core.masked import Masked
 from hub_core.principal import Principal
+from hub_core.tokens import Kind
 from hub_core.wire import JsonObject
 from pii_gateway.masking.documents import Field
 from pii_gateway.masking.unscanned import names_of
@@ -57,7 +59,27 @@ class Tool:
         return plain_schema(self.output_schema)
 
     @cached_property
-    def listing(self) -> JsonObject:
+    def caller_field(self) -> str | None:
+        """The argument that says whose records a call is for: the only RRN that it requires."""
+        schema = self.manifest.input_schema
+        declared = (n for n in schema.get("required", ()) if n in schema.get("properties", ()))
+        rrns = [name for name in declared if self.inputs.child(name).kinds == (Kind.RRN,)]
+        return rrns[0] if len(rrns) == 1 and not self.server else None
+
+    def lists(self, record_kind: str) -> bool:
+        """Whether it gives numbers of this kind of record without needing any record's number."""
+        mark = json.dumps({RECORD_MARK: record_kind})[1:-1]
+        is_read = self.manifest.hints.read_only and not self.inputs.has_records
+        return is_read and mark in json.dumps(self.manifest.output_schema)
+
+    def schema_for(self, principal: Principal, *, is_plain: bool = False) -> JsonObject:
+        """The input schema that this caller is offered."""
+        schema = self.plain_input_schema if is_plain else self.input_schema
+        if principal.customer and self.caller_field:
+            return for_a_customer(schema, self.caller_field)
+        return schema
+
+    def listing(self, principal: Principal) -> JsonObject:
         """The tool as an MCP tool object."""
         manifest, hints = self.manifest, self.manifest.hints
         return {
@@ -65,7 +87,7 @@ class Tool:
             "title": manifest.title,
             "description": manifest.description,
             "categoryKey": manifest.category_key,
-            "inputSchema": self.input_schema,
+            "inputSchema": self.schema_for(principal),
             "outputSchema": self.output_schema,
             "annotations": {
                 "title": manifest.title,

@@ -5,7 +5,7 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -183,6 +183,13 @@ class Database:
 def insert_if_absent(db: sa.Connection, table: sa.Table, row: Mapping[str, Any]) -> bool:
     """Inserts a row. Returns False if its key is taken, even by a concurrent transaction."""
     return db.scalar(_inserting(table, db.dialect.name), row) is not None
+
+
+def insert_missing(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Inserts those of the rows whose keys are free."""
+    if rows:
+        insert = (postgresql if db.dialect.name == "postgresql" else sqlite).insert(table)
+        db.execute(insert.on_conflict_do_nothing(), rows)
 
 
 @cache

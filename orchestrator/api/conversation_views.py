@@ -1,5 +1,6 @@
 """Stored conversations as their owner reads them. Reading lengthens no value's life."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,15 +8,18 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from gateway.approvals.service import ApprovalService
+from gateway.customers.ledger import CustomerLedger, Known
 from gateway.policy.approval import Status
 from hub_core.caller import Caller
+from hub_core.customers import CustomerView, CustomerWarning, customer_views
 from hub_core.decision import Check, Decision
 from hub_core.errors import NotFoundError
 from hub_core.masked import Masked, MaskedJson, Problem
+from hub_core.principal import Principal
 from hub_core.tokens import TokenGrammar
 from hub_core.wire import WireModel
 from orchestrator.conversations.history import missing_ending, reason_of, with_endings
-from orchestrator.conversations.store import ConversationStore, Place
+from orchestrator.conversations.store import ConversationStore, Listed, Place
 from orchestrator.model.interface import (
     AssistantMessage,
     CallRecord,
@@ -32,6 +36,7 @@ from pii_gateway.vault.store import Vault
 
 CURSOR_PATTERN = "^[0-9]{1,17}-[0-9a-f]{32}$"
 _TITLE_CHARS = 80
+_CUSTOMERS_LISTED = 3
 _ENDING = {"status", "decided_by", "reason", "error"}
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 
@@ -45,6 +50,10 @@ class ConversationSummary(WireModel):
     ended_at: datetime | None
     running: bool
     """Whether a turn is under way."""
+    customers: tuple[CustomerView, ...]
+    """The last three that it looked at, the latest first."""
+    masks: dict[str, str] | None = None
+    """For people: the display masks of those tokens, and the title's, that are still alive."""
 
 
 class ConversationPage(WireModel):
@@ -65,6 +74,8 @@ class CallView(WireModel):
     duration_ms: int | None = None
     result: MaskedJson | None = None
     error: Problem | None = None
+    customers: tuple[CustomerView, ...] | None = None
+    warning: CustomerWarning | None = None
 
 
 class MessageView(WireModel):
@@ -95,6 +106,8 @@ _State = Literal["idle", "running", "awaiting_approval", "interrupted", "ended"]
 class ConversationView(MasksView):
     conversation_id: str
     status: _State
+    customers: tuple[CustomerView, ...]
+    """Who was last looked at."""
     messages: list[MessageView]
     approvals: list[ApprovalRequired]
     """Those whose outcome the conversation has not heard yet."""
@@ -102,13 +115,13 @@ class ConversationView(MasksView):
     """Those whose outcome it has heard."""
 
 
-def message_views(messages: Sequence[Message]) -> Iterator[MessageView]:
+def message_views(messages: Sequence[Message], reader: Principal) -> Iterator[MessageView]:
     answers = {said.call_id: said for said in messages if isinstance(said, ToolMessage)}
     for said in messages:
         if isinstance(said, UserMessage) and not said.about_calls:
             yield MessageView(role="user", trace_id=said.trace_id, text=said.content)
         elif isinstance(said, AssistantMessage):
-            calls = [_call_view(call, answers) for call in said.calls]
+            calls = [_call_view(call, answers, reader) for call in said.calls]
             yield MessageView(
                 role="assistant",
                 trace_id=said.trace_id,
@@ -118,19 +131,21 @@ def message_views(messages: Sequence[Message]) -> Iterator[MessageView]:
             )
 
 
-def _call_view(call: CallRecord, answers: Mapping[str, ToolMessage]) -> CallView:
+def _call_view(call: CallRecord, answers: Mapping[str, ToolMessage], reader: Principal) -> CallView:
     asked = CallView(id=call.id, name=call.alias, arguments=call.arguments)
     if not (answer := answers.get(call.id)):
         return asked
     if answer.approval_id:
         return asked.model_copy(update={"approval_id": answer.approval_id})
     report = {name: value for name, value in answer.report or () if value is not None}
+    report["customers"] = customer_views(answer.customers, reader) or None
     return asked.model_copy(update={**report, "result": answer.result, "error": answer.error})
 
 
 @dataclass(frozen=True)
 class ConversationReader:
     store: ConversationStore
+    ledger: CustomerLedger
     vault: Vault
     journal: Journal
     approvals: ApprovalService
@@ -142,19 +157,32 @@ class ConversationReader:
         running = await self.journal.held_among(
             [Scope(caller.owner, one.id) for one in found[:limit]]
         )
-        summaries = [
-            ConversationSummary(
-                conversation_id=one.id,
-                title=_title(one.opening, self.grammar),
-                started_at=one.started_at,
-                updated_at=one.updated_at,
-                ended_at=one.ended_at,
-                running=one.id in running,
-            )
-            for one in found[:limit]
-        ]
+        known = await self.ledger.read_many([one.id for one in found[:limit]])
+        summaries = await asyncio.gather(
+            *(self._summary(caller, one, known[one.id], one.id in running) for one in found[:limit])
+        )
         following = _cursor(summaries[-1]) if len(found) > limit else None
         return ConversationPage(conversations=summaries, next=following)
+
+    async def _summary(
+        self, caller: Caller, listed: Listed, known: Known, is_running: bool
+    ) -> ConversationSummary:
+        summary = ConversationSummary(
+            conversation_id=listed.id,
+            title=_title(listed.opening, self.grammar),
+            started_at=listed.started_at,
+            updated_at=listed.updated_at,
+            ended_at=listed.ended_at,
+            running=is_running,
+            customers=customer_views(known.looked_at[:_CUSTOMERS_LISTED], caller.principal),
+        )
+        tokens = self.grammar.find(summary.model_dump_json(include={"title", "customers"}))
+        if tokens and caller.principal.is_person and not listed.ended_at:
+            with suppress(NotFoundError):
+                held = await self.vault.load(Scope(caller.owner, listed.id), is_activity=False)
+                masks = display_masks({token: held[token] for token in tokens if token in held})
+                return summary.model_copy(update={"masks": masks})
+        return summary
 
     async def read(self, caller: Caller, conversation: str) -> ConversationView:
         scope = self.vault.scope(caller.owner, conversation)
@@ -172,11 +200,14 @@ class ConversationReader:
             "awaiting_approval": bool(approvals),
             "interrupted": any(map(reason_of, messages[-1:])),
         }
+        known = await self.ledger.read(scope.conversation)
+        current = (one for one in known.looked_at if one.reference in known.current)
         return ConversationView(
+            customers=customer_views(current, caller.principal),
             **dict(await self._masks(caller, scope)),
             conversation_id=scope.conversation,
             status=next((name for name, holds in states.items() if holds), "idle"),
-            messages=list(message_views(messages)),
+            messages=list(message_views(messages, caller.principal)),
             approvals=approvals,
             decided_approvals=decided,
         )

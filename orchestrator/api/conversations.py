@@ -8,6 +8,7 @@ from pydantic import Field
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.auth.authenticator import Authenticator, relies_on_session
+from gateway.customers.ownership import items_of
 from hub_core.caller import Caller
 from hub_core.limits import Limits
 from hub_core.masked import Masked
@@ -141,6 +142,7 @@ def tokenize_routes(
             conversation_id=scope.conversation,
             tokens=tuple(entry.token for entry in entries),
             subjects=references.among(entries) or None,
+            items=items_of(scope.conversation, found) or None,
         )
         await audit.record(caller.attribution, event)
         tokens = [TokenView(token=entry.token, kind=entry.kind) for entry in entries]

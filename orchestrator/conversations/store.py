@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from hub_core.stores.database import Database, UtcTime, insert_if_absent, metadata
-from orchestrator.model.interface import AssistantMessage, Message, UserMessage
+from orchestrator.model.interface import Message, UserMessage
 from pii_gateway.vault.entries import Scope
 from pii_gateway.vault.store import no_such_conversation
 
@@ -135,13 +135,6 @@ class ConversationStore:
             table.principal == owner, table.updated_at >= since, table.ended_at.is_(None)
         )
         return await self._database.read(lambda db: list(db.scalars(query)))
-
-    async def subjects_of(self, scope: Scope, token: str) -> tuple[str, ...]:
-        """The customers of the messages that hold the token, or failing that, of all messages."""
-        history = await self._database.read(lambda db: _messages(db, scope))
-        named = [said for said in history if not isinstance(said, AssistantMessage)]
-        beside = [said for said in named if said.subjects and token in said.model_dump_json()]
-        return tuple(dict.fromkeys(one for said in beside or named for one in said.subjects))
 
     async def save(
         self, scope: Scope, by_position: Mapping[int, Message], length: int, commit: Commit | None

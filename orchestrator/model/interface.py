@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field
 
+from hub_core.customers import Customer, CustomerWarning
 from hub_core.decision import Check, Decision
 from hub_core.errors import HubError
 from hub_core.masked import Facts, Masked, MaskedJson, MaskedModel, Problem, masked
@@ -69,6 +70,7 @@ class CallReport(MaskedModel):
     duration_ms: int | None = None
     approval_id: Masked | None = None
     """The approval that it waited for."""
+    warning: CustomerWarning | None = None
 
 
 class ToolMessage(MaskedModel):
@@ -82,6 +84,8 @@ class ToolMessage(MaskedModel):
     """Set while this message is a placeholder for a call that waits for approval."""
     report: CallReport | None = None
     subjects: tuple[str, ...] = ()
+    customers: tuple[Customer, ...] = ()
+    """Whose result, or whose refused call, it is."""
 
     @property
     def request_id(self) -> Masked | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from hub_core.customers import FOR_THE_MODEL
 from hub_core.wire import JsonObject
 from orchestrator.model.config import BEDROCK, Endpoint
 from orchestrator.model.interface import (
@@ -90,7 +91,11 @@ class RequestBody:
                 sent["content"] = message.content if message.content.strip() else None
                 sent["tool_calls"] = self._calls(message)
             return sent | self._reasoning(message)
-        outcome = {"error": message.error.to_json()} if message.error else message.result or {}
+        outcome: JsonObject = (
+            {"error": message.error.to_json()} if message.error else message.result or {}
+        )
+        if message.customers and not message.error:
+            outcome = outcome | {FOR_THE_MODEL: [one.for_the_model for one in message.customers]}
         return {"role": "tool", "tool_call_id": message.call_id, "content": _compact(outcome)}
 
     def _calls(self, message: AssistantMessage) -> list[JsonObject]:

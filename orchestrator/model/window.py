@@ -21,6 +21,7 @@ from orchestrator.model.interface import (
 _LETTERS, _DIGITS = f"{string.ascii_letters} ".encode(), string.digits.encode()
 _STEPS = 4
 _READ_BY_MODELS = {"content", "calls", "reasoning_content", "call_id", "result", "error"}
+_READ_BY_MODELS |= {"customers"}
 _LEFT_OUT = "The oldest messages of this conversation have been left out. Ask if you need them."
 _TOO_LARGE = problem(
     "RESULT_LEFT_OUT",

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from gateway.approvals.service import ApprovalService
 from gateway.policy.approval import Approval
+from hub_core.customers import customer_views
 from hub_core.errors import ConflictError
 from hub_core.masked import Masked, joined, masked, masked_json
 from hub_core.principal import Principal
@@ -59,10 +60,15 @@ def request_to(
         decider=approval.decider,
         can_decide=approval.may_be_decided_by(reader),
         expires_at=approval.expires_at,
+        customers=customer_views(approval.customers, reader),
+        warning=approval.warning,
+        before=approval.before,
     )
 
 
-def answer_event(answer: ToolMessage, name: Masked, report: CallReport) -> events.ToolAnswered:
+def answer_event(
+    reader: Principal, answer: ToolMessage, name: Masked, report: CallReport
+) -> events.ToolAnswered:
     return events.ToolAnswered(
         id=answer.call_id,
         name=name,
@@ -71,6 +77,8 @@ def answer_event(answer: ToolMessage, name: Masked, report: CallReport) -> event
         duration_ms=report.duration_ms,
         result=answer.result,
         error=answer.error,
+        customers=customer_views(answer.customers, reader) or None,
+        warning=report.warning,
     )
 
 
@@ -101,16 +109,18 @@ async def catch_up(
             decision=approval.decision,
             checks=approval.checks,
             approval_id=approval.id,
+            warning=approval.warning,
         )
         answer = ToolMessage(
             call_id=call_id,
             result=approval.result,
             error=approval.error,
             subjects=approval.subjects,
+            customers=approval.customers,
             report=report,
         )
         history.replace(position, answer)
-        answered.append(answer_event(answer, approval.name, report))
+        answered.append(answer_event(turn.caller.principal, answer, approval.name, report))
     return answered, waiting
 
 

@@ -5,7 +5,9 @@ from functools import partial
 from typing import TypeVar
 
 from audit_log.events import AuditEvent
+from audit_log.links import turn_item
 from audit_log.log import AuditLog
+from gateway.customers.ownership import items_of
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
 from hub_core.masked import Masked, masked
@@ -67,6 +69,10 @@ class TurnContext:
             held[token] for token in dict.fromkeys(grammar.find(text)) if token in held
         )
 
+    def items_in(self, text: Masked) -> tuple[str, ...]:
+        """Audit items for the text's tokens whose owner a tool may report, before or later."""
+        return items_of(self.scope.conversation, self._masking.grammar.find(text))
+
     def send_masks(self, held: Entries) -> None:
         unsent = {token: entry for token, entry in held.items() if token not in self._masks_sent}
         if unsent and self.caller.principal.is_person:
@@ -95,4 +101,6 @@ class TurnContext:
             await self.mask(remask)
 
     def _in_conversation(self, event: AuditEvent) -> AuditEvent:
-        return event.model_copy(update={"conversation_id": self.scope.conversation})
+        conversation = self.scope.conversation
+        items = (turn_item(conversation, self.trace_id), *(event.items or ()))
+        return event.model_copy(update={"conversation_id": conversation, "items": items})

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import RootModel
 
 from gateway.policy.rules import Rule
+from hub_core.customers import CustomerView, CustomerWarning
 from hub_core.decision import Check, Decision
 from hub_core.errors import HubError
 from hub_core.masked import Masked, MaskedJson, Problem
@@ -58,6 +59,16 @@ class ToolAnswered(WireModel):
     duration_ms: int | None = None
     result: MaskedJson | None = None
     error: Problem | None = None
+    customers: tuple[CustomerView, ...] | None = None
+    """Whose result, or whose refused call, it is."""
+    warning: CustomerWarning | None = None
+
+
+class Customers(WireModel):
+    """Who was last looked at. Only people get this."""
+
+    event: ClassVar[str] = "customers"
+    customers: tuple[CustomerView, ...]
 
 
 class ApprovalRequired(WireModel):
@@ -71,6 +82,11 @@ class ApprovalRequired(WireModel):
     decider: Rule
     can_decide: bool
     expires_at: datetime
+    customers: tuple[CustomerView, ...] = ()
+    """Whose request it is. Empty if the hub does not know."""
+    warning: CustomerWarning | None = None
+    before: MaskedJson | None = None
+    """By argument name, what the record held when the request was made."""
 
 
 class Done(WireModel):
@@ -93,4 +109,14 @@ class Failed(WireModel):
 
 
 Ending = Done | Failed
-Event = Start | Masks | Thinking | Delta | ToolCalled | ToolAnswered | ApprovalRequired | Ending
+Event = (
+    Start
+    | Masks
+    | Thinking
+    | Delta
+    | ToolCalled
+    | ToolAnswered
+    | Customers
+    | ApprovalRequired
+    | Ending
+)

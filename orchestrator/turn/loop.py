@@ -167,7 +167,12 @@ class TurnLoop:
             await self.gateway.tools(turn.group, with_unavailable=True)
         )
         await turn.save_and_record(
-            AuditEvent(action=Action.TURN_STARTED, text=text, subjects=subjects or None)
+            AuditEvent(
+                action=Action.TURN_STARTED,
+                text=text,
+                subjects=subjects or None,
+                items=turn.items_in(text),
+            )
         )
         turn.emit(
             events.Start(
@@ -187,7 +192,14 @@ class TurnLoop:
         typed = turn.history.typed
         return await self.gateway.authorize(
             ToolCall(
-                call.id, turn.caller, turn.scope, turn.group, call.alias, call.arguments, typed
+                call.id,
+                turn.caller,
+                turn.scope,
+                turn.group,
+                call.alias,
+                call.arguments,
+                typed,
+                instructions=turn.instructions,
             )
         )
 

@@ -42,7 +42,7 @@ from prompts import system_prompt
 
 _NOT_RECORDED = {
     *Reasoning.model_fields,
-    *("subjects", "trace_id", "report", "model", "turn", "offered"),
+    *("subjects", "trace_id", "report", "model", "turn", "offered", "customers"),
 }
 _FROM_THE_CLIENT = (
     "## From the client application\n\nWhere this differs from the above, that holds."
@@ -86,7 +86,9 @@ class ModelStep:
     def choose_tools(self, allowed: Sequence[Tool]) -> tuple[list[str], int]:
         """Names the tools that the first request has room for, and counts those left out."""
         history = self._history
-        self._tools = tools = RankedTools.of(allowed, history, self._limits.max_tools_offered)
+        self._tools = tools = RankedTools.of(
+            allowed, self._principal, history, self._limits.max_tools_offered
+        )
         try:
             window = self._window()
         except ModelError as error:

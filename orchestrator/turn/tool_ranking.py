@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gateway.registry.tools import Tool
+from hub_core.principal import Principal
 from orchestrator.conversations.history import History
 from orchestrator.model.interface import WITHDRAW, Message, OfferedTool, UserMessage
 from orchestrator.model.relevance import relevance
@@ -15,14 +16,14 @@ _EARLIER_WEIGHT = 0.3
 _ASKED_FOR_SHARE = 1 / 3
 
 
-def offered(tool: Tool) -> OfferedTool:
+def offered(tool: Tool, caller: Principal | None = None) -> OfferedTool:
     manifest = tool.manifest
     return OfferedTool(
         alias=tool.alias,
         title=manifest.title,
         description=manifest.description,
         examples=manifest.examples,
-        parameters=tool.plain_input_schema,
+        parameters=tool.schema_for(caller, is_plain=True) if caller else tool.plain_input_schema,
         output_schema=tool.plain_output_schema,
     )
 
@@ -36,11 +37,13 @@ class RankedTools:
     """The real name of each of the caller's tools, by its alias."""
 
     @classmethod
-    def of(cls, tools: Sequence[Tool], history: History, limit: int) -> "RankedTools":
+    def of(
+        cls, tools: Sequence[Tool], caller: Principal, history: History, limit: int
+    ) -> "RankedTools":
         own = [WITHDRAW] if _has_asked_for_approval(history.messages) else []
         others = [tool for tool in tools if tool.alias != WITHDRAW.alias]
         ranked = most_useful(others, history, max(limit - len(own), 1))
-        listed = [offered(tool) for tool in ranked]
+        listed = [offered(tool, caller) for tool in ranked]
         # A small context keeps only the first tool, and a waiting call must stay stoppable.
         place = 0 if pending_in(history.messages) else 1
         listed[place:place] = own

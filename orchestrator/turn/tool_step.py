@@ -8,6 +8,7 @@ from itertools import groupby
 from gateway.approvals.service import ApprovalService
 from gateway.call.tool_call import Authorization, Outcome
 from gateway.policy.approval import Status
+from hub_core.customers import customer_views
 from hub_core.decision import Decision
 from hub_core.errors import ConflictError
 from hub_core.masked import Masked, MaskedJson, Problem, masked, masked_json, problem
@@ -75,7 +76,7 @@ class Withdrawal:
         answer = ToolMessage(call_id=self.call_id, result=result, error=error, report=report)
         turn.history.add(answer)
         await turn.save()
-        turn.emit(answer_event(answer, WITHDRAW_ALIAS, report))
+        turn.emit(answer_event(turn.caller.principal, answer, WITHDRAW_ALIAS, report))
 
     async def _withdraw(
         self, turn: TurnContext, approvals: ApprovalService
@@ -115,6 +116,7 @@ class FinishedCall:
             decision=self.outcome.decision,
             checks=self.outcome.checks,
             duration_ms=self.duration_ms,
+            warning=self.outcome.warning,
         )
 
     @property
@@ -127,6 +129,7 @@ class FinishedCall:
             result=outcome.result,
             error=outcome.error,
             subjects=outcome.subjects,
+            customers=outcome.customers,
             report=self.report,
         )
 
@@ -195,7 +198,11 @@ async def store_results(turn: TurnContext, finished: Sequence[FinishedCall]) -> 
         if approval := call.outcome.approval:
             turn.emit(request_to(reader, asked.call.id, approval, history.messages))
         elif isinstance(message := history.messages[place], ToolMessage):
-            turn.emit(answer_event(message, asked.name, call.report))
+            turn.emit(answer_event(reader, message, asked.name, call.report))
+    look_ups = (call.outcome for call in finished if call.outcome.is_look_up)
+    current = {one.reference: one for outcome in look_ups for one in outcome.customers}
+    if current and reader.is_person:
+        turn.emit(events.Customers(customers=customer_views(current.values(), reader)))
 
 
 def ms_since(started: float) -> int:

@@ -220,7 +220,8 @@ class _Inspection:
             self._refuse(
                 "TOKEN_EXPIRED",
                 f"{token} has expired or is not from this conversation. "
-                f"Ask the user to type the {kind} value again.",
+                "If a look-up gave it, repeat that look-up. If the user typed it, or what the "
+                "look-up needs has expired too, ask them to type again what they first typed.",
             )
         elif not allowed and not self._fits_as_false_alarm(entry, leaf):
             self._refuse(

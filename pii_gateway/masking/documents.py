@@ -1,5 +1,6 @@
 """Walks a JSON document beside its schema, which says what each place may hold."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.manifest import EMBEDS_MARK, PII_MARK, RECORD_MARK
 from hub_core.wire import JsonObject
 
 # A pinned pattern describes a code. Longer text is scanned whatever its pattern says.
@@ -45,11 +46,17 @@ class Field:
         self._branches = [branch for schema in schemas for branch in self._expand(schema, seen)]
         self.kinds: tuple[str, ...] = tuple(dict.fromkeys(self._values(PII_MARK))) or inherited
         self.embeds = frozenset(kind for kinds in self._values(EMBEDS_MARK) for kind in kinds)
+        self.record: str | None = next(iter(self._values(RECORD_MARK)), None)
         self._children: dict[str, Field] = {}
 
     @classmethod
     def of(cls, schema: JsonObject) -> "Field":
         return cls(schema, [schema])
+
+    @cached_property
+    def has_records(self) -> bool:
+        """Whether any field of the whole schema is marked as a record number."""
+        return f'"{RECORD_MARK}"' in json.dumps(self._root)
 
     def declares(self, key: str) -> bool:
         return any(key in properties for properties in self._values("properties"))

@@ -37,9 +37,9 @@ class ConversationMasker:
         self._name_token = name_token
         self._known: KnownValues | None = None
 
-    def value(self, kind: str, text: str, origin: Origin) -> str:
+    def value(self, kind: str, text: str, origin: Origin) -> Masked:
         """The token for a text that is one whole value of this kind."""
-        return self._sight(kind, Sighting(canonical(kind, text)), origin)
+        return Masked(self._sight(kind, Sighting(canonical(kind, text)), origin))
 
     def typed(self, text: str, question: str = "", earlier: str = "") -> Masked:
         """Text from the caller, who is answering `question` and last wrote `earlier`."""

@@ -10,7 +10,8 @@ import jsonschema_rs
 from hub_core.errors import SafeError
 from hub_core.manifest import ToolManifest
 from hub_core.masked import Masked, Problem
-from pii_gateway.masking.documents import Field
+from pii_gateway.masking.documents import Field, Leaf
+from pii_gateway.vault.entries import Entry
 
 
 class ToolNames(NamedTuple):
@@ -22,6 +23,15 @@ class ToolNames(NamedTuple):
 def names_of(manifest: ToolManifest) -> ToolNames:
     permissions = ", ".join(manifest.permissions)
     return ToolNames(Masked(manifest.name), Masked(manifest.alias), Masked(permissions))
+
+
+def token_of(entry: Entry) -> Masked:
+    return Masked(entry.token)
+
+
+def record_field_of(leaf: Leaf) -> tuple[Masked, Masked]:
+    """The kind of record that a field's schema names, and the field's declared path."""
+    return Masked(leaf.field.record), Masked(leaf.path)
 
 
 def problem_of(error: SafeError) -> Problem:

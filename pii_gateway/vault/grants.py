@@ -15,7 +15,7 @@ from hub_core.pod_protocol import Purpose, Redemption
 from hub_core.stores.redis import fail_closed
 from hub_core.wire import WireModel
 from pii_gateway.vault.entries import Entry, Scope
-from pii_gateway.vault.keys import CustomerReferences, KeyRing
+from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
 
 GRANT_SECONDS = 30
@@ -31,21 +31,16 @@ class Grant(WireModel):
     as_typed: tuple[str, ...] = ()
     """The tokens whose field wants the caller's own spelling, separators included."""
     purpose: Purpose = Purpose.CALL
+    subjects: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+    """With `subjects`, what the release is filed under in the audit log."""
 
 
 class Grants:
-    def __init__(
-        self,
-        redis: Redis,
-        ring: KeyRing,
-        vault: Vault,
-        references: CustomerReferences,
-        audit: AuditLog,
-    ) -> None:
+    def __init__(self, redis: Redis, ring: KeyRing, vault: Vault, audit: AuditLog) -> None:
         self._redis = redis
         self._ring = ring
         self._vault = vault
-        self._references = references
         self._audit = audit
 
     async def issue(self, grant: Grant) -> str:
@@ -90,7 +85,8 @@ class Grants:
                 code=FOR_A_CHECK if grant.purpose is Purpose.CHECK else None,
                 pod=pod,
                 tokens=grant.tokens,
-                subjects=self._references.among(entries),
+                subjects=grant.subjects or None,
+                items=grant.items or None,
             ),
         )
         return released(entries, grant.as_typed)

@@ -59,5 +59,8 @@ class CustomerReferences:
     def of(self, rrn: str) -> str:
         return keyed_digest(self.key, "customer", canonical(Kind.RRN, rrn))[:16].hex()
 
+    def of_record(self, kind: str, number: str) -> str:
+        return keyed_digest(self.key, "record", kind, number)[:16].hex()
+
     def among(self, entries: Iterable[Entry]) -> tuple[str, ...]:
         return tuple(self.of(entry.value) for entry in entries if entry.kind == Kind.RRN)

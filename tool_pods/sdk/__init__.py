@@ -18,8 +18,11 @@ from tool_pods.sdk.personal import (
     PersonName,
     Phone,
     Pii,
+    Record,
     Rrn,
     Subject,
+    SubjectName,
+    SubjectPhone,
 )
 from tool_pods.sdk.pod import Pod, groups_in, load_pod
 
@@ -44,9 +47,12 @@ __all__ = [
     "Phone",
     "Pii",
     "Pod",
+    "Record",
     "Rrn",
     "StandardEnvelope",
     "Subject",
+    "SubjectName",
+    "SubjectPhone",
     "ToolError",
     "get_logger",
     "groups_in",

@@ -32,7 +32,7 @@ class Call:
         targets: Targets | None,
         outbound: Outbound,
     ) -> None:
-        """With no `targets` it is a check's, and can send nothing."""
+        """With no `targets` it is a `check`'s, and can send nothing."""
         self.actor = actor
         self.today: date = now.astimezone(_KOREA).date()
         """The date in Korea, wherever the pod runs."""

@@ -24,6 +24,7 @@ GroupT = TypeVar("GroupT", bound=type)
 UseCaseT = TypeVar("UseCaseT", bound=Callable[[Any, Any, Call], Awaitable[Dto]])
 T = TypeVar("T")
 Check = Callable[[Any, Call], Awaitable[None]]
+Describe = Callable[[Any, Call], Awaitable[Dto]]
 
 
 def tool_group(*, routing: RoutingType, category_key: str) -> Callable[[GroupT], GroupT]:
@@ -48,6 +49,7 @@ def tool(
     destructive: bool = False,
     idempotent: bool = False,
     check: Check | None = None,
+    describe: Describe | None = None,
     input_schema: JsonObject | None = None,
     output_schema: JsonObject | None = None,
 ) -> Callable[[UseCaseT], UseCaseT]:
@@ -55,7 +57,8 @@ def tool(
 
     A tool counts as a write unless it says `read_only=True`. A file under `tool-schemas/` comes
     before an inline schema, and that before the DTO's. `check` raises `ToolError` for a call that
-    cannot run; it is awaited before an approval opens, and again before the method.
+    cannot run; it is awaited before an approval opens, and again before the method. `describe`
+    reads what the record holds now, for the approver, into fields named as the arguments are.
     """
     return _declaring(
         name=name,
@@ -70,6 +73,7 @@ def tool(
         requires_approval=requires_approval,
         customer_records=customer_records,
         check=check,
+        describe=describe,
         input_schema=input_schema,
         output_schema=output_schema,
         hints=Hints(read_only=read_only, destructive=destructive, idempotent=idempotent),
@@ -97,6 +101,7 @@ class Tool:
     output: Shape[Dto]
     grammar: TokenGrammar
     check: Check | None
+    describe: Describe | None
 
 
 def tools_of(group: type, publisher: str) -> Iterator[Tool]:
@@ -114,10 +119,13 @@ def _build(method: Callable[..., Any], fields: dict[str, Any], files: list[Path]
         own = (f for f in files if is_schema_of(f, fields["category_key"], fields["name"], side))
         return shape_of(dto, side, next(own, None), fields[f"{side}_schema"], method.__qualname__)
 
-    check = fields.pop("check")
-    if check is not None and not inspect.iscoroutinefunction(check):
-        form = "async def check(query: InputDto, call: Call) -> None"
-        raise DeclarationError(f"The check of {method.__qualname__} must have the form `{form}`.")
+    def hook(name: str, returns: str) -> Any:
+        if (given := fields.pop(name)) is None or inspect.iscoroutinefunction(given):
+            return given
+        form = f"async def {name}(query: InputDto, call: Call) -> {returns}"
+        raise DeclarationError(f"The {name} of {method.__qualname__} must have the form `{form}`.")
+
+    check, describe = hook("check", "None"), hook("describe", "Dto")
     takes, gives = _dtos_of(method)
     input_shape, output_shape = shape(takes, "input"), shape(gives, "output")
     schemas = {"input_schema": input_shape.schema, "output_schema": output_shape.schema}
@@ -126,7 +134,9 @@ def _build(method: Callable[..., Any], fields: dict[str, Any], files: list[Path]
     except ValidationError as error:
         raise DeclarationError(f"{method.__qualname__}: {describe_invalid(error)}") from None
     grammar = TokenGrammar(input_shape.kinds())
-    return Tool(manifest, manifest.digest(), method, input_shape, output_shape, grammar, check)
+    return Tool(
+        manifest, manifest.digest(), method, input_shape, output_shape, grammar, check, describe
+    )
 
 
 def _dtos_of(method: Callable[..., Any]) -> tuple[type[Dto], type[Dto]]:

@@ -54,28 +54,37 @@ class Executor:
         footprint = Footprint()
         outbound = Outbound(trace, self._release(tool, call, trace, Purpose.CALL), footprint)
         answer = await _caught(name, self._run(tool, call, outbound))
-        subjects = tuple(sorted(footprint.subjects))
+        touched = dict(footprint.touched())
         if not isinstance(answer, PodFailure):
-            return PodReply(result=answer, subjects=subjects)
+            return PodReply(result=answer, **touched)
         if footprint.possible_writes and not tool.manifest.hints.read_only:
             answer = PodFailure(code=answer.code, message=_UNKNOWN_OUTCOME, outcome_unknown=True)
-        return PodReply(error=answer, subjects=subjects)
+        return PodReply(error=answer, **touched)
 
     async def check(self, name: str, call: PodCall, trace: Trace) -> CheckReply:
-        """Says whether the call could run. The use case is never entered."""
+        """Says whether the call could run, and what it would change, without running it."""
         if (tool := self._served(name, call)) is None:
             return CheckReply(error=_ALTERED)
-        outbound = Outbound(trace, self._release(tool, call, trace, Purpose.CHECK), Footprint())
-        failure = await _caught(name, self._check_restored(tool, call, outbound))
-        return CheckReply(error=failure) if failure else CheckReply(accepted=Acceptance())
+        release, footprint = self._release(tool, call, trace, Purpose.CHECK), Footprint()
+        outbound = Outbound(trace, release, footprint, may_write=False)
+        answer = await _caught(name, self._describe(tool, call, outbound))
+        if isinstance(answer, PodFailure):
+            return CheckReply(error=answer)
+        return CheckReply(accepted=answer, **dict(footprint.touched()))
 
     def _served(self, name: str, call: PodCall) -> Tool | None:
         tool = self.pod.tools.get(name)
         return tool if tool and tool.manifest_hash == call.manifest_hash else None
 
-    async def _check_restored(self, tool: Tool, call: PodCall, outbound: Outbound) -> None:
-        await self._admit(tool, call, outbound)
+    async def _describe(self, tool: Tool, call: PodCall, outbound: Outbound) -> Acceptance:
+        query = await self._admit(tool, call, outbound)
         await outbound.release.restore(call.arguments)
+        if tool.describe is None:
+            return Acceptance()
+        context = Call(call.actor, self.clock(), tool.manifest.routing_type, self.targets, outbound)
+        now = unseal(await tool.describe(query, context)).document
+        changed = (name for name in now if call.arguments.get(name) is not None)
+        return Acceptance(current={name: now[name] for name in changed})
 
     async def _admit(self, tool: Tool, call: PodCall, outbound: Outbound) -> Dto:
         """The checks that can be made before the values are restored."""

@@ -40,7 +40,7 @@ class HttpClient:
         self, path: LiteralString, request: LegacyDto, reply_type: type[ReplyT]
     ) -> ReplyT:
         """The request's fields are the query string."""
-        filled, fields = _fill(path, await self._outbound.real_body(request))
+        filled, fields = _fill(path, await self._outbound.real_body(request, is_write=False))
         pairs = [
             (name, _text(item))
             for name, value in fields.items()
@@ -55,7 +55,8 @@ class HttpClient:
         self, path: LiteralString, request: LegacyDto, reply_type: type[ReplyT]
     ) -> ReplyT:
         """The request's fields are the JSON body."""
-        filled, fields = _fill(path, await self._outbound.real_body(request))
+        body = await self._outbound.real_body(request, is_write=not request.read_only)
+        filled, fields = _fill(path, body)
         writes = 0 if request.read_only else 1
         answer = await self._exchange("POST", filled, fields, request, writes)
         return self._outbound.read(answer, reply_type)

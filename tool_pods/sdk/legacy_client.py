@@ -39,7 +39,7 @@ class LegacyClient:
         interface_id = request.interface_id()
         if reply_type.interface_id() != interface_id:
             raise DeclarationError(f"The reply to {interface_id}_I is {interface_id}_O.")
-        body = await self._outbound.real_body(request)
+        body = await self._outbound.real_body(request, is_write=not request.read_only)
         footprint, writes = self._outbound.footprint, 0 if request.read_only else 1
         footprint.possible_writes += writes
         try:

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from hub_core.logs import get_logger
+from hub_core.pod_protocol import ReportedCustomer, Touched
 from hub_core.trace import Trace
 from hub_core.wire import JsonObject
 from tool_pods.sdk.dto import LegacyDto, is_text_check
-from tool_pods.sdk.errors import ToolError
+from tool_pods.sdk.errors import DeclarationError, ToolError
 from tool_pods.sdk.hub_client import grant_refused
-from tool_pods.sdk.personal import Stage, unseal
+from tool_pods.sdk.personal import Stage, customers_in, unseal
 from tool_pods.sdk.schemas import invalid_arguments
 
 Redeem = Callable[[], Awaitable[Mapping[str, str]]]
@@ -86,11 +87,16 @@ class Footprint:
     """What a call has done so far, which is reported however it ends."""
 
     subjects: set[str] = field(default_factory=set)
+    customers: dict[str, ReportedCustomer] = field(default_factory=dict)
     possible_writes: int = 0
     """Requests that were sent and not refused, so each may have taken effect."""
 
     def touch(self, rrns: list[str]) -> None:
         self.subjects.update(re.sub("[^0-9]", "", rrn) for rrn in rrns if rrn)
+
+    def touched(self) -> Touched:
+        named = (one for rrn, one in self.customers.items() if rrn in self.subjects)
+        return Touched(subjects=tuple(sorted(self.subjects)), customers=tuple(named))
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -100,8 +106,11 @@ class Outbound:
     trace: Trace
     release: Release
     footprint: Footprint
+    may_write: bool = True
 
-    async def real_body(self, request: LegacyDto) -> JsonObject:
+    async def real_body(self, request: LegacyDto, *, is_write: bool) -> JsonObject:
+        if is_write and not self.may_write:
+            raise DeclarationError("A description may send only requests with read_only = True.")
         outgoing = unseal(request)
         body: JsonObject = await self.release.restore(outgoing.document)
         _check_restored(type(request), body)
@@ -112,6 +121,7 @@ class Outbound:
         with suppress(ValueError):
             reply = reply_type.model_validate(body, context=Stage.REAL_VALUES)
             self.footprint.touch(unseal(reply).subjects)
+            self.footprint.customers.update((one.rrn, one) for one in customers_in(reply))
             return reply
         log.error("a legacy reply does not fit its DTO", dto=reply_type.__name__)
         raise unreadable()

@@ -1,6 +1,7 @@
 """Personal data as a type, and the annotations that mark it in a schema."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Annotated, Any
@@ -8,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
-from hub_core.manifest import EMBEDS_MARK, PII_MARK
+from hub_core.manifest import EMBEDS_MARK, NAME_LEVEL, PII_MARK, RECORD_MARK
+from hub_core.pod_protocol import ReportedCustomer
 from hub_core.tokens import KIND_PATTERN, Kind, token_pattern
 from hub_core.wire import JsonObject
 from tool_pods.sdk.errors import DeclarationError
@@ -56,6 +58,14 @@ class _SubjectRrn(Personal):
     __slots__ = ()
 
 
+class _SubjectName(Personal):
+    __slots__ = ()
+
+
+class _SubjectPhone(Personal):
+    __slots__ = ()
+
+
 class Stage(Enum):
     """The validation context. A DTO that a converter builds has none, and may hold either."""
 
@@ -76,6 +86,22 @@ def unseal(dto: BaseModel) -> Unsealed:
     # A serialisation warning would quote the value.
     unsealed.document = dto.model_dump(mode="json", context=unsealed, warnings="error")
     return unsealed
+
+
+def customers_in(node: object) -> Iterator[ReportedCustomer]:
+    """Each `Subject` of a legacy reply that has a `SubjectName` or `SubjectPhone` beside it."""
+    children = list(dict(node).values()) if isinstance(node, BaseModel) else node
+    if not isinstance(children, list):
+        return
+    rrns, names, phones = (
+        [child.reveal() for child in children if isinstance(child, kind)]
+        for kind in (_SubjectRrn, _SubjectName, _SubjectPhone)
+    )
+    if len(rrns) == 1 and (names or phones):
+        name, phone = (found[0] if len(found) == 1 else "" for found in (names, phones))
+        yield ReportedCustomer(rrn=re.sub("[^0-9]", "", rrns[0]), name=name, phone=phone)
+    for child in children:
+        yield from customers_in(child)
 
 
 def _seal(value: object) -> Personal:
@@ -142,6 +168,20 @@ class Embeds:
         return build(schema) | {EMBEDS_MARK: list(self._kinds)}
 
 
+class Record:
+    """`Annotated[str, Record(kind)]`: the number of a record of that kind, such as a `claim`."""
+
+    def __init__(self, kind: str) -> None:
+        if not re.fullmatch(NAME_LEVEL, kind):
+            raise DeclarationError("A kind of record is written in small letters, such as claim.")
+        self._kind = kind
+
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, build: GetJsonSchemaHandler
+    ) -> JsonObject:
+        return build(schema) | {RECORD_MARK: self._kind}
+
+
 Rrn = Annotated[Personal, Pii(Kind.RRN, pattern="^[0-9]{13}$")]
 PersonName = Annotated[Personal, Pii(Kind.PERSON)]
 Phone = Annotated[Personal, Pii(Kind.PHONE, pattern="^[0-9]{8,15}$")]
@@ -154,3 +194,7 @@ Card = Annotated[Personal, Pii(Kind.CARD, pattern="^[0-9]{12,19}$")]
 
 Subject = Annotated[Personal, AfterValidator(lambda rrn: _SubjectRrn(rrn.reveal()))]
 """In a legacy DTO, or in each of its rows: the RRN of the customer whose records these are."""
+SubjectName = Annotated[Personal, AfterValidator(lambda name: _SubjectName(name.reveal()))]
+"""Beside a `Subject` in a legacy reply: that customer's name, which their cards show masked."""
+SubjectPhone = Annotated[Personal, AfterValidator(lambda phone: _SubjectPhone(phone.reveal()))]
+"""Likewise their phone number, which tells namesakes apart."""

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import jsonschema_rs
 from pydantic.json_schema import GenerateJsonSchema
 
-from hub_core.manifest import EMBEDS_MARK, PII_MARK, canonical_hash
+from hub_core.manifest import EMBEDS_MARK, PII_MARK, RECORD_MARK, canonical_hash
 from hub_core.wire import JsonObject
 from tool_pods.sdk.dto import Dto
 from tool_pods.sdk.errors import DeclarationError
@@ -33,7 +33,8 @@ class _Place:
         kinds = sorted({str(kind) for kind in self.values(PII_MARK)})
         listed = (each if isinstance(each, list) else [each] for each in self.values(EMBEDS_MARK))
         embeds = sorted({str(kind) for each in listed for kind in each})
-        named = ((PII_MARK, kinds), (EMBEDS_MARK, embeds))
+        records = sorted({str(kind) for kind in self.values(RECORD_MARK)})
+        named = ((PII_MARK, kinds), (EMBEDS_MARK, embeds), (RECORD_MARK, records))
         return "; ".join(f"{mark} {', '.join(found)}" for mark, found in named if found)
 
     def names(self) -> list[str]:

@@ -22,6 +22,12 @@ class ContactChange(ByRrn):
     address: Address | None = None
 
 
+class Contact(Dto):
+    phone: Phone | None
+    email: Email | None
+    address: Address | None
+
+
 class ContactReceipt(Dto):
     status: Literal["UPDATED", "UNCHANGED"] = Field(
         title="상태 코드", description="UNCHANGED if the record already held these values."

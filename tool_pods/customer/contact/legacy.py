@@ -1,5 +1,5 @@
 # ruff: noqa: N801
-from tool_pods.fields import YesNo
+from tool_pods.fields import CustomerReply, YesNo
 from tool_pods.sdk import LegacyDto, Personal, Subject
 
 
@@ -10,6 +10,5 @@ class CUS00000003_I(LegacyDto):
     addr: Personal | None
 
 
-class CUS00000003_O(LegacyDto):
-    rrno: Subject
+class CUS00000003_O(CustomerReply):
     chg_yn: YesNo

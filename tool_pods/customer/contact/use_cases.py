@@ -1,7 +1,12 @@
-from tool_pods.customer.contact.converter import to_change_request, to_receipt
-from tool_pods.customer.contact.dto import ContactChange, ContactReceipt
+from tool_pods.customer.contact.converter import to_change_request, to_contact, to_receipt
+from tool_pods.customer.contact.dto import Contact, ContactChange, ContactReceipt
 from tool_pods.customer.contact.legacy import CUS00000003_O
+from tool_pods.customer.info.legacy import CUS00000001_I, CUS00000001_O
 from tool_pods.sdk import Call, tool, tool_group
+
+
+async def _contact_now(change: ContactChange, call: Call) -> Contact:
+    return to_contact(await call.mci.send(CUS00000001_I(rrno=change.rrn), CUS00000001_O))
 
 
 @tool_group(routing="MCI", category_key="customer")
@@ -26,6 +31,7 @@ class Contacts:
         permissions=["contact:write"],
         requires_approval=True,
         destructive=True,
+        describe=_contact_now,
     )
     async def update_details(self, change: ContactChange, call: Call) -> ContactReceipt:
         return to_receipt(await call.mci.send(to_change_request(change), CUS00000003_O))

@@ -1,6 +1,6 @@
 # ruff: noqa: N801
 from tool_pods.contracts import LegacyContract
-from tool_pods.fields import PagedReply, PagedRequest
+from tool_pods.fields import CustomerReply, PagedReply, PagedRequest
 from tool_pods.sdk import LegacyDto, Subject
 
 
@@ -20,6 +20,5 @@ class ContractRow(LegacyContract):
     cov_list: list[CoverageRow]
 
 
-class CNT00000001_O(PagedReply):
-    rrno: Subject
+class CNT00000001_O(PagedReply, CustomerReply):
     cntr_list: list[ContractRow]

@@ -52,3 +52,11 @@ class Identity(Dto):
         title="검색 결과", description="The status, in Korean."
     )
     customer: IdentifiedProfile | None = Field(title="고객", description="Null if AMBIGUOUS.")
+
+
+class SelfQuery(Dto):
+    pass
+
+
+class OwnRecord(Dto):
+    rrn: Rrn = Field(title="주민등록번호")

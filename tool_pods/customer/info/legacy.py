@@ -1,5 +1,6 @@
 # ruff: noqa: N801
-from tool_pods.sdk import LegacyDto, Personal, Subject
+from tool_pods.fields import CustomerReply
+from tool_pods.sdk import LegacyDto, Personal, Subject, SubjectName, SubjectPhone
 
 
 class CUS00000001_I(LegacyDto):
@@ -10,8 +11,8 @@ class CUS00000001_I(LegacyDto):
 
 class CUS00000001_O(LegacyDto):
     rrno: Subject
-    cust_nm: Personal
-    tel_no: Personal | None = None
+    cust_nm: SubjectName
+    tel_no: SubjectPhone | None = None
     eml_addr: Personal | None = None
     addr: Personal | None = None
     brth_dt: Personal
@@ -29,3 +30,13 @@ class CUS00000002_I(LegacyDto):
 class CUS00000002_O(LegacyDto):
     cust: CUS00000001_O | None = None
     """None if several customers match."""
+
+
+class CUS00000004_I(LegacyDto):
+    """The customer is the one in the message's header."""
+
+    read_only = True
+
+
+class CUS00000004_O(CustomerReply):
+    pass

@@ -4,8 +4,20 @@ from tool_pods.customer.info.converter import (
     to_identity_request,
     to_profile_request,
 )
-from tool_pods.customer.info.dto import FullProfile, Identity, IdentityQuery, ProfileQuery
-from tool_pods.customer.info.legacy import CUS00000001_O, CUS00000002_O
+from tool_pods.customer.info.dto import (
+    FullProfile,
+    Identity,
+    IdentityQuery,
+    OwnRecord,
+    ProfileQuery,
+    SelfQuery,
+)
+from tool_pods.customer.info.legacy import (
+    CUS00000001_O,
+    CUS00000002_O,
+    CUS00000004_I,
+    CUS00000004_O,
+)
 from tool_pods.sdk import Call, tool, tool_group
 
 
@@ -59,3 +71,16 @@ class CustomerInfo:
     async def search_identity(self, query: IdentityQuery, call: Call) -> Identity:
         reply = await call.mci.send(to_identity_request(query), CUS00000002_O)
         return to_identity(reply, call.today)
+
+    @tool(
+        "customer.info.self.search",
+        title="본인 확인",
+        description="Says who the signed-in customer is. The hub calls it, to fill in their RRN.",
+        interface_id="CUS00000004",
+        permissions=["customer:read"],
+        visible=False,
+        read_only=True,
+        idempotent=True,
+    )
+    async def search_self(self, query: SelfQuery, call: Call) -> OwnRecord:
+        return OwnRecord(rrn=(await call.mci.send(CUS00000004_I(), CUS00000004_O)).rrno)

@@ -43,6 +43,7 @@ class CustomerSystem:
             "CUS00000001": self._profile,
             "CUS00000002": self._identify,
             "CUS00000003": self._change_contact,
+            "CUS00000004": self._own_record,
             "CNT00000001": self._contracts,
         }
 
@@ -66,18 +67,26 @@ class CustomerSystem:
         found = None if len(matches) > 1 else _profile_of(only(matches))
         return {"custCnt": len(matches), "cust": found}
 
+    def _own_record(self, body: JsonObject, actor: Actor) -> JsonObject:
+        own = [c for c in self._book.visible_to(actor) if c.number == actor.customer_number]
+        return whose(only(own))
+
     def _change_contact(self, body: JsonObject, actor: Actor) -> JsonObject:
         change = _ContactChange.model_validate(body)
         customer = self._book.by_rrn(change.rrno, actor)
         given = {"phone": change.tel_no, "email": change.eml_addr, "address": change.addr}
         is_new = self._book.change(customer, **{k: v for k, v in given.items() if v})
-        return {"rrno": customer.rrn, "chgYn": yes_no(is_new)}
+        return whose(customer) | {"telNo": change.tel_no or customer.phone, "chgYn": yes_no(is_new)}
 
     def _contracts(self, body: JsonObject, actor: Actor) -> JsonObject:
         search = PagedByRrno.model_validate(body)
         customer = self._book.by_rrn(search.rrno, actor)
         rows = [_contract_row(contract) for contract in newest_contracts(customer)]
-        return {"rrno": customer.rrn, **search.page("cntrList", rows)}
+        return whose(customer) | search.page("cntrList", rows)
+
+
+def whose(customer: Customer) -> JsonObject:
+    return {"rrno": customer.rrn, "custNm": customer.name}
 
 
 def same_name(one: str, other: str) -> bool:

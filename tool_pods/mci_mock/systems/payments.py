@@ -21,7 +21,7 @@ from tool_pods.mci_mock.exchange import (
     yes_no,
     ymd,
 )
-from tool_pods.mci_mock.systems.customers import contract_heading, newest_contracts
+from tool_pods.mci_mock.systems.customers import contract_heading, newest_contracts, whose
 
 _STATUS_CODES: Mapping[ClaimStatus, str] = {
     "RECEIVED": "10",
@@ -61,15 +61,15 @@ class PaymentSystem:
         search = PagedByRrno.model_validate(body)
         customer = self._book.by_rrn(search.rrno, actor)
         claims = sorted(customer.claims, key=lambda claim: claim.claim_no, reverse=True)
-        return {"rrno": customer.rrn, **search.page("clmList", list(map(_claim_row, claims)))}
+        return whose(customer) | search.page("clmList", list(map(_claim_row, claims)))
 
     def _claim(self, body: JsonObject, actor: Actor) -> JsonObject:
         number = _ByClaim.model_validate(body).clm_no
         customers = self._book.visible_to(actor)
-        rrn, claim = only([(c.rrn, k) for c in customers for k in c.claims if k.claim_no == number])
+        owner, claim = only([(c, k) for c in customers for k in c.claims if k.claim_no == number])
         reason = claim.denial_reason
         return _claim_row(claim) | {
-            "rrno": rrn,
+            **whose(owner),
             "cntrNo": claim.contract_no,
             "rcptDt": ymd(claim.received_on),
             "clmAmt": claim.claimed_amount,
@@ -81,8 +81,8 @@ class PaymentSystem:
 
     def _premiums(self, body: JsonObject, actor: Actor) -> JsonObject:
         search = _PremiumSearch.model_validate(body)
-        held = ((c.rrn, k) for c in self._book.visible_to(actor) for k in c.contracts)
-        rrn, contract = only([(rrn, k) for rrn, k in held if k.contract_no == search.cntr_no])
+        held = ((c, k) for c in self._book.visible_to(actor) for k in c.contracts)
+        owner, contract = only([(c, k) for c, k in held if k.contract_no == search.cntr_no])
         due = _due_dates(contract, self._today())
         rows = [
             {
@@ -93,7 +93,7 @@ class PaymentSystem:
             for position, day in enumerate(reversed(due))
         ]
         overdue = min(contract.unpaid_months, len(due)) * contract.monthly_premium
-        summary = contract_heading(contract) | {"rrno": rrn, "unpdAmt": overdue}
+        summary = contract_heading(contract) | whose(owner) | {"unpdAmt": overdue}
         return summary | search.page("premList", rows)
 
     def _loan_limits(self, body: JsonObject, actor: Actor) -> JsonObject:
@@ -110,18 +110,18 @@ class PaymentSystem:
             for contract in contracts
         ]
         total = sum(map(_may_borrow, contracts))
-        summary = {"rrno": customer.rrn, "totPsblAmt": total, "intRt": _LOAN_RATE}
+        summary = whose(customer) | {"totPsblAmt": total, "intRt": _LOAN_RATE}
         return summary | search.page("loanList", rows)
 
     def _payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:
         customer = self._book.by_rrn(ByRrno.model_validate(body).rrno, actor)
-        return {"rrno": customer.rrn, "acctNo": customer.payout_account}
+        return whose(customer) | {"telNo": customer.phone, "acctNo": customer.payout_account}
 
     def _change_payout_account(self, body: JsonObject, actor: Actor) -> JsonObject:
         change = _AccountChange.model_validate(body)
         customer = self._book.by_rrn(change.rrno, actor)
         is_new = self._book.change(customer, payout_account=change.acct_no)
-        return {"rrno": customer.rrn, "chgYn": yes_no(is_new)}
+        return whose(customer) | {"chgYn": yes_no(is_new)}
 
 
 def _claim_row(claim: Claim) -> JsonObject:

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tool_pods.sdk import Dto, Embeds, Kind, Personal, Pii, ToolError
+from tool_pods.sdk import Dto, Embeds, Kind, Personal, Pii, Record, ToolError
 
 Status = Literal["ACCEPTED", "DELIVERED"]
 StatusLabel = Literal["발송 접수", "수신 완료"]
@@ -22,7 +22,7 @@ def _domestic(phone: Personal) -> Personal:
 Recipient = Annotated[
     Personal, Pii(Kind.PHONE, pattern=r"^\+?[0-9]{7,15}$"), AfterValidator(_domestic)
 ]
-MessageId = Annotated[str, Field(title="문자 번호", pattern="^SMS[0-9]{8}$")]
+MessageId = Annotated[str, Field(title="문자 번호", pattern="^SMS[0-9]{8}$"), Record("message")]
 
 
 class Sms(Dto):

@@ -2,7 +2,7 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from tool_pods.sdk import LegacyCode, LegacyDto, Personal, Subject
+from tool_pods.sdk import LegacyCode, LegacyDto, Personal, Subject, SubjectName
 
 StatusCode = Literal["10", "20"]
 
@@ -17,6 +17,7 @@ class SMS00000001_O(LegacyDto):
     snd_stat_cd: StatusCode
     rrno: Subject | None = None
     """The recipient, if the number is one customer's."""
+    cust_nm: SubjectName | None = None
 
 
 class SMS00000002_I(LegacyDto):

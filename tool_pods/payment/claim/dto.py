@@ -3,11 +3,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tool_pods.fields import ContractNo, Day, HasMore, Won
-from tool_pods.sdk import Dto
+from tool_pods.sdk import Dto, Record
 
 Status = Literal["RECEIVED", "IN_REVIEW", "PAID", "DENIED"]
 StatusLabel = Literal["접수", "심사 중", "지급 완료", "부지급"]
-ClaimNo = Annotated[str, Field(title="청구 번호", pattern="^CLM[0-9]{13}$")]
+ClaimNo = Annotated[str, Field(title="청구 번호", pattern="^CLM[0-9]{13}$"), Record("claim")]
 
 
 class Case(Dto):

@@ -2,7 +2,7 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from tool_pods.fields import PagedReply, PagedRequest, record_errors
+from tool_pods.fields import CustomerReply, PagedReply, PagedRequest, record_errors
 from tool_pods.sdk import LegacyCode, LegacyDto, Subject
 
 StatusCode = Literal["10", "20", "30", "90"]
@@ -18,8 +18,7 @@ class ClaimRow(LegacyDto):
     memo_cn: str | None = None
 
 
-class CLM00000001_O(PagedReply):
-    rrno: Subject
+class CLM00000001_O(PagedReply, CustomerReply):
     clm_list: list[ClaimRow]
 
 
@@ -35,8 +34,7 @@ class CodeRow(LegacyDto):
     cd_nm: str
 
 
-class CLM00000002_O(ClaimRow):
-    rrno: Subject
+class CLM00000002_O(ClaimRow, CustomerReply):
     cntr_no: str | None = None
     rcpt_dt: str | None = None
     clm_amt: int | None = None

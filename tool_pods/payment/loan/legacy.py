@@ -1,6 +1,6 @@
 # ruff: noqa: N801
 from tool_pods.contracts import LegacyContract
-from tool_pods.fields import PagedReply, PagedRequest
+from tool_pods.fields import CustomerReply, PagedReply, PagedRequest
 from tool_pods.sdk import Subject
 
 
@@ -14,8 +14,7 @@ class LoanRow(LegacyContract):
     loan_psbl_amt: int
 
 
-class LON00000001_O(PagedReply):
-    rrno: Subject
+class LON00000001_O(PagedReply, CustomerReply):
     tot_psbl_amt: int
     int_rt: float
     loan_list: list[LoanRow]

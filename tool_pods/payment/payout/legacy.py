@@ -1,6 +1,7 @@
 # ruff: noqa: N801
 from typing import Literal
 
+from tool_pods.fields import CustomerReply
 from tool_pods.sdk import LegacyDto, Personal, Subject
 
 
@@ -10,8 +11,7 @@ class PAY00000001_I(LegacyDto):
     rrno: Subject
 
 
-class PAY00000001_O(LegacyDto):
-    rrno: Subject
+class PAY00000001_O(CustomerReply):
     acct_no: Personal | None = None
 
 
@@ -20,6 +20,5 @@ class PAY00000002_I(LegacyDto):
     acct_no: Personal
 
 
-class PAY00000002_O(LegacyDto):
-    rrno: Subject
+class PAY00000002_O(CustomerReply):
     chg_yn: Literal["Y", "N"]

@@ -10,6 +10,10 @@ from tool_pods.payment.payout.legacy import PAY00000001_O, PAY00000002_O
 from tool_pods.sdk import Call, tool, tool_group
 
 
+async def _account_now(query: ByRrn, call: Call) -> PayoutAccount:
+    return to_account(await call.mci.send(to_account_request(query), PAY00000001_O))
+
+
 @tool_group(routing="MCI", category_key="payment")
 class Payouts:
     @tool(
@@ -29,7 +33,7 @@ class Payouts:
         idempotent=True,
     )
     async def search_account(self, query: ByRrn, call: Call) -> PayoutAccount:
-        return to_account(await call.mci.send(to_account_request(query), PAY00000001_O))
+        return await _account_now(query, call)
 
     @tool(
         "payment.payout.account.update",
@@ -49,6 +53,7 @@ class Payouts:
         permissions=["payout:write"],
         requires_approval=True,
         destructive=True,
+        describe=_account_now,
     )
     async def update_account(self, change: AccountChange, call: Call) -> ChangeReceipt:
         return to_receipt(await call.mci.send(to_change_request(change), PAY00000002_O))

@@ -3,8 +3,8 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from tool_pods.contracts import LegacyContract
-from tool_pods.fields import PagedReply, PagedRequest, YesNo, record_errors
-from tool_pods.sdk import LegacyCode, LegacyDto, Subject
+from tool_pods.fields import CustomerReply, PagedReply, PagedRequest, YesNo, record_errors
+from tool_pods.sdk import LegacyCode, LegacyDto
 
 
 class PRM00000001_I(PagedRequest):
@@ -19,7 +19,6 @@ class PremiumRow(LegacyDto):
     pay_yn: YesNo
 
 
-class PRM00000001_O(LegacyContract, PagedReply):
-    rrno: Subject
+class PRM00000001_O(LegacyContract, PagedReply, CustomerReply):
     unpd_amt: int
     prem_list: list[PremiumRow]

@@ -1,0 +1,1 @@
+"""Whose values and record numbers a conversation holds."""

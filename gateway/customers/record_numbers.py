@@ -1,0 +1,68 @@
+"""Contract and claim numbers: where a document holds them, and whether the caller typed one."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hub_core.masked import Masked
+from hub_core.tokens import TokenGrammar
+from hub_core.wire import JsonObject
+from pii_gateway.masking.documents import Field, leaves
+from pii_gateway.masking.unscanned import record_field_of
+from pii_gateway.vault.entries import Entries
+from pii_gateway.vault.keys import CustomerReferences
+
+_SEPARATOR = r"[\s\-\u2010-\u2015\u2212./]{0,3}"
+_PREFIXED = re.compile("([A-Z]+)([0-9]{6,})")
+
+
+@dataclass(frozen=True)
+class RecordNumber:
+    kind: Masked
+    path: Masked
+    number: str = field(repr=False)
+    """Capitals and digits only."""
+    reference: str
+
+
+@dataclass(frozen=True)
+class RecordNumbers:
+    references: CustomerReferences
+    grammar: TokenGrammar
+
+    def find(self, document: JsonObject, schema: Field, held: Entries) -> list[RecordNumber]:
+        """The values of the fields that are marked as record numbers."""
+        found = []
+        for leaf in leaves(document, schema) if schema.has_records else ():
+            text = self._unmasked(str(leaf.value), held) if leaf.field.record else ""
+            if number := re.sub(r"[\W_]", "", _folded(text)):
+                kind, path = record_field_of(leaf)
+                reference = self.references.of_record(kind, number)
+                found.append(RecordNumber(kind, path, number, reference))
+        return found
+
+    def was_typed(self, record: RecordNumber, typed: Iterable[str], held: Entries) -> bool:
+        """In any case and with any separators, but never as part of a longer number."""
+        spelled = _SEPARATOR.join
+        if prefixed := _PREFIXED.fullmatch(record.number):
+            # People leave out a prefix such as CLM, which the field's pattern then supplies.
+            body = f"(?:{spelled(prefixed[1])}{_SEPARATOR})?{spelled(prefixed[2])}"
+        else:
+            body = spelled(record.number)
+        whole = re.compile(f"(?<![0-9A-Z])(?<![0-9]-){body}(?![0-9A-Z]|-[0-9])")
+        return any(whole.search(_folded(self._unmasked(text, held))) for text in typed)
+
+    def _unmasked(self, text: str, held: Entries) -> str:
+        """A number that the user typed may have been taken for personal data."""
+
+        def as_typed(token: re.Match[str]) -> str:
+            entry = held.get(token[0])
+            return (entry.typed_guess if entry else None) or token[0]
+
+        return self.grammar.regex.sub(as_typed, text)
+
+
+def _folded(text: str) -> str:
+    visible = (c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    return "".join(visible).upper()
