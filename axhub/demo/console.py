@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Response
 from fastapi.responses import RedirectResponse
 
 from gateway.auth.authenticator import Authenticator
-from gateway.call.authorizer import well_formed
+from gateway.call.checks import well_formed
 from gateway.registry.tools import Tool
 from gateway.upstream.pod_registry import Registry
 from hub_core.caller import Caller

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.call.authorizer import UNKNOWN_TOOL, Authorizer, trusted
+from gateway.call.authorizer import Authorizer
+from gateway.call.checks import UNKNOWN_TOOL, trusted
 from gateway.policy.switches import KillSwitches, SwitchedOff, Target, is_switched_off
 from gateway.registry.catalogue import Upstream
 from gateway.registry.server_spec import ServerSpec

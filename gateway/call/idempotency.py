@@ -179,5 +179,5 @@ def _error_in(record: AuditRecord) -> Problem | None:
 
 
 def _warning_in(record: AuditRecord) -> CustomerWarning | None:
-    warning = (record.facts or {}).get("warning")
+    warning = record.facts.get("warning") if record.facts else None
     return CustomerWarning(warning) if warning else None
