@@ -300,7 +300,7 @@ class Work:
         verb = self.chance.choice(["approve", "approve", "reject"])
         self.desk.post(who, f"/api/approvals/{asked['approvalId']}/{verb}")
 
-    def send(self, who, name, route=None, **arguments):
+    def send(self, who, name, /, route=None, **arguments):
         """Chat and REST each keep one conversation for a person, so customers meet in it."""
         desk, route = self.desk, route or self.chance.choice(self.ROUTES)
         self.routes[route] += 1
