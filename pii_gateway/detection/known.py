@@ -12,6 +12,7 @@ from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import find_dates
 from pii_gateway.detection.folding import blank_tokens, fold_characters, fold_digits
+from pii_gateway.detection.names.given import NAME_ENDING, GivenNames, NameJudge
 from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import MOST_DIGITS, Number
 from pii_gateway.detection.scanning import scan
@@ -132,12 +133,6 @@ def _start(context: Context, number: Number, kind: str) -> int:
 _SKIPPED = " \t\r\n-.,'·_()"
 _SIGNIFICANT = re.compile(f"[^{re.escape(_SKIPPED)}]")
 _WIDEST_GAP = 4
-_TITLE = "님|씨|고객|계약자|피보험자|수익자|선생|설계사|과장|대리|부장|차장|팀장|사원|군|양"
-_PARTICLE = (
-    "은|는|이|가|을|를|의|도|만|과|와|랑|아|야|요|께|한테|에게|에|로|으로|하고|보다|처럼|부터|까지"
-    "|서|나|라고|라는|란|고|며|입니다|입니까|인데|인가|예요|였|임|네|건|꺼|거|명의|앞"
-)
-_NAME_ENDING = re.compile(f"{_TITLE}|(?:{_PARTICLE}){{0,4}}(?![가-힣])|이?[었였]")
 
 
 class KnownWords:
@@ -208,7 +203,7 @@ def _is_korean_name(text: str, start: int, end: int, name: str) -> bool:
         return False
     starts_word = not _is_hangul(text[max(0, start - 1) : start])
     is_titled = text.startswith(("님", "씨"), end)
-    return (starts_word or is_titled) and _NAME_ENDING.match(text, end) is not None
+    return (starts_word or is_titled) and NAME_ENDING.match(text, end) is not None
 
 
 def _continues(neighbour: str, edge: str) -> bool:
@@ -230,13 +225,16 @@ _NUMBER = re.compile(r"\+?[0-9*]{6,20}")
 
 
 class KnownValues:
-    """An index of (kind, canonical value) pairs."""
+    """An index of (kind, canonical value) pairs. With a `judge`, it finds given names too."""
 
-    def __init__(self, values: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, values: Iterable[tuple[str, str]], judge: NameJudge | None = None) -> None:
         self._numbers, self._words = KnownNumbers(), KnownWords()
+        values = list(values)
+        people = (value for kind, value in values if kind == Kind.PERSON)
+        self._given = GivenNames(people, judge) if judge else None
         kinds = set()
         for kind, value in values:
-            if kind == SECRET:
+            if kind == SECRET or (self._given and kind == Kind.PERSON and value in self._given):
                 continue
             kinds.add(kind)
             (self._numbers if _NUMBER.fullmatch(value) else self._words).add(kind, value)
@@ -248,6 +246,8 @@ class KnownValues:
             return []
         letters = fold_characters(blank_tokens(text, self._grammar))
         found = [(letters, match) for match in self._words.find(letters.text)]
+        if self._given:
+            found += [(letters, match) for match in self._given.find(letters.text)]
         if self._numbers:
             digits = fold_digits(letters)
             found += [(digits, match) for match in self._numbers.find(digits.text)]

@@ -12,6 +12,7 @@ from pii_gateway.detection.context import Context
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.known import KnownValues
 from pii_gateway.detection.literals import is_literal_of
+from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.signs import may_hold_a_value
 from pii_gateway.detection.spans import SECRET, Span
@@ -44,7 +45,9 @@ class ConversationMasker:
     def typed(self, text: str, question: str = "", earlier: str = "") -> Masked:
         """Text from the caller, who is answering `question` and last wrote `earlier`."""
         halves = EarlierHalves(self.held[t] for t in self.grammar.find(earlier) if t in self.held)
-        detected = self._detector.detect(text, halves.cue_for(text) or question)
+        detected = self._detector.detect(
+            text, halves.cue_for(text) or question, wary=bool(self.held)
+        )
         spans = [halves.completed(span) for span in detected]
         return self._mask(text, spans, Origin.USER)
 
@@ -89,6 +92,8 @@ class ConversationMasker:
         detected: dict[tuple[str, str], list[Span]] = {}
         in_codes: dict[Leaf, list[Span]] = {}
         kinds: dict[tuple[str, tuple[str, ...]], str] = {}
+        # A false alarm in a call's arguments would change the call, so only results are doubted.
+        wary = marked is Origin.RECORD and bool(self.held)
         for leaf in leaves(document, field):
             text = str(leaf.value)
             if self._is_whole_value(leaf):
@@ -97,7 +102,7 @@ class ConversationMasker:
             elif not _needs_detection(leaf):
                 in_codes[leaf] = self._in_code(leaf, is_from_pod=marked is Origin.RECORD)
             elif (text, leaf.key) not in detected:
-                detected[text, leaf.key] = self._detector.detect(text, leaf.key)
+                detected[text, leaf.key] = self._detector.detect(text, leaf.key, wary=wary)
         scanned = [(text, spans) for (text, _), spans in detected.items()]
         self._learn(scanned + [(str(leaf.value), found) for leaf, found in in_codes.items()], other)
 
@@ -229,16 +234,17 @@ class ConversationMasker:
         if not self.held:
             return []
         if self._known is None:
-            self._known = KnownValues(
-                (entry.kind, entry.value)
-                for entry in self.held.values()
-                if is_plausible(entry.kind, entry.value)
-            )
-        found = ((span, self._entry(span)) for span in self._known.find(text))
-        return [
-            replace(span, guessed=entry.is_bare_number, unlabelled=entry.is_guess)
-            for span, entry in found
-        ]
+            values = ((entry.kind, entry.value) for entry in self.held.values())
+            plausible = (value for value in values if is_plausible(*value))
+            self._known = KnownValues(plausible, build_name_recognizer())
+        return [self._as_held(span) for span in self._known.find(text)]
+
+    def _as_held(self, known: Span) -> Span:
+        # A given name is not held until it has been met.
+        entry = self.held.get(self._name_token(known.kind, known.value, self.held))
+        if entry is None:
+            return known
+        return replace(known, guessed=entry.is_bare_number, unlabelled=entry.is_guess)
 
     def _entry(self, known: Span) -> Entry:
         return self.held[self._name_token(known.kind, known.value, self.held)]

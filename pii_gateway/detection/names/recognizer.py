@@ -1,7 +1,7 @@
 """The name and address model, as a Presidio recognizer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_limits
 from hub_core.tokens import Kind
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.features import SPELLED_WORD, Describer
-from pii_gateway.detection.names.lexicon import Latin, Shelf
+from pii_gateway.detection.names.lexicon import Latin, Shelf, plain
 from pii_gateway.detection.names.morphemes import Analyser
 from pii_gateway.detection.names.network import MODEL_FILE, REACH, Floats, Label, load_model
 from pii_gateway.detection.rules.recognizer import LANGUAGE
 from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.spans import Span
 
 # Half a value is still a leak, so a span also takes in neighbours with this lower probability.
 _POSSIBLE = 0.2
@@ -183,6 +184,27 @@ class NameRecognizer(EntityRecognizer):
             for kind, start, end, score in decode(text, odds)
             if kind in entities and (cue in _ASKED or self._stands(text[start:end], score))
         ]
+
+    def is_word(self, name: str) -> bool:
+        """Whether a name is also an ordinary word, as 하늘, 하고 and Grace are."""
+        if not (parts := self._analyser.split(name)):
+            return bool(self._lexicon.get(Shelf.LATIN, plain(name)) & Latin.ENGLISH)
+        return parts[-1].tag[0] in "EJ" or (len(parts) == 1 and parts[0].tag != "NNP")
+
+    def possible_names(self, text: str, spans: Sequence[Span]) -> Iterator[Span]:
+        """Those of the spans that the model cannot rule out as names."""
+        windows: dict[int, Floats] = {}
+
+        def odds_at(index: int) -> Floats:
+            start = index - index % _WINDOW
+            if start not in windows:
+                windows[start] = self._odds(text, start, Cue.NONE)
+            return np.asarray(windows[start][index - start])
+
+        for span in spans:
+            odds = np.mean([odds_at(index) for index in range(span.start, span.end)], axis=0)
+            if odds[Label.PERSON_START] + odds[Label.PERSON] > _HINTED:
+                yield span
 
     def _is_label(self, text: str, cue: Cue) -> bool:
         """Whether a lone spelled word is a label, such as `OK` or `Reinstated`."""
