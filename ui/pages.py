@@ -79,10 +79,17 @@ class Starter:
     staff_only: bool = False
     made_up: bool = False
     """It names a made-up customer."""
+    own_text: Mapping[str, str] | None = None
+    """How a signed-in customer asks it. The hub knows who they are, so it names nobody."""
 
     def suits(self, person: Principal) -> bool:
         allowed = person.kind is PrincipalKind.STAFF or not self.staff_only
         return allowed and self.category_key in person.category_keys
+
+    def worded_for(self, person: Principal) -> "Starter":
+        if self.own_text and person.kind is PrincipalKind.CUSTOMER:
+            return Starter(self.category_key, self.own_text)
+        return self
 
 
 @dataclass(frozen=True)

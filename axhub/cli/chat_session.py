@@ -26,7 +26,7 @@ class ChatSession:
         requests = self._play(message)
         while requests and self._is_attended:
             for request in requests:
-                self._settle(request, is_one_of_many=len(requests) > 1)
+                self._settle(request)
             requests = self._play(None)
         for request in requests:
             self._say_where_to_decide(request)
@@ -69,10 +69,10 @@ class ChatSession:
             self._view.end_line()
         return requests
 
-    def _settle(self, request: JsonObject, *, is_one_of_many: bool) -> None:
+    def _settle(self, request: JsonObject) -> None:
         approval_id = request["approvalId"]
-        if is_one_of_many:
-            self._view.show("approval_required", request)
+        # The question must stand under its own request, not under another customer's result.
+        self._view.show_request(request)
         if request["canDecide"]:
             self._ask(approval_id)
         else:

@@ -6,6 +6,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
+from hub_core.customers import CustomerWarning
 from hub_core.wire import JsonObject
 
 # Control characters but tab and newline, direction overrides, and halves of surrogate pairs.
@@ -16,6 +17,10 @@ _ENDINGS = {
     "APPROVAL_EXPIRED": "EXPIRED",
     "APPROVAL_VALUES_GONE": "EXPIRED",
     "OUTCOME_UNKNOWN": "OUTCOME UNKNOWN",
+}
+_WARNINGS = {
+    CustomerWarning.TWO_CUSTOMERS: "This call holds the details of more than one customer.",
+    CustomerWarning.ANOTHER_CUSTOMER: "This is not the customer who was looked at before.",
 }
 
 
@@ -32,6 +37,16 @@ def _verdict(answer: JsonObject) -> str:
     return f"{word} {which}{reason}"
 
 
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _customer_label(customer: JsonObject) -> str:
+    tag = customer.get("tag")
+    parts = (customer.get("name"), customer["rrn"], customer.get("phone"), tag and f"#{tag}")
+    return " ".join(filter(None, parts))
+
+
 class TerminalView:
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -39,6 +54,7 @@ class TerminalView:
         self._model = ""
         self._held = ""
         self._mid_line = False
+        self._request_at_end: str | None = None
         self._thinking = console.status(Text("The model is thinking…", "dim"))
 
     def show(self, event: str, data: JsonObject) -> None:
@@ -56,12 +72,28 @@ class TerminalView:
         elif event == "delta":
             self._stream(data["text"])
         elif event == "tool_call":
-            self.note(f"Tool: {data['name']} {json.dumps(data['arguments'], ensure_ascii=False)}")
+            self.note(f"Tool: {data['name']} {_json(data['arguments'])}")
         elif event == "tool_result":
             self.note(_verdict(data), "red" if "error" in data else "green")
+            self._say_whose(data)
         elif event == "approval_required":
-            arguments = json.dumps(data["arguments"], ensure_ascii=False)
-            self.note(f"Needs approval: {data['title']} ({data['name']}) {arguments}", "yellow")
+            self.show_request(data)
+
+    def show_request(self, request: JsonObject) -> None:
+        """Prints a request for approval, unless it is already the last thing on the screen."""
+        if self._request_at_end == request["approvalId"]:
+            return
+        arguments = request["arguments"]
+        heading = f"Needs approval: {request['title']} ({request['name']})"
+        self.note(f"{heading} {_json(arguments)}", "yellow")
+        for name, old in (request.get("before") or {}).items():
+            if name in arguments:
+                was = "nothing" if old is None else _json(old)
+                self.note(f"Changes {name}: {was} when requested -> {_json(arguments[name])}", "")
+        if not request.get("customers"):
+            self.note("Customer: not known", "yellow")
+        self._say_whose(request)
+        self._request_at_end = request["approvalId"]
 
     def note(self, text: str, style: str = "dim") -> None:
         self.end_line()
@@ -73,6 +105,12 @@ class TerminalView:
         self._held = ""
         if self._mid_line:
             self._write("\n")
+
+    def _say_whose(self, call: JsonObject) -> None:
+        for customer in call.get("customers") or ():
+            self.note(f"Customer: {_customer_label(customer)}", "bold")
+        if warning := call.get("warning"):
+            self.note(f"WARNING: {_WARNINGS.get(warning, warning)}", "bold red")
 
     def _stream(self, delta: str) -> None:
         """Holds back an ending that the next delta may complete into a token."""
@@ -94,4 +132,5 @@ class TerminalView:
     def _write(self, text: str, style: str = "") -> None:
         if text := printable(self._masked(text)):
             self._console.print(Text(text, style), end="")
+            self._request_at_end = None
             self._mid_line = not text.endswith("\n")

@@ -32,14 +32,24 @@ _STAFF_STARTERS = (
     Starter("hr", {"ko": "내 연차 며칠 남았어?", "en": "Show my leave balance"}),
     Starter("hr", {"ko": "인사팀 직원 찾아줘", "en": "Search the staff directory for HR"}),
 )
+_OWN_CLAIMS = {"ko": "내 보험금 청구 내역 보여줘", "en": "Show my insurance claims"}
+_OWN_CONTRACTS = {"ko": "내 계약 보여줘", "en": "Show my contracts"}
 
 
 def starters(*, built_in_customers: bool) -> list[Starter]:
     """An operator's customers may be real, so with those the user is asked for the number."""
     if not built_in_customers:
         return [
-            Starter("claim", {"ko": "보험금 청구 내역 보여줘", "en": "Show the insurance claims"}),
-            Starter("customer", {"ko": "고객 정보 조회해줘", "en": "Look up a customer's profile"}),
+            Starter(
+                "claim",
+                {"ko": "보험금 청구 내역 보여줘", "en": "Show the insurance claims"},
+                own_text=_OWN_CLAIMS,
+            ),
+            Starter(
+                "customer",
+                {"ko": "고객 정보 조회해줘", "en": "Look up a customer's profile"},
+                own_text=_OWN_CONTRACTS,
+            ),
             *_STAFF_STARTERS,
         ]
     customers = load_customers(None)
@@ -53,6 +63,7 @@ def starters(*, built_in_customers: bool) -> list[Starter]:
                 "en": f"Show the insurance claims for {first}",
             },
             made_up=True,
+            own_text=_OWN_CLAIMS,
         ),
         Starter(
             "customer",
@@ -61,6 +72,7 @@ def starters(*, built_in_customers: bool) -> list[Starter]:
                 "en": f"What are the phone number and insurance age of {first}?",
             },
             made_up=True,
+            own_text=_OWN_CONTRACTS,
         ),
         Starter(
             "claim",

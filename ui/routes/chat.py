@@ -45,7 +45,8 @@ def chat_page_routes(
     parses = RateLimit(redis, _PARSES_PER_MINUTE)
 
     def values(viewer: Principal) -> dict[str, object]:
-        return {"facts": facts, "starters": [one for one in starters if one.suits(viewer)]}
+        offered = [one.worded_for(viewer) for one in starters if one.suits(viewer)]
+        return {"facts": facts, "starters": offered}
 
     pages.serve(router, CHAT, values)
 

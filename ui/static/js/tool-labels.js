@@ -35,9 +35,9 @@ export const toolLabel = (name) =>
     return title ? [title, raw("code", name)] : [el("code", "", name)];
   });
 
-/** All of a call's arguments, as a `dl`. `draw` turns a text into nodes. */
-export const argumentList = (name, values, draw) =>
-  labelled(el("dl", "fields"), name, (tool) => rows(values, tool?.arguments, draw));
+/** All of a call's arguments, as a `dl`. `draw` turns a text into nodes. `before` has the values that they replace. */
+export const argumentList = (name, values, draw, before) =>
+  labelled(el("dl", "fields"), name, (tool) => rows(values, tool?.arguments, draw, before));
 
 export function resultList(name, values, draw) {
   // The hub's own tool answers with a request's status, and a note for the model.
@@ -71,7 +71,7 @@ function fieldLabel(name, value, { title, kind = typeof value === "string" && TO
   return words(`field.${name}`) ? say(`field.${name}`) : null;
 }
 
-function rows(values, labels, draw) {
+function rows(values, labels, draw, before) {
   const declared = Object.keys(labels?.fields ?? {}).filter((name) => Object.hasOwn(values, name));
   const fields = [...new Set([...declared, ...Object.keys(values)])].map((name) => {
     const value = values[name];
@@ -82,8 +82,22 @@ function rows(values, labels, draw) {
     // Whoever decides must be able to tell the fields apart, so only a label of its own hides the name.
     const isClear = label && fields.filter((other) => other.label?.textContent === label.textContent).length === 1;
     const named = isClear ? raw("code", draw(name)) : el("code", "", draw(name));
-    return [el("dt", "", label ?? say("fields.untitled"), named), el("dd", "", shown(name, value, field, draw))];
+    const show = (one) => shown(name, one, field, draw);
+    const old = own(before, name);
+    const content = old === undefined ? show(value) : change(old, value, show);
+    return [el("dt", "", label ?? say("fields.untitled"), named), el("dd", "", content)];
   });
+}
+
+function change(old, value, show) {
+  // Two values can have one mask, but only the same value has the same token.
+  const key = old === value ? "change.same" : "change.new";
+  return el(
+    "div",
+    "change",
+    el("div", "change-old", el("small", "", say("change.old")), show(old)),
+    el("div", "change-new", el("small", "", say(key)), show(value)),
+  );
 }
 
 function shown(name, value, field, draw) {

@@ -1,3 +1,4 @@
+import { requestOwner } from "../customers.js";
 import { el } from "../dom.js";
 import { say } from "../i18n.js";
 import { spelledOut } from "../invisible.js";
@@ -44,7 +45,8 @@ export class RequestCard {
       "request",
       el("header", "", heading, this.#countdown, this.#status),
       el("p", "request-asker muted small", ...asked),
-      argumentList(view.name, view.arguments, (text) => this.#draw(text)),
+      requestOwner(view, (text) => this.#draw(text)),
+      argumentList(view.name, view.arguments, (text) => this.#draw(text), view.before),
       this.#checks,
       this.#related,
       el("footer", "", this.#outcome, this.#withdraw, this.#form.element),

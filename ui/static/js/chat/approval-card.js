@@ -1,4 +1,5 @@
 import { causeKey, relatedNotices, toneOf } from "../approvals/wording.js";
+import { requestOwner } from "../customers.js";
 import { el } from "../dom.js";
 import { say } from "../i18n.js";
 import { spelledOut } from "../invisible.js";
@@ -17,7 +18,9 @@ export class ApprovalCard {
   #shown = null;
   #ticker;
 
-  constructor({ approvalId, name, title, arguments: given, expiresAt }, chips, decide) {
+  constructor(asked, chips, decide) {
+    const { approvalId, name, title, expiresAt } = asked;
+    const draw = (text) => chips.draw(spelledOut(text));
     this.#chips = chips;
     for (const [verb, look] of [["withdraw", ""], ["reject", "danger"], ["approve", "primary"]]) {
       const button = el("button", `${look} ${verb}`, say(`approval.${verb}`));
@@ -29,7 +32,8 @@ export class ApprovalCard {
       "section",
       "approval",
       el("header", "", heading, this.#countdown, this.#status),
-      argumentList(name, given, (text) => chips.draw(spelledOut(text))),
+      requestOwner(asked, draw),
+      argumentList(name, asked.arguments, draw, asked.before),
       this.#related,
       el("footer", "", this.#words, this.#buttons),
       this.#trouble,

@@ -15,6 +15,7 @@ class Approval {
   #onDecided;
 
   constructor(asked, chips, onDecided) {
+    this.arguments = asked.arguments;
     this.#path = `/api/approvals/${asked.approvalId}`;
     this.#onDecided = onDecided;
     this.card = new ApprovalCard(asked, chips, (verb) => this.#decide(verb));
@@ -97,6 +98,10 @@ export class Approvals {
     card.show(view);
     card.close();
     return card;
+  }
+
+  argumentsOf(callId) {
+    return this.#unheard.get(callId)?.arguments;
   }
 
   heard(callId) {

@@ -4,6 +4,7 @@ import { errorNotice } from "../notices.js";
 import { revealingChips } from "../reveal.js";
 import { Approvals } from "./approvals.js";
 import { Conversation, isGone } from "./conversation.js";
+import { CurrentCustomer } from "./current-customer.js";
 import { MaskWatch } from "./mask-watch.js";
 import { storedTurns } from "./stored.js";
 import { Turn } from "./turn.js";
@@ -38,6 +39,7 @@ export class Call {
     this.#chips = revealingChips(this.element, page.tokenPattern, () => ({ conversationId: this.id }), {
       onPickExpired: (chip) => page.askAgain(chip.dataset.token),
     });
+    this.customer = new CurrentCustomer(this.element, this.#chips);
     this.#masks = new MaskWatch(this.#conversation, this.#chips, () => {
       page.discardDraft();
       this.#showEnded();
@@ -68,6 +70,7 @@ export class Call {
       const mayRetry = stored.status === "interrupted" && events === turns.at(-1).events;
       turn.finish(mayRetry ? this.#withRetry(notice) : notice);
     }
+    this.customer.show(stored.customers ?? []);
     if (stored.status === "ended") this.#showEnded();
     if (stored.status === "running") this.#start(null, (signal) => this.#conversation.replay(signal));
   }
@@ -125,6 +128,7 @@ export class Call {
     this.#masks.stop();
     this.#approvals.forget();
     this.#chips.forget();
+    this.customer.show([]);
     this.element.querySelector("#retry")?.remove();
     this.element.append(el("p", "notice good", say("chat.ended")));
     this.#page.changed();
@@ -203,7 +207,7 @@ export class Call {
   }
 
   #newTurn(text) {
-    const turn = new Turn(text, this.#chips, this.#approvals);
+    const turn = new Turn(text, this.#chips, this.#approvals, this.customer);
     this.element.append(turn.element);
     return turn;
   }

@@ -1,11 +1,13 @@
 // The list of recent conversations, beside the chat or, on a narrow screen, in place of it.
 import { request } from "../api.js";
 import { kindName } from "../chips.js";
+import { customerLabel } from "../customers.js";
 import { byId, el } from "../dom.js";
 import { language, say } from "../i18n.js";
 import { attempt } from "../notices.js";
 
 const POLL_MS = 3000;
+const MASKS_POLL_MS = 30_000;
 
 function timeOf(iso) {
   const at = new Date(iso);
@@ -42,18 +44,23 @@ export class History {
     this.#current = current;
     this.#load()
       .catch(() => {})
-      .then(() => this.#watchRunning());
+      .then(() => this.#watch());
   }
 
   hide() {
     this.#show(false);
   }
 
-  /** It polls, because a stream for each would use up the browser's six connections to the hub. */
-  #watchRunning() {
+  /**
+   * Polls for answers that finish and masks that expire. A stream for each conversation would use
+   * up the browser's six connections to the hub.
+   */
+  #watch() {
     clearTimeout(this.#timer);
     const isElsewhere = (one) => one.running && one.conversationId !== this.#current;
-    if (this.#listed.some(isElsewhere)) this.#timer = setTimeout(() => this.refresh(this.#current), POLL_MS);
+    const hasMasks = (one) => Object.keys(one.masks ?? {}).length > 0;
+    const wait = this.#listed.some(isElsewhere) ? POLL_MS : this.#listed.some(hasMasks) && MASKS_POLL_MS;
+    if (wait) this.#timer = setTimeout(() => this.refresh(this.#current), wait);
   }
 
   get #isShown() {
@@ -73,8 +80,8 @@ export class History {
     const oldest = page.conversations.at(-1)?.updatedAt;
     const isFresh = (one) => page.conversations.some((other) => other.conversationId === one.conversationId);
     const kept = this.#listed.filter((one) => !isFresh(one) && (before || one.updatedAt < oldest));
-    // Only the newest page is polled, so an older entry's mark would never be taken off.
-    for (const one of before ? page.conversations : kept) one.running = false;
+    // Only the newest page is polled, so an older entry's mark and masks would never be taken off.
+    for (const one of before ? page.conversations : kept) Object.assign(one, { running: false, masks: {} });
     this.#listed = before ? [...kept, ...page.conversations] : [...page.conversations, ...kept];
     if (before || !kept.length) this.#next = page.next;
     this.#draw();
@@ -98,12 +105,16 @@ export class History {
     byId("no-history").hidden = this.#listed.length > 0;
   }
 
-  // A title names kinds and no masks, so earlier customers stay off the screen.
-  #item({ conversationId, title, updatedAt, endedAt, running }) {
-    const parts = title.split(this.#token).map((part, at) => (at % 2 ? el("b", "", kindName(part)) : part));
+  #item({ conversationId, title, updatedAt, endedAt, running, customers = [], masks = {} }) {
+    const inTitle = (token) => el("b", "", masks[token] ?? kindName(token));
+    const parts = title.split(this.#token).map((part, at) => (at % 2 ? inTitle(part) : part));
+    // The list is narrow: the tag tells namesakes apart, so one value is enough beside it.
+    const whose = customers.filter(({ tag }) => tag).map(({ name, rrn, tag }) =>
+      customerLabel({ name: masks[name] ?? masks[rrn], tag }, (mask) => el("span", "", mask)),
+    );
     const facts = el("small", "muted", timeOf(updatedAt), ...(endedAt ? [" · ", say("chat.is_ended")] : []));
     if (running && !endedAt) facts.append(" · ", el("b", "running", say("chat.is_running")));
-    const button = el("button", "", el("span", "history-title", ...parts), facts);
+    const button = el("button", "", el("span", "history-title", ...parts), el("span", "history-customers", ...whose), facts);
     button.value = conversationId;
     button.ariaCurrent = conversationId === this.#current ? "true" : null;
     button.addEventListener("click", () => this.#onOpen(conversationId));

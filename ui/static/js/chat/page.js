@@ -41,6 +41,7 @@ function show(next) {
   call.leave();
   call = next;
   transcript.replaceChildren(call.element);
+  byId("customer")?.replaceChildren(call.customer.element);
   delete byId("content").dataset.opening;
   followAgain();
   recent.hide();

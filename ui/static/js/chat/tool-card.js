@@ -1,3 +1,4 @@
+import { customerList, unknownCustomer } from "../customers.js";
 import { el } from "../dom.js";
 import { say } from "../i18n.js";
 import { explained } from "../notices.js";
@@ -14,23 +15,31 @@ const ENDINGS = {
   APPROVAL_VALUES_GONE: ["", "approval.expired"],
   APPROVAL_SUPERSEDED: ["bad", "approval.blocked"],
 };
+// Each of these belongs to one person. A name or a birth date may be a colleague's, or only an example.
+const IDENTIFIERS = ["RRN", "PHONE", "EMAIL", "CARD", "ACCOUNT", "ADDRESS", "PASSPORT", "DRIVER_LICENSE"];
 
 /** One tool call: its arguments, then the gateway's decision and the result. */
 export class ToolCard {
   #name;
+  #chips;
   #draw;
+  #isAboutSomeone;
+  #summary;
   #status = el("span", "badge", say("tool.running"));
   #facts = el("dl");
 
   constructor(call, chips) {
     this.#name = call.name;
+    this.#chips = chips;
     this.#draw = (text) => chips.draw(text);
-    const summary = el("summary", "", toolLabel(call.name), this.#status);
-    this.element = el("details", "tool", summary, this.#facts);
+    this.#isAboutSomeone = chips.kindsIn(JSON.stringify(call.arguments ?? {})).some((kind) => IDENTIFIERS.includes(kind));
+    this.#summary = el("summary", "", toolLabel(call.name), this.#status);
+    this.element = el("details", "tool", this.#summary, this.#facts);
     if (call.arguments) this.#add("tool.arguments", this.#values(argumentList, call.arguments));
   }
 
-  answer({ decision, checks, durationMs, result, error }) {
+  answer({ decision, checks, durationMs, result, error, customers, warning }) {
+    this.#sayWhose(customers, warning);
     const ending = ENDINGS[error?.code];
     if (ending) this.#setStatus(...ending);
     else if (error && decision === "ALLOW") this.#setStatus("warn", "tool.failed");
@@ -51,6 +60,14 @@ export class ToolCard {
   /** The turn ended first. The call may still have run. */
   interrupt() {
     this.#setStatus("warn", "tool.interrupted");
+  }
+
+  /** In the summary, so that it shows while the card is closed. */
+  #sayWhose(customers, warning) {
+    const draw = (token) => this.#chips.draw(token, { inert: true });
+    if (customers?.length) this.#summary.append(customerList("customer.heading", customers, draw));
+    else if (this.#isAboutSomeone) this.#summary.append(unknownCustomer());
+    if (warning) this.#summary.append(el("span", "notice warn customer-warning", say(`result_warning.${warning}`)));
   }
 
   #setStatus(tone, key) {

@@ -8,6 +8,7 @@ export class Turn {
   traceId = null;
   #chips;
   #approvals;
+  #customer;
   #asked;
   #question;
   #reconnecting = el("p", "notice warn", say("chat.reconnecting"));
@@ -16,8 +17,10 @@ export class Turn {
   #prose = null;
   #drawing = [];
   #running = new Map();
+  #results = [];
 
-  constructor(typed, chips, approvals) {
+  constructor(typed, chips, approvals, customer) {
+    this.#customer = customer;
     this.#approvals = approvals;
     this.#chips = chips;
     this.#question = el("div", "question", typed ?? "");
@@ -48,10 +51,9 @@ export class Turn {
       this.#endProse();
       this.#running.set(data.id, this.#append(new ToolCard(data, this.#chips)));
     } else if (event === "tool_result") {
-      // The call of an approval was made in an earlier turn.
-      (this.#running.get(data.id) ?? this.#append(new ToolCard(data, this.#chips))).answer(data);
-      this.#running.delete(data.id);
-      this.#approvals.heard(data.id);
+      this.#showResult(data);
+    } else if (event === "customers") {
+      this.#markChange(data.customers);
     } else if (event === "approval_required") {
       this.#running.get(data.id)?.element.remove();
       this.#running.delete(data.id);
@@ -73,6 +75,23 @@ export class Turn {
       this.#answer.append(el("div", "trace", say("chat.trace"), " ", el("code", "", this.traceId)));
     }
     this.element.ariaBusy = "false";
+  }
+
+  #showResult(result) {
+    // The call of an approval was made in an earlier turn.
+    const call = { name: result.name, arguments: this.#approvals.argumentsOf(result.id) };
+    const card = this.#running.get(result.id) ?? this.#append(new ToolCard(call, this.#chips));
+    card.answer(result);
+    this.#results.push({ card, rrns: (result.customers ?? []).map(({ rrn }) => rrn) });
+    this.#running.delete(result.id);
+    this.#approvals.heard(result.id);
+  }
+
+  /** The hub tells of a change after the results that made it. The mark goes above them. */
+  #markChange(customers) {
+    const mark = this.#customer.turnTo(customers);
+    const first = this.#results.splice(0).find(({ rrns }) => customers.some(({ rrn }) => rrns.includes(rrn)));
+    this.#answer.insertBefore(mark, first?.card.element ?? null);
   }
 
   #clearState() {
