@@ -78,7 +78,7 @@ def test_the_approvers_path(page, system, lab):
     expect(ran.locator("header code")).to_have_text(REAL_PAYOUT)
     expect(ran.locator(".request-asker")).to_contain_text("Counselor")
     expect(ran.locator("dt")).to_have_text(["RRNrrn", "새 지급 계좌account"])
-    expect(ran.locator(".chip-mask").first).to_have_text("900315-2******")
+    expect(ran.locator("dd .chip-mask").first).to_have_text("900315-2******")
     expect(ran.get_by_role("timer")).to_have_text(re.compile(r"Time left 9:\d\d"))
     expect(unknown.locator("dd")).to_have_text(MARKUP + "\\u202e")
     expect(ran.locator(".related")).to_contain_text("A newer request")

@@ -167,7 +167,9 @@ def test_a_whole_call(page, system):
 
     page.click("#end")
     expect(page.locator("#transcript")).to_contain_text("The call has ended")
-    assert "김*연" not in page.content()
+    expect(item).not_to_contain_text("*")
+    # The list shows the masks of the counselor's other conversations.
+    assert "김*연" not in page.inner_html("#scroller") + page.inner_html("#customer")
     page.reload()
     expect(page.locator(".question .chip")).to_contain_text("Erased")
     body = {"message": "hello", "conversationId": conversation}

@@ -34,15 +34,24 @@ def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page, store):
     assert 0 < watched.value.json()["masksExpireInMs"] <= 120_000
     chip = page.locator(".question .chip").first
     expect(chip).to_contain_text("900315-2******")
+    bar, listed = page.locator("#customer"), page.locator("#conversations [aria-current]")
+    expect(listed).to_contain_text("김*연")
+    tag = bar.locator(".customer-tag").inner_text()
     store.client.delete(*store.client.keys("axhub:vault:*"))
     # The page sets its timer a moment after the reply has come.
     wait_until(lambda: page.clock.fast_forward(121_000) or "Expired" in chip.inner_text(), "expiry")
-    assert "900315" not in page.inner_html("#transcript")
+    wait_until(lambda: page.clock.fast_forward(31_000) or "*" not in listed.inner_text(), "list")
+    assert not any(mask in page.inner_html("main") for mask in ("900315-2*", "김*연"))
+    for part in (bar, listed, page.locator(".tool summary")):
+        expect(part).to_contain_text(tag, use_inner_text=True)
+    expect(bar).to_contain_text("Type again what you first typed", use_inner_text=True)
     chip.click()
     expect(page.locator("#again")).to_be_visible()
     page.keyboard.type(RRN)
     page.keyboard.press("Enter")
     expect(chip).to_contain_text("900315-2******")
+    expect(bar).to_contain_text("900315-2******")
+    expect(bar).not_to_contain_text("Type again", use_inner_text=True)
 
 
 def test_an_expiry_resumes_the_conversation(page):

@@ -51,9 +51,10 @@ def test_one_turn_shows_the_call_and_masks(system, model):
     )
     result = chat(system, f"{RRN} 조회")
     assert (result.returncode, result.stderr) == (0, "")
-    _, call, verdict, answer = result.stdout.splitlines()
+    _, call, verdict, whose, answer = result.stdout.splitlines()
     assert call == 'Tool: customer.info.profile.search {"rrn": "900315-2******"}'
     assert verdict.startswith("ALLOW")
+    assert re.fullmatch(r"Customer: 김\*연 900315-2\*+ 010-\*+-6789 #[0-9a-f]{6}", whose)
     assert answer == "김*연 님입니다."
 
 
@@ -149,7 +150,9 @@ def terminal(system):
 def test_a_terminal_asks_before_a_write(system, model, terminal, answer, phone, verdict, sent):
     model.play(SMS, script.say("Finished."))
     type_in, read_until = terminal(f"{phone}로 문자")
-    assert f"010-****-{phone[-4:]}" in read_until("Approve?")
+    asked = read_until("Approve?")
+    assert f"010-****-{phone[-4:]}" in asked
+    assert asked.count("Customer: not known") == 1
     assert times_sent(system, phone) == 0
     type_in(answer + "\n")
     assert verdict in read_until("Finished.")
@@ -159,7 +162,10 @@ def test_a_terminal_asks_before_a_write(system, model, terminal, answer, phone, 
 def test_a_terminal_waits_for_a_second_person(system, model, terminal):
     model.play(PAYOUT, script.say("Finished."))
     _, read_until = terminal(f"{RRN} 지급 계좌를 신한 110777700003로 변경")
-    assert system.request("approver", "POST", approval_route(read_until("Waiting"))).is_success
+    asked = read_until("Waiting")
+    assert re.search(r'Changes account: "[-*\d]+" when requested -> "110-\*+-003"', asked)
+    assert "Customer: 김*연 900315-2******" in asked
+    assert system.request("approver", "POST", approval_route(asked)).is_success
     assert "Approve?" not in read_until("Finished.")
     assert times_sent(system, "110777700003") == 1
 
@@ -229,6 +235,26 @@ def test_masks_do_not_depend_on_where_the_text_is_split(cuts):
     text, edges = "PERSON_abcdefgh 님: RRRN_k3x7a2bd, RRN_k3", [0, *sorted(cuts), None]
     deltas = [text[edges[at] : edges[at + 1]] for at in range(len(edges) - 1)]
     assert shown(deltas) == "김*연 님: R900315-2******, RRN_k3\n"
+
+
+def test_a_request_is_repeated_with_its_warning_if_another_customer_came_after_it():
+    console = Console(file=io.StringIO(), soft_wrap=True)
+    view = TerminalView(console)
+    request = {"approvalId": "a", "title": "Change", "name": "x.update", "arguments": {"day": 2}}
+    request |= {"before": {"day": None}, "warning": "ANOTHER_CUSTOMER"}
+    request |= {"customers": [{"rrn": "RRN_aaaaaaaa", "tag": "3fa9c1"}]}
+    other = [{"rrn": "RRN_bbbbbbbb", "tag": "77d0e2"}]
+    view.show("approval_required", request)
+    view.show("tool_result", {"decision": "ALLOW", "durationMs": 1, "customers": other})
+    view.show_request(request)
+    card = [
+        'Needs approval: Change (x.update) {"day": 2}',
+        "Changes day: nothing when requested -> 2",
+        "Customer: RRN_aaaaaaaa #3fa9c1",
+        "WARNING: This is not the customer who was looked at before.",
+    ]
+    between = ["ALLOW in 1 ms", "Customer: RRN_bbbbbbbb #77d0e2"]
+    assert console.file.getvalue().splitlines() == [*card, *between, *card]
 
 
 def test_text_cannot_drive_the_terminal():

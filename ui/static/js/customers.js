@@ -16,12 +16,9 @@ export function customerList(key, customers, draw) {
 
 export const unknownCustomer = () => el("span", "whose whose-unknown", say("customer.unknown"));
 
-/** What whoever decides a request has to know first: any warning, and whose it is. */
-export function requestOwner({ customers, warning }, draw) {
-  return el(
-    "div",
-    "request-owner",
-    warning ? el("p", "notice bad customer-warning", say(`request_warning.${warning}`)) : "",
-    customers?.length ? customerList("customer.heading", customers, draw) : unknownCustomer(),
-  );
-}
+export const requestOwner = ({ customers }, draw) =>
+  el("div", "request-owner", customers?.length ? customerList("customer.heading", customers, draw) : unknownCustomer());
+
+/** It goes right above the buttons: on a small screen, the top of a card may be out of sight. */
+export const requestWarning = ({ warning }) =>
+  warning ? el("p", "notice bad customer-warning", say(`request_warning.${warning}`)) : "";

@@ -1,4 +1,4 @@
-import { requestOwner } from "../customers.js";
+import { requestOwner, requestWarning } from "../customers.js";
 import { el } from "../dom.js";
 import { say } from "../i18n.js";
 import { spelledOut } from "../invisible.js";
@@ -49,6 +49,7 @@ export class RequestCard {
       argumentList(view.name, view.arguments, (text) => this.#draw(text), view.before),
       this.#checks,
       this.#related,
+      requestWarning(view),
       el("footer", "", this.#outcome, this.#withdraw, this.#form.element),
       this.#trouble,
     );

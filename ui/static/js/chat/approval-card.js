@@ -1,5 +1,5 @@
 import { causeKey, relatedNotices, toneOf } from "../approvals/wording.js";
-import { requestOwner } from "../customers.js";
+import { requestOwner, requestWarning } from "../customers.js";
 import { el } from "../dom.js";
 import { say } from "../i18n.js";
 import { spelledOut } from "../invisible.js";
@@ -35,6 +35,7 @@ export class ApprovalCard {
       requestOwner(asked, draw),
       argumentList(name, asked.arguments, draw, asked.before),
       this.#related,
+      requestWarning(asked),
       el("footer", "", this.#words, this.#buttons),
       this.#trouble,
     );
