@@ -161,10 +161,10 @@ def test_a_terminal_asks_before_a_write(system, model, terminal, answer, phone, 
 
 def test_a_terminal_waits_for_a_second_person(system, model, terminal):
     model.play(PAYOUT, script.say("Finished."))
-    _, read_until = terminal(f"{RRN} 지급 계좌를 신한 110777700003로 변경")
+    _, read_until = terminal("781202-2567890 지급 계좌를 신한 110777700003로 변경")
     asked = read_until("Waiting")
-    assert re.search(r'Changes account: "[-*\d]+" when requested -> "110-\*+-003"', asked)
-    assert "Customer: 김*연 900315-2******" in asked
+    assert 'Changes account: "110-******-321" when requested -> "110-******-003"' in asked
+    assert "Customer: 김*연 781202-2******" in asked
     assert system.request("approver", "POST", approval_route(asked)).is_success
     assert "Approve?" not in read_until("Finished.")
     assert times_sent(system, "110777700003") == 1
