@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from audit_log.events import AuditEvent, AuditRecord
+from audit_log.events import Action, AuditEvent
 from audit_log.links import IndexEntry, index_entries
 from hub_core.caller import Attribution
-from hub_core.masked import read_back
 from hub_core.stores.database import Serial, metadata
 from hub_core.wire import JsonObject
 
@@ -55,7 +54,17 @@ _CHAINED = ("seq", "at", "trace_id", "principal", "action", "tool", "decision", 
 _NEWEST = sa.select(records.c.seq, records.c.hash, records.c.at).order_by(records.c.seq.desc())
 _NEWEST = _NEWEST.limit(sa.literal_column("1"))
 
-_TEXTS = ("askedFor", "text", "data")
+HOUR_MS = 60 * 60 * 1000
+NO_SEQ = 2**63 - 1
+"""A `seq` higher than any record's."""
+TEXTS = ("askedFor", "text", "data")
+
+FOLLOWS = "follows"
+# These records speak for others, and matter most when the record before them is gone. So each
+# keeps that record's hash under `FOLLOWS`, and can be checked alone.
+_VOUCHING = frozenset(
+    {Action.AUDIT_VERIFIED, Action.AUDIT_SIGNED_OFF, Action.AUDIT_REDACTED, Action.AUDIT_PURGED}
+)
 
 
 class Link(NamedTuple):
@@ -67,6 +76,12 @@ class Link(NamedTuple):
 
 
 ORIGIN = Link(0, "")
+
+
+def hold_still(db: sa.Connection) -> None:
+    """Makes a read, at its start, see one moment. A purge meanwhile would look like damage."""
+    is_sqlite = db.dialect.name == "sqlite"
+    db.exec_driver_sql("BEGIN" if is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
 
 
 def newest_link(db: sa.Connection) -> Link:
@@ -117,7 +132,7 @@ class Draft:
     @classmethod
     def of(cls, who: Attribution, event: AuditEvent, chain: Chain, at: int) -> "Draft":
         detail = who.to_json() | event.to_json()
-        texts = {name: detail.pop(name) for name in _TEXTS if name in detail}
+        texts = {name: detail.pop(name) for name in TEXTS if name in detail}
         text = compact(texts) if texts else None
         columns = {
             "at": at,
@@ -132,13 +147,9 @@ class Draft:
         }
         return cls(columns, index_entries(detail))
 
-
-def record_of(row: Mapping[Any, Any], chain: Chain) -> AuditRecord:
-    text, digest = row["text"], row["text_digest"]
-    state = None
-    if digest is not None and (text is None or chain.digest_of(text) != digest):
-        state = "purged" if text is None else "redacted"
-    columns = {name: row[name] for name in ("seq", "trace_id", "principal", "action")}
-    columns |= {"at": moment_of(row["at"]), "tool": row["tool"], "decision": row["decision"]}
-    stored = json.loads(row["detail"]) | json.loads(text or "{}")
-    return read_back(AuditRecord, stored | columns | {"text_state": state})
+    def row_after(self, link: Link, chain: Chain) -> JsonObject:
+        row: JsonObject = self.columns | {"seq": link.seq + 1}
+        if row["action"] in _VOUCHING:
+            row["detail"] = compact(json.loads(row["detail"]) | {FOLLOWS: link.hash})
+        row["hash"] = chain.hash_of(row, link.hash)
+        return row

@@ -40,6 +40,9 @@ class Action(StrEnum):
     VALUES_TOKENISED = "values.tokenised"
     AUDIT_SEARCHED = "audit.searched"
     AUDIT_EXPORTED = "audit.exported"
+    AUDIT_EXPORT_ENDED = "audit.export_ended"
+    """Says how much of an export was really sent."""
+    AUDIT_REPORTED = "audit.reported"
     AUDIT_REDACTED = "audit.redacted"
     AUDIT_VERIFIED = "audit.verified"
     AUDIT_SIGNED_OFF = "audit.signed_off"
@@ -56,6 +59,10 @@ TRANSCRIPT_ACTIONS = frozenset(
     }
 )
 """Actions whose texts are purged with transcripts. Other texts last as long as their record."""
+REVIEW_ACTIONS = tuple(action for action in Action if action.startswith("audit."))
+"""What is done with the log itself."""
+
+TextState = Literal["redacted", "purged", "tampered"]
 
 
 class AuditEvent(MaskedModel):
@@ -99,7 +106,14 @@ class AuditRecord(AuditEvent, Attribution):
     at: datetime
     linked_subjects: tuple[str, ...] | None = None
     """Further customers, to whom other records have linked its items. The chain holds the links."""
-    text_state: Literal["redacted", "purged"] | None = None
+    text_state: TextState | None = None
+    """Set if its texts are not as first written. `tampered` is a change that no record explains."""
+    damage: Literal["edited"] | None = None
+    """Set if its hash does not follow from its columns and the record before it."""
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.damage is not None or self.text_state == "tampered"
 
 
 Rewrite = Callable[[Any], Any]

@@ -5,22 +5,31 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import AsyncIterator, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import zip_longest
 
 import sqlalchemy as sa
 
 from audit_log.chain import compact, newest_link
+from audit_log.conditions import KST
 from audit_log.events import AuditRecord
 from audit_log.log import AuditLog
-from audit_log.search import KST, Filter, search
+from audit_log.reading import Entry, is_damaged
+from audit_log.search import Filter, Selection, search
 from audit_log.verification import Progress
 
-_LEADING = ("seq", "part", "at", "principal", "address", "action", "tool", "decision", "code")
-_FIELDS = (field.alias or name for name, field in AuditRecord.model_fields.items())
-COLUMNS = tuple(dict.fromkeys((*_LEADING, *_FIELDS)))
+# People's spreadsheets go by position, so these never move. A new field comes after them.
+_PLACED = (
+    *("seq", "part", "at", "principal", "address", "action", "tool", "decision", "code"),
+    *("traceId", "requestId", "onBehalfOf", "isCustomer", "conversationId", "callId"),
+    *("approvalId", "checks", "pod", "tokens", "subjects", "model", "provider", "generationId"),
+    *("through", "digests", "facts", "askedFor", "text", "data", "textState"),
+    *("interfaceId", "items", "links", "linkedSubjects", "damage"),
+)
+_FIELDS = (info.alias or name for name, info in AuditRecord.model_fields.items())
+COLUMNS = tuple(dict.fromkeys((*_PLACED, *_FIELDS)))
 
 # Excel spills what is beyond 32,767 UTF-16 units into new cells, where it could be a formula.
 _CELL_CHARS = 16_000
@@ -49,14 +58,14 @@ def header() -> bytes:
     return _written([COLUMNS]).encode("utf-8-sig")
 
 
-def lines(records: Iterable[AuditRecord]) -> bytes:
+def lines(records: Iterable[Entry]) -> bytes:
     return _written(row for record in records for row in _rows(record)).encode()
 
 
-def _rows(record: AuditRecord) -> Iterator[tuple[object, ...]]:
+def _rows(record: Entry) -> Iterator[tuple[object, ...]]:
     """A text that is too long for a cell goes on in further rows."""
     fields = record.to_json()
-    fields["at"] = record.at.astimezone(KST).isoformat(timespec="milliseconds")
+    fields["at"] = record.at and record.at.astimezone(KST).isoformat(timespec="milliseconds")
     cells = [_pieces(fields.get(column)) for column in COLUMNS[2:]]
     for part, row in enumerate(zip_longest(*cells, fillvalue=""), 1):
         yield record.seq, part, *row
@@ -80,39 +89,53 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+@dataclass
+class Sent:
+    records: int = 0
+    damaged: int = 0
+    """How many of them are marked as edited, tampered with or unreadable."""
+    is_whole: bool = False
+
+
 @dataclass(frozen=True)
 class Export:
     """The records that matched at planning time, which excludes the export's own audit record."""
 
     audit: AuditLog
-    wanted: Filter
+    selection: Selection
     format: Format
     records: int
     through_seq: int
-    seqs: range
+    sent: Sent = field(default_factory=Sent)
+    """What `chunks` has handed over so far."""
 
     @classmethod
     async def plan(cls, audit: AuditLog, wanted: Filter, file_format: Format) -> "Export":
         def measure(db: sa.Connection) -> "Export":
-            newest, seqs = newest_link(db).seq, wanted.seqs(db)
-            seqs = range(seqs.start, min(seqs.stop, newest + 1))
-            return cls(audit, wanted, file_format, wanted.count(db, seqs), newest, seqs)
+            newest = newest_link(db).seq
+            selection = Selection.of(db, wanted).between(0, newest + 1)
+            return cls(audit, selection, file_format, selection.count(db), newest)
 
         return await audit.database.read(measure)
 
-    async def chunks(self, progress: Progress = lambda done, total: None) -> AsyncIterator[bytes]:
-        write = _json_lines
+    async def chunks(
+        self, progress: Progress = lambda done, total: None
+    ) -> AsyncGenerator[bytes, None]:
+        write, sent, after = _json_lines, self.sent, 0
         if self.format is Format.CSV:
             write = lines
             yield header()
-        after, done = 0, 0
-        while page := await search(self.audit, self.wanted, _PAGE, after=after, within=self.seqs):
-            yield await asyncio.to_thread(write, page)
-            after, done = page[-1].seq, done + len(page)
-            progress(done, self.records)
+        while page := await search(self.audit, self.selection, _PAGE, after=after):
+            chunk = await asyncio.to_thread(write, page)
+            sent.records += len(page)
+            sent.damaged += sum(map(is_damaged, page))
+            yield chunk
+            after = page[-1].seq
+            progress(sent.records, self.records)
+        sent.is_whole = True
 
 
-def _json_lines(records: Iterable[AuditRecord]) -> bytes:
+def _json_lines(records: Iterable[Entry]) -> bytes:
     text = "".join(record.model_dump_json(exclude_none=True) + "\n" for record in records)
     # Escape these Unicode separators, which some readers treat as line ends.
     for separator in "\x85\u2028\u2029":

@@ -16,12 +16,12 @@ from hub_core.stores.database import metadata
 from hub_core.wire import JsonObject
 
 
-def _index(name: str, *columns: str) -> sa.Table:
+def _index(name: str, *columns: str, length: int = 32) -> sa.Table:
     return sa.Table(
         name,
         metadata,
         sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
-        *(sa.Column(column, sa.String(32), primary_key=True) for column in columns),
+        *(sa.Column(column, sa.String(length), primary_key=True) for column in columns),
         sqlite_with_rowid=False,
     )
 
@@ -29,6 +29,9 @@ def _index(name: str, *columns: str) -> sa.Table:
 subjects = _index("audit_subjects", "subject")
 items = _index("audit_items", "item")
 links = _index("audit_links", "item", "subject")
+delegations = _index("audit_delegations", "principal", length=200)
+"""The person on whose behalf an agent acted. It is kept and verified with the other three."""
+sa.Index(None, delegations.c.principal, delegations.c.seq)
 sa.Index(None, subjects.c.subject, subjects.c.seq)
 sa.Index(None, items.c.item, items.c.seq)
 sa.Index(None, links.c.subject, links.c.item)
@@ -56,11 +59,12 @@ def _item(*ids: str) -> str:
 
 
 def index_entries(detail: JsonObject) -> frozenset[IndexEntry]:
-    """What the three tables must hold for a record with this detail."""
+    """What the index tables must hold for a record with this detail."""
     return frozenset(
         [(subjects, (subject,)) for subject in detail.get("subjects", ())]
         + [(items, (item,)) for item in detail.get("items", ())]
         + [(links, tuple(link)) for link in detail.get("links", ())]
+        + ([(delegations, (detail["onBehalfOf"],))] if "onBehalfOf" in detail else [])
     )
 
 
@@ -114,6 +118,11 @@ def linked_subjects(db: sa.Connection, seqs: Collection[int]) -> defaultdict[int
     return found
 
 
-def _tables(db: sa.Connection) -> tuple[sa.Table, ...]:
+def has_delegations(db: sa.Connection) -> bool:
+    return sa.inspect(db).has_table(delegations.name)
+
+
+def _tables(db: sa.Connection) -> list[sa.Table]:
     # A log of version 0.1.0 can be verified and exported before any hub has migrated it.
-    return (subjects, items, links) if sa.inspect(db).has_table(links.name) else (subjects,)
+    present = sa.inspect(db).get_table_names()
+    return [subjects, *(table for table in (items, links, delegations) if table.name in present)]

@@ -14,7 +14,6 @@ from hub_core.errors import UnavailableError
 from hub_core.logs import get_logger
 from hub_core.stores.batching import Batcher
 from hub_core.stores.database import Database
-from hub_core.wire import JsonObject
 
 log = get_logger("audit")
 
@@ -118,8 +117,7 @@ class AuditLog:
         link = max(self._reached, newest_link(db))
         rows, indexed = [], []
         for draft in drafts:
-            row: JsonObject = draft.columns | {"seq": link.seq + 1}
-            row["hash"] = self.chain.hash_of(row, link.hash)
+            row = draft.row_after(link, self.chain)
             link = Link(row["seq"], row["hash"], row["at"])
             rows.append(row)
             indexed += [(link.seq, entry) for entry in draft.indexed]

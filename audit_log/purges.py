@@ -12,10 +12,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from audit_log.chain import (
+    HOUR_MS,
+    NO_SEQ,
     ORIGIN,
     Chain,
     Link,
     clock_readings,
+    hold_still,
     milliseconds,
     moment_of,
     newest_link,
@@ -25,7 +28,6 @@ from audit_log.clock import DAY_MS, PROBATION_MS, Reading, readings
 from audit_log.events import TRANSCRIPT_ACTIONS, Action, AuditEvent
 from audit_log.links import remove_from_index
 from audit_log.log import AuditLog
-from audit_log.search import HOUR_MS, NO_SEQ
 from hub_core.caller import Attribution
 from hub_core.errors import ConflictError
 from hub_core.masked import Facts
@@ -35,7 +37,7 @@ from hub_core.wire import WireModel
 _DAY = records.c.at // sa.literal_column(str(DAY_MS), sa.BigInteger)
 
 _BATCH = 5000
-_RECORDS, _TRANSCRIPTS = "records", "transcripts"
+RECORDS, TRANSCRIPTS = "records", "transcripts"
 
 
 @dataclass(frozen=True)
@@ -127,21 +129,21 @@ class Purged:
     @classmethod
     def so_far(cls, db: sa.Connection) -> "Purged":
         """How far purges reached, by the log's own records. Reliable only if the chain verifies."""
-        furthest = {_RECORDS: ORIGIN, _TRANSCRIPTS: ORIGIN}
+        furthest = {RECORDS: ORIGIN, TRANSCRIPTS: ORIGIN}
         for stored in db.scalars(sa.select(records.c.detail).filter_by(action=Action.AUDIT_PURGED)):
             with suppress(ValueError, KeyError, TypeError):
                 detail = json.loads(stored)
                 link = Link(*detail["through"])
                 furthest[detail["code"]] = max(furthest[detail["code"]], link)
-        return cls(furthest[_RECORDS], furthest[_TRANSCRIPTS])
+        return cls(furthest[RECORDS], furthest[TRANSCRIPTS])
 
 
 async def purge_records(audit: AuditLog, cutoff: Cutoff, batch_size: int = _BATCH) -> None:
-    await _purge(audit, _RECORDS, cutoff, batch_size)
+    await _purge(audit, RECORDS, cutoff, batch_size)
 
 
 async def purge_transcripts(audit: AuditLog, cutoff: Cutoff, batch_size: int = _BATCH) -> None:
-    await _purge(audit, _TRANSCRIPTS, cutoff, batch_size)
+    await _purge(audit, TRANSCRIPTS, cutoff, batch_size)
 
 
 def purge_event(what: str, cutoff: Cutoff, removed: int, last: Link | None = None) -> AuditEvent:
@@ -169,8 +171,9 @@ async def _purge(audit: AuditLog, what: str, cutoff: Cutoff, batch_size: int) ->
 def _next_batch(
     audit: AuditLog, what: str, through: int, size: int, db: sa.Connection
 ) -> tuple[int, Link] | None:
+    hold_still(db)
     purged = Purged.so_far(db)
-    done = (purged.records if what == _RECORDS else max(purged.records, purged.transcripts)).seq
+    done = (purged.records if what == RECORDS else max(purged.records, purged.transcripts)).seq
     # Size the batch by counting records: a restored backup leaves a gap in their numbers.
     following = sa.select(records.c.seq).where(records.c.seq > done).order_by(records.c.seq)
     end = db.scalar(following.offset(size - 1).limit(1)) or NO_SEQ
@@ -180,7 +183,7 @@ def _next_batch(
         # The first record after a gap cannot be verified, so no batch ends on it.
         (records.c.seq == done + 1) | sa.exists().where(earlier.c.seq == records.c.seq - 1),
     )
-    if what == _TRANSCRIPTS:
+    if what == TRANSCRIPTS:
         # Without this, each purge's own record would give the next purge work to do.
         due = due.where(records.c.action.in_(TRANSCRIPT_ACTIONS) | (records.c.seq >= end - 1))
     last = db.execute(due.order_by(records.c.seq.desc()).limit(1)).mappings().first()
@@ -196,7 +199,7 @@ def _next_batch(
 async def _remove(audit: AuditLog, what: str, cutoff: Cutoff, done: int, last: Link) -> None:
     def remove(db: sa.Connection) -> AuditEvent | None:
         in_batch = records.c.seq.between(done + 1, last.seq)
-        if what == _RECORDS:
+        if what == RECORDS:
             remove_from_index(db, done + 1, last.seq)
             removed = db.execute(sa.delete(records).where(in_batch)).rowcount
             return purge_event(what, cutoff, removed, last) if removed else None

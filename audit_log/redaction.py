@@ -7,11 +7,11 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from audit_log.chain import compact, records
+from audit_log.chain import compact, hold_still, records
 from audit_log.events import Action, AuditEvent, Rewrite, reworded
 from audit_log.log import AuditLog
+from audit_log.reading import DAMAGE, Reader, does_not_verify
 from hub_core.caller import Attribution
-from hub_core.errors import ConflictError
 
 _BATCH = 1000
 
@@ -49,32 +49,26 @@ async def redact_records(audit: AuditLog, who: Attribution, rewrite: Rewrite) ->
 def _next_batch(
     audit: AuditLog, rewrite: Rewrite, after: int, db: sa.Connection
 ) -> tuple[int | None, list[_Change]]:
+    hold_still(db)
     query = sa.select(*records.c["seq", "action", "text", "text_digest"])
     query = query.where(records.c.seq > after, records.c.text.is_not(None))
-    rows = db.execute(query.order_by(records.c.seq).limit(_BATCH)).all()
+    rows = db.execute(query.order_by(records.c.seq).limit(_BATCH)).mappings().all()
+    reader = Reader(db, audit.chain)
 
     def changes() -> Iterator[_Change]:
-        for seq, action, text, digest in rows:
-            texts = json.loads(text)
-            if (rewritten := reworded(action, texts, rewrite)) == texts:
+        for row in rows:
+            try:
+                texts = dict(json.loads(row["text"]))
+            except DAMAGE:
+                raise does_not_verify(row["seq"]) from None
+            if (rewritten := reworded(row["action"], texts, rewrite)) == texts:
                 continue
             # Signing a new digest for a text that was tampered with would hide the tampering.
-            now = audit.chain.digest_of(text)
-            if now != digest and not _was_redacted_to(audit, db, seq, now):
-                raise ConflictError("AUDIT_BROKEN", f"Record {seq} does not verify.")
-            yield seq, text, compact(rewritten)
+            if not reader.has_its_text(row):
+                raise does_not_verify(row["seq"])
+            yield row["seq"], row["text"], compact(rewritten)
 
-    return rows[-1].seq if rows else None, list(changes())
-
-
-def _was_redacted_to(audit: AuditLog, db: sa.Connection, seq: int, digest: str) -> bool:
-    names_it = records.c.detail.contains(compact([seq, digest]))
-    query = sa.select(records).where(records.c.action == Action.AUDIT_REDACTED, names_it)
-    for row in db.execute(query).mappings().all():
-        previous = db.scalar(sa.select(records.c.hash).where(records.c.seq == row["seq"] - 1))
-        if audit.chain.hash_of(row, previous or "") == row["hash"]:
-            return True
-    return False
+    return rows[-1]["seq"] if rows else None, list(changes())
 
 
 async def _commit(audit: AuditLog, who: Attribution, changes: list[_Change]) -> None:

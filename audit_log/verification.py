@@ -12,7 +12,7 @@ from audit_log.chain import Chain, Link, newest_link, records
 from audit_log.checkpoints import Checkpoints
 from audit_log.clock import TOLERANCE_MS
 from audit_log.events import TRANSCRIPT_ACTIONS, Action
-from audit_log.links import IndexEntry, index_entries, read_index
+from audit_log.links import IndexEntry, delegations, has_delegations, index_entries, read_index
 from audit_log.log import Clock
 from audit_log.purges import Purged, purged_as_of
 from audit_log.redaction import redacted_digests
@@ -85,6 +85,7 @@ class _Walk:
         self._now = now
         self._purged = Purged.so_far(db)
         self._redacted = redacted_digests(db)
+        self._unindexed = None if has_delegations(db) else delegations
         self.previous = self._purged.records
         self.count = 0
 
@@ -115,8 +116,10 @@ class _Walk:
             return _fault(seq, "REPLACED", "is not the one that a checkpoint names")
         if not self._has_its_text(row):
             return _fault(seq, "TEXT_EDITED", "has had its text changed or removed")
-        if indexed != index_entries(json.loads(row["detail"])):
-            return _fault(seq, "INDEX_EDITED", "is no longer indexed under its own customers")
+        entries = index_entries(json.loads(row["detail"]))
+        if indexed != {entry for entry in entries if entry[0] is not self._unindexed}:
+            what = "is no longer indexed under its own customers and people"
+            return _fault(seq, "INDEX_EDITED", what)
         if row["action"] == Action.AUDIT_PURGED and purged_as_of(row) > self._now + TOLERANCE_MS:
             what = "is a purge that was not due: by this machine's clock, its date has not come"
             return _fault(seq, "PURGE_NOT_DUE", what)

@@ -16,13 +16,17 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from audit_log.chain import Chain, newest_link
+from audit_log.charts import charts
 from audit_log.checkpoints import Checkpoints
 from audit_log.events import Action
 from audit_log.export import Export, Format
+from audit_log.flags import flags
 from audit_log.log import AuditLog
-from audit_log.reports import charts, flags, summarise
-from audit_log.search import Filter, search
+from audit_log.search import Filter, Selection, search
+from audit_log.summary import summarise
 from audit_log.verification import verify
 from axhub.migrations.schema import migrate
 from bench.audit_data import PEOPLE, START, TOOLS, build, customer
@@ -69,6 +73,10 @@ async def time_searches(audit: AuditLog) -> None:
         report(f"  {took:.0f} ms {wanted_json}")
 
 
+def _count(wanted: Filter, db: sa.Connection) -> int:
+    return Selection.of(db, wanted).count(db)
+
+
 async def time_overviews(audit: AuditLog) -> None:
     now = START + timedelta(days=365)
     for label, period in (("March", MARCH), ("the year", {})):
@@ -78,6 +86,8 @@ async def time_overviews(audit: AuditLog) -> None:
                 charts, wanted=Filter(principal=PEOPLE[0], tool=TOOLS[0], **period), now=now
             ),
             "flags": partial(flags, period=Filter(**period)),
+            "flags, busiest person": partial(flags, period=Filter(**period), person=PEOPLE[0]),
+            "a word that no text holds": partial(_count, Filter(words="없는낱말", **period)),
             "summary": partial(summarise, wanted=Filter(subject=customer(7), **period)),
             "summary, busiest": partial(summarise, wanted=Filter(subject=customer(0), **period)),
         }.items():

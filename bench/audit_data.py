@@ -9,9 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from audit_log.chain import Chain, Draft, milliseconds, records
+from audit_log.conditions import KST
 from audit_log.events import Action, AuditEvent
-from audit_log.links import add_to_index
-from audit_log.search import KST
+from audit_log.links import add_to_index, call_item, turn_item
 from hub_core.caller import Attribution
 from hub_core.masked import read_back
 from hub_core.stores.database import Database
@@ -52,7 +52,11 @@ def build(database: Database, chain: Chain, total: int) -> None:
 
 
 def _drafts(chain: Chain, total: int) -> Iterator[Draft]:
-    """The first person has 30% of the turns, the first tool 40%, and the first customer 1%."""
+    """The first person has 30% of the turns, the first tool 40%, and the first customer 1%.
+
+    An agent takes a tenth of each person's turns for them. In a fifth of all turns, only the
+    result says who the customer is.
+    """
     chance = random.Random(6)  # noqa: S311
     apart = timedelta(days=365) / (total / _RECORDS_PER_TURN)
     for turn in count():
@@ -61,14 +65,24 @@ def _drafts(chain: Chain, total: int) -> Iterator[Draft]:
         subject = customer(0 if chance.random() < 0.01 else chance.randrange(CUSTOMERS))
         trace = chance.randbytes(16).hex()
         who = Attribution(principal=person, trace_id=trace, request_id=trace, address="10.1.2.3")
-        for action, fields in _turn(tool, subject, is_blocked=chance.random() < 0.05):
+        if chance.random() < 0.1:
+            who = who.model_copy(update={"principal": "agent", "on_behalf_of": person})
+        is_blocked, is_named = chance.random() < 0.05, chance.random() < 0.8
+        for action, fields in _turn(tool, subject, trace, is_blocked=is_blocked, is_named=is_named):
             event = read_back(AuditEvent, {"action": action, "conversation_id": trace, **fields})
             yield Draft.of(who, event, chain, milliseconds(START + turn * apart))
 
 
-def _turn(tool: str, subject: str, *, is_blocked: bool) -> Iterator[tuple[Action, dict[str, Any]]]:
-    asked, about = "RRN_k3x7a2bd 고객의 보험금 청구 내역 보여줘", {"subjects": [subject]}
-    call = about | {"tool": tool, "call_id": "call_1", "pod": "claim"}
+def _turn(
+    tool: str, subject: str, trace: str, *, is_blocked: bool, is_named: bool
+) -> Iterator[tuple[Action, dict[str, Any]]]:
+    asked, items = (
+        "RRN_k3x7a2bd 고객의 보험금 청구 내역 보여줘",
+        [turn_item(trace, trace), call_item(trace, trace, "call_1")],
+    )
+    about = {"items": items[:1]} | ({"subjects": [subject]} if is_named else {})
+    call = about | {"tool": tool, "call_id": "call_1", "pod": "claim", "items": items[1:]}
+    learnt = {"subjects": [subject], "links": [(item, subject) for item in items]}
     result = {"claims": [{"claimNo": "CL-2026-0001", "status": "심사 중", "amount": 1200000}] * 3}
     reply = {"model": "some/model", "provider": "Some Provider", "generation_id": "gen-1"}
 
@@ -82,7 +96,7 @@ def _turn(tool: str, subject: str, *, is_blocked: bool) -> Iterator[tuple[Action
     yield Action.TOOL_DECISION, call | authorization | {"data": {"rrn": "RRN_k3x7a2bd"}}
     if not is_blocked:
         yield Action.VALUES_RESTORED, call | {"tokens": ["RRN_k3x7a2bd"]}
-        yield Action.TOOL_RESULT, call | {"data": result}
+        yield Action.TOOL_RESULT, call | learnt | {"data": result}
     yield Action.MODEL_REQUEST, request(result)
     yield Action.MODEL_REPLY, reply | {"text": "PERSON_a2b3c4d5 고객의 청구 3건이 심사 중입니다."}
     yield Action.TURN_ENDED, {"code": "completed"}

@@ -13,19 +13,31 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, RootModel
 from sse_starlette import EventSourceResponse
 
-from audit_log.events import AuditRecord
+from audit_log.chain import NO_SEQ
+from audit_log.charts import Charts, charts
+from audit_log.conditions import KST, Moment, Period
 from audit_log.export import Format
+from audit_log.flags import Flag, flags
 from audit_log.log import AuditLog
-from audit_log.reports import Charts, Flag, Summary, charts, flags, summarise
-from audit_log.review.service import AuditMaintenance, AuditQueries, Masker, Reason, TypedFilter
-from audit_log.search import KST, NO_SEQ, Filter, Moment, Period, names_in, search
-from audit_log.status import LogStatus
+from audit_log.reading import Entry
+from audit_log.review.service import (
+    AuditMaintenance,
+    AuditQueries,
+    CustomerReport,
+    Masker,
+    Reason,
+    ReportRequest,
+    TypedFilter,
+)
+from audit_log.search import Filter, names_in, search, unknown_names
+from audit_log.status import LastVerification, LogStatus
+from audit_log.summary import Summary, summarise
 from audit_log.verification import Progress, Verdict
 from hub_core.caller import Attribution
 from hub_core.errors import HubError
 from hub_core.stores.database import Database
 from hub_core.trace import ID_PATTERN
-from hub_core.web.described import ErrorDetail, Responses, download, errors, named_frames, stream_of
+from hub_core.web.described import ErrorDetail, Responses, download, named_frames, stream_of
 from hub_core.wire import JsonObject, StrictModel, WireModel
 
 _MEDIA_TYPES = {Format.CSV: "text/csv", Format.JSONL: "application/x-ndjson"}
@@ -54,17 +66,19 @@ class ExportRequest(StrictModel):
 
 
 class RecordPage(WireModel):
-    records: list[AuditRecord]
+    records: list[Entry]
     has_more: bool
 
 
 class Found(RecordPage):
-    """`charts` and `flags` come with `overview`, and so does `summary` for one customer."""
+    """The fields after `filter` come with `overview`, and `summary` only for one customer."""
 
     filter: Filter
     charts: Charts | None = None
     flags: list[Flag] | None = None
     summary: Summary | None = None
+    unknown_names: list[str] | None = None
+    """The filter's fields that name a person or tool that the log does not hold."""
 
 
 def audit_routes(
@@ -73,7 +87,7 @@ def audit_routes(
     router = APIRouter(tags=["audit"])
     reviewer = Depends(reviewer_of)
 
-    @router.get("/api/audit", response_model_exclude_none=True, responses=errors(409))
+    @router.get("/api/audit", response_model_exclude_none=True)
     async def list_audit_records(
         who: Annotated[Attribution, reviewer],
         trace_id: Annotated[str | None, Query(alias="traceId", pattern=f"^{ID_PATTERN}$")] = None,
@@ -86,13 +100,20 @@ def audit_routes(
         await queries.search(who, typed)
         return RecordPage(records=found[:limit], has_more=len(found) > limit)
 
-    @router.post("/api/audit/search", response_model_exclude_none=True, responses=errors(409))
+    @router.post("/api/audit/search", response_model_exclude_none=True)
     async def search_audit(who: Annotated[Attribution, reviewer], body: Search) -> Found:
         """The newest first. A POST, because the filter may hold an RRN."""
         wanted, limit = await queries.search(who, body.filter), body.limit
         found = await search(audit, wanted, limit + 1, before=body.before, newest_first=True)
         overview = await database.read(partial(_overview, wanted)) if body.overview else {}
         return Found(filter=wanted, records=found[:limit], has_more=len(found) > limit, **overview)
+
+    @router.post("/api/audit/report", response_model_exclude_none=True)
+    async def report_on_customer(
+        who: Annotated[Attribution, reviewer], body: ReportRequest
+    ) -> CustomerReport:
+        """Who saw one customer's data in a period, and what the log cannot say of that."""
+        return await queries.report(who, body)
 
     @router.post("/api/audit/export", response_class=Response, responses=_FILE)
     async def export_audit(
@@ -105,7 +126,9 @@ def audit_routes(
             "content-disposition": f'attachment; filename="{name}"',
             _TOTAL: str(planned.records),
         }
-        return StreamingResponse(planned.chunks(), 200, headers, _MEDIA_TYPES[body.format])
+        return StreamingResponse(
+            queries.send(who, planned), 200, headers, _MEDIA_TYPES[body.format]
+        )
 
     return router
 
@@ -115,6 +138,7 @@ def _overview(wanted: Filter, db: sa.Connection) -> JsonObject:
         "charts": charts(db, wanted, datetime.now(KST)),
         "flags": flags(db, wanted, wanted.principal),
         "summary": summarise(db, wanted) if wanted.subject else None,
+        "unknown_names": unknown_names(db, wanted),
     }
 
 
@@ -133,11 +157,6 @@ class SignOff(Period):
 class AuditStatus(LogStatus):
     principals: list[str]
     tools: list[str]
-
-
-class LastVerification(WireModel):
-    seq: int
-    code: str
 
 
 class SignedOff(WireModel):

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -12,14 +12,17 @@ from typing import Annotated, Protocol
 import sqlalchemy as sa
 from pydantic import Field, StringConstraints
 
+from audit_log.charts import oldest_time
 from audit_log.checkpoints import Checkpoints
+from audit_log.conditions import KST, Period
 from audit_log.events import Action, AuditEvent
 from audit_log.export import Export, Format
+from audit_log.flags import flags
 from audit_log.log import AuditLog, Clock
-from audit_log.reports import flags
 from audit_log.review.retention import Redactor, Retention
-from audit_log.search import KST, Filter, has_name
-from audit_log.status import LogStatus, log_status
+from audit_log.search import Filter, Selection, Subject, unknown_names
+from audit_log.status import LastVerification, LogStatus, last_verification, log_status
+from audit_log.summary import Summary, summarise, untied_accesses
 from audit_log.verification import Progress, Verdict, verify
 from hub_core.caller import Attribution
 from hub_core.errors import BadRequestError, ConflictError
@@ -27,7 +30,7 @@ from hub_core.masked import Facts, Masked, MaskedJson, masked, masked_json
 from hub_core.stores.database import Database
 from hub_core.tasks import Tasks
 from hub_core.tokens import Kind
-from hub_core.wire import JsonObject
+from hub_core.wire import JsonObject, WireModel
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 
@@ -53,12 +56,35 @@ class _FilterFacts(Filter, Facts):
 class _PeriodSummary(Facts):
     records: int
     flags: dict[str, int]
-    verification: JsonObject | None
+    verification: LastVerification | None
 
 
 class TypedFilter(Filter):
     customer: str | None = Field(default=None, max_length=100, exclude=True, repr=False)
     """An RRN, in any spelling."""
+
+
+class ReportRequest(Period):
+    """It takes no other filter, so that no customer is handed a part as if it were the whole."""
+
+    customer: str | None = Field(default=None, max_length=100, exclude=True, repr=False)
+    subject: Subject | None = None
+
+
+class CustomerReport(WireModel):
+    """The answer to "who saw my data?", with what limits it."""
+
+    subject: str
+    since: datetime | None
+    until: datetime
+    """No later than `made_at`."""
+    made_at: datetime
+    made_by: str
+    summary: Summary
+    log_begins: datetime | None
+    untied: int
+    """The period's calls and reveals that are tied to no customer. Any could be this one's."""
+    verification: LastVerification | None
 
 
 @dataclass(frozen=True)
@@ -75,21 +101,62 @@ class AuditQueries:
         await self.audit.record(who, await self._event(Action.AUDIT_SEARCHED, wanted))
         return wanted
 
+    async def report(self, who: Attribution, asked: ReportRequest) -> CustomerReport:
+        wanted = self._resolved(TypedFilter(**dict(asked)))
+        if (subject := wanted.subject) is None:
+            raise BadRequestError("INVALID_REQUEST", "Give a customer or a subject.")
+        _require_begun(wanted, self.audit.clock)
+        await self.audit.record(who, await self._event(Action.AUDIT_REPORTED, wanted))
+        now = datetime.fromtimestamp(self.audit.clock.time(), KST)
+        return await self.database.read(
+            lambda db: CustomerReport(
+                subject=subject,
+                since=wanted.since,
+                until=min(wanted.until or now, now),
+                made_at=now,
+                made_by=who.principal,
+                summary=summarise(db, wanted),
+                log_begins=oldest_time(db),
+                untied=untied_accesses(db, wanted),
+                verification=last_verification(db, self.audit.chain, wanted),
+            )
+        )
+
     async def export(
         self, who: Attribution, typed: TypedFilter, file_format: Format, reason: str
     ) -> Export:
-        export = await Export.plan(self.audit, self._resolved(typed), file_format)
+        """Records the request. The file then comes from `send`."""
+        wanted = self._resolved(typed)
+        export = await Export.plan(self.audit, wanted, file_format)
         size = masked_json(
             format=file_format, records=export.records, throughSeq=export.through_seq
         )
-        event = await self._event(Action.AUDIT_EXPORTED, export.wanted, size)
+        event = await self._event(Action.AUDIT_EXPORTED, wanted, size)
         known = [(Kind.RRN, typed.customer)] if typed.customer else []
         text = await self.masker.mask(reason, *known)
-        await self.audit.record(who, event.model_copy(update={"text": text}))
+        await self.audit.record(who, event.model_copy(update={"code": "requested", "text": text}))
         return export
 
+    async def send(
+        self, who: Attribution, export: Export, progress: Progress = lambda done, total: None
+    ) -> AsyncGenerator[bytes, None]:
+        """However the file ends, the log then says how much of it was handed over."""
+        try:
+            async for chunk in export.chunks(progress):
+                yield chunk
+        finally:
+            sent, subject = export.sent, export.selection.wanted.subject
+            ended = AuditEvent(
+                action=Action.AUDIT_EXPORT_ENDED,
+                code="completed" if sent.is_whole else "interrupted",
+                subjects=(subject,) if subject else None,
+                facts=masked_json(records=sent.records, damaged=sent.damaged),
+            )
+            # The record is queued before this waits, so cancelling the task does not stop it.
+            await self.audit.record(who, ended)
+
     def _resolved(self, typed: TypedFilter) -> Filter:
-        wanted = Filter.model_validate(typed.model_dump())
+        wanted = Filter.model_validate(typed.model_dump() | {"words": typed.words})
         if typed.customer is None:
             return wanted
         if typed.subject is not None:
@@ -103,13 +170,17 @@ class AuditQueries:
     async def _event(
         self, action: Action, wanted: Filter, more_facts: MaskedJson | None = None
     ) -> AuditEvent:
-        facts, unknown = _FilterFacts(**dict(wanted)).to_masked(), {}
+        facts, unknown = _FilterFacts(**wanted.model_dump()).to_masked(), {}
         facts.update(more_facts or {})
-        for column in (masked("principal"), masked("tool")):
-            name = facts.get(column)
+        if wanted.words:
+            # Reviewers search for what the detector missed, so masking the words would not do.
+            facts.update(masked_json(words=len(wanted.words.split())))
+        if wanted.principal or wanted.flagged or wanted.tool:
+            lacking = await self.database.read(partial(unknown_names, wanted=wanted))
             # A name that the log lacks may be personal data typed into the wrong box, so mask it.
-            if name and not await self.database.read(partial(has_name, column=column, name=name)):
-                unknown[column] = await self.masker.mask(facts.pop(column))
+            for name in (masked("principal"), masked("flagged"), masked("tool")):
+                if name in lacking:
+                    unknown[name] = await self.masker.mask(facts.pop(name))
         subject = facts.pop("subject", None)
         return AuditEvent(
             action=action,
@@ -133,7 +204,9 @@ class AuditMaintenance:
     _verifying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def log_status(self) -> LogStatus:
-        return await self.database.read(self._log_status)
+        return await self.database.read(
+            lambda db: log_status(db, self.audit.chain, self.checkpoints)
+        )
 
     async def verify(self, who: Attribution, progress: Progress) -> Verdict:
         """`progress` is called from another thread."""
@@ -154,32 +227,26 @@ class AuditMaintenance:
         self, who: Attribution, since: datetime, until: datetime, note: str
     ) -> JsonObject:
         """Records what the period held. It ends now at the latest: nobody has seen the rest."""
-        now = datetime.fromtimestamp(self.clock.time(), KST)
-        if since >= now:
-            raise BadRequestError("INVALID_REQUEST", "since: the period has not begun")
+        now = _require_begun(Period(since=since), self.clock)
         period = _FilterFacts(since=since, until=min(until, now))
 
-        def summarise(db: sa.Connection) -> MaskedJson:
-            verified = self._log_status(db).verification
+        def measure(db: sa.Connection) -> MaskedJson:
             summary = _PeriodSummary(
-                records=period.count(db, period.seqs(db)),
+                records=Selection.of(db, period).count(db),
                 flags=Counter(flag.kind for flag in flags(db, period)),
-                verification={"seq": verified.seq, "code": verified.code} if verified else None,
+                verification=last_verification(db, self.audit.chain, period),
             )
             facts = period.to_masked()
             facts.update(summary.to_masked(keep_none=True))
             return facts
 
         facts, text = (
-            await self.database.read(summarise),
+            await self.database.read(measure),
             await self.masker.mask(note),
         )
         signed = AuditEvent(action=Action.AUDIT_SIGNED_OFF, facts=facts, text=text)
         await self.audit.record(who, signed)
         return facts
-
-    def _log_status(self, db: sa.Connection) -> LogStatus:
-        return log_status(db, self.audit.chain, self.checkpoints)
 
     async def _verify(self, who: Attribution, progress: Progress) -> Verdict:
         if self._verifying.locked():
@@ -208,3 +275,11 @@ class AuditMaintenance:
         verified = AuditEvent(action=Action.AUDIT_VERIFIED, code=code, facts=facts)
         await self.audit.record(who, verified)
         return verdict
+
+
+def _require_begun(period: Period, clock: Clock) -> datetime:
+    """Gives the time now."""
+    now = datetime.fromtimestamp(clock.time(), KST)
+    if period.since and period.since >= now:
+        raise BadRequestError("INVALID_REQUEST", "since: the period has not begun")
+    return now

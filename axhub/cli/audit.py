@@ -5,7 +5,7 @@ import getpass
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import aclosing, closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +18,7 @@ from hub_core.errors import HubError, StartupError, describe_invalid
 
 if TYPE_CHECKING:
     from audit_log.chain import Chain
+    from audit_log.export import Sent
     from audit_log.log import AuditLog
     from audit_log.review.service import AuditQueries, TypedFilter
     from audit_log.verification import Progress
@@ -58,7 +59,10 @@ def export(
         datetime | None, typer.Option("--to", formats=_DAY, help="The last day, in Korea.")
     ] = None,
     customer: Annotated[bool, typer.Option("--customer", help="Ask for an RRN.")] = False,
-    person: Annotated[str | None, typer.Option(help="A principal's id.")] = None,
+    words: Annotated[bool, typer.Option("--words", help="Ask for words to find.")] = False,
+    person: Annotated[
+        str | None, typer.Option(help="A principal's id. It includes what agents did for them.")
+    ] = None,
     tool: Annotated[str | None, typer.Option(help="A tool's whole name.")] = None,
     action: Annotated[str | None, typer.Option(help="Such as model.request.")] = None,
     decision: Annotated[str | None, typer.Option(help="ALLOW, REVIEW or BLOCK.")] = None,
@@ -87,8 +91,9 @@ def export(
         "action": action,
         "decision": decision and decision.upper(),
         "trace_id": trace,
-        # Never an argument, which the shell's history would keep.
+        # Never arguments, which the shell's history would keep.
         "customer": typer.prompt("RRN", hide_input=True, err=True) if customer else None,
+        "words": typer.prompt("Words", hide_input=True, err=True) if words else None,
     }
     try:
         typed = TypedFilter.model_validate(fields)
@@ -98,8 +103,11 @@ def export(
         if not database.transact(lambda db: is_key_of_log(db, chain), write=False):
             raise StartupError("The log's newest records were not signed with this audit key.")
         audit = AuditLog(database, chain, Checkpoints(data_dir, chain).latest())
-        count = asyncio.run(_write(_queries(audit, data_dir), typed, reason, file))
-    typer.echo(f"Exported {count} records to {file}.")
+        sent = asyncio.run(_write(_queries(audit, data_dir), typed, reason, file))
+    typer.echo(f"Exported {sent.records} records to {file}.")
+    if sent.damaged:
+        advice = "They are marked in the file. Run `axhub audit verify`."
+        typer.echo(f"Damaged records: {sent.damaged}. {advice}", err=True)
 
 
 @contextmanager
@@ -161,7 +169,7 @@ def _queries(audit: "AuditLog", data_dir: Path) -> "AuditQueries":
     )
 
 
-async def _write(queries: "AuditQueries", typed: "TypedFilter", reason: str, file: Path) -> int:
+async def _write(queries: "AuditQueries", typed: "TypedFilter", reason: str, file: Path) -> "Sent":
     from audit_log.export import Format
     from hub_core.caller import Attribution
 
@@ -171,12 +179,15 @@ async def _write(queries: "AuditQueries", typed: "TypedFilter", reason: str, fil
     try:
         with os.fdopen(handle, "wb") as output, progress_bar("Exporting") as progress:
             planned = await queries.export(who, typed, Format(file.suffix[1:].lower()), reason)
-            async for chunk in planned.chunks(progress):
-                output.write(chunk)
+            async with aclosing(queries.send(who, planned, progress)) as chunks:
+                async for chunk in chunks:
+                    output.write(chunk)
+                    # A full disk must fail before the log calls the export complete.
+                    output.flush()
         await asyncio.to_thread(Path(unfinished).replace, file)
     finally:
         await asyncio.to_thread(Path(unfinished).unlink, missing_ok=True)
-    return planned.records
+    return planned.sent
 
 
 def _account() -> str:

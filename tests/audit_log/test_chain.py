@@ -3,13 +3,16 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
 from audit_log.chain import Chain, milliseconds, newest_link, records
-from audit_log.events import Action
+from audit_log.events import Action, AuditEvent
 from audit_log.purges import Cutoff, purge_records, purge_transcripts
 from audit_log.redaction import redact_records
 from audit_log.search import Filter, search
 from audit_log.verification import verify
+from axhub.migrations.versions import v009_delegations
 from hub_core.errors import ConflictError
 
 
@@ -176,3 +179,23 @@ async def test_a_period_holds_its_start_and_not_its_end(books):
     within = await search(books.log, Filter(since=since, until=until), 9, newest_first=True)
     assert [record.seq for record in within] == [4, 3]
     assert await search(books.log, Filter(since=until + timedelta(days=1)), 9) == []
+
+
+async def test_an_upgrade_indexes_what_agents_did_for_people_before_it(books):
+    for user in ("bob", "김_bob", None):
+        who = books.who.model_copy(update={"on_behalf_of": user})
+        await books.log.record(who, *[AuditEvent(action=Action.TURN_STARTED)] * 2)
+    await books.database.read(books.checkpoints.advance)
+
+    async def found():
+        people = ("bob", "김_bob")
+        return [[r.seq for r in await search(books.log, Filter(principal=p), 9)] for p in people]
+
+    books.sql("DROP TABLE audit_delegations")
+    assert (await found(), books.faults()) == ([[1, 2], [3, 4]], [])
+    books.sql(edit("""detail = '{"onBehalfOf":'""", 6))
+    with books.database.engine.begin() as db, Operations.context(MigrationContext.configure(db)):
+        v009_delegations.upgrade()
+    assert (await found(), books.faults()) == ([[1, 2], [3, 4]], [("EDITED", 6)])
+    books.sql("DELETE FROM audit_delegations WHERE seq = 2")
+    assert books.faults()[0] == ("INDEX_EDITED", 2)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audit_log.events import Action, AuditEvent
-from audit_log.export import Export, Format, as_text
+from audit_log.export import COLUMNS, Export, Format, as_text
 from audit_log.search import Filter
 from tests.support.by_hand import by_hand
 
@@ -76,3 +76,13 @@ async def test_a_long_text_goes_on_in_further_rows(books):
     for row in rows:
         assert len(row["text"].encode("utf-16-le")) // 2 < 32_767
         assert not row["text"].startswith("=")
+
+
+def test_the_columns_of_version_0_1_0_keep_their_places():
+    old = (
+        "seq part at principal address action tool decision code traceId requestId onBehalfOf "
+        "isCustomer conversationId callId approvalId checks pod tokens subjects model provider "
+        "generationId through digests facts askedFor text data textState "
+    )
+    assert " ".join(COLUMNS).startswith(old)
+    assert set(COLUMNS) >= {"interfaceId", "items", "links", "linkedSubjects", "damage"}

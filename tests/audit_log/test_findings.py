@@ -1,17 +1,18 @@
 """Searches, charts, flags and summaries, on a log whose times the test chooses."""
 
 import random
+import unicodedata
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 
-import pytest
-
+from audit_log.charts import charts
+from audit_log.conditions import KST, Period
 from audit_log.events import Action, AuditEvent
 from audit_log.export import Export, Format
-from audit_log.reports import charts, flags, summarise
-from audit_log.search import KST, Filter, Period, search
+from audit_log.flags import flags
+from audit_log.search import Filter, search
 from audit_log.status import log_status
-from hub_core.errors import ConflictError
+from audit_log.summary import summarise, untied_accesses
 from tests.support.by_hand import by_hand
 
 MARCH = {"since": "2026-03-01T00:00", "until": "2026-04-01T00:00"}
@@ -56,13 +57,19 @@ async def test_searches_and_charts_agree_with_a_plain_reading_of_the_log(books):
         at += timedelta(days=chance.choice([0, 0, 0, 0, -20, 3, 1461]))
         one = {name: chance.choice(options) for name, options in values.items()}
         event = by_hand(AuditEvent, **one, subjects=[one["subject"]])
-        await write(books, at, one["principal"], event, trace_id=one["trace_id"])
+        # An agent does some of each person's work, and a person's own record may name them twice.
+        who, user = chance.choice(
+            [(one["principal"], None), ("bot", one["principal"])] * 3 + [(one["principal"],) * 2]
+        )
+        await write(books, at, who, event, trace_id=one["trace_id"], on_behalf_of=user)
         written.append(one | {"at": at, "seq": n + 1})
     for _ in range(25):
         asked = {n: chance.choice(v) for n, v in values.items() if chance.random() < 0.3}
         expected = [r for r in written if asked.items() <= r.items() and is_in_march(r["at"])]
         wanted = Filter(**asked, **MARCH)
         assert [r.seq for r in await search(books.log, wanted, 99)] == [r["seq"] for r in expected]
+        newest = await search(books.log, wanted, 3, newest_first=True)
+        assert [r.seq for r in newest] == [r["seq"] for r in expected[::-1][:3]]
         planned = await Export.plan(books.log, wanted, Format.JSONL)
         lines = b"".join([chunk async for chunk in planned.chunks()]).splitlines()
         assert planned.records == len(lines) == len(expected)
@@ -148,5 +155,70 @@ async def test_a_forged_verdict_is_not_shown_and_a_damaged_record_is_named(books
     books.sql("UPDATE audit_records SET detail = replace(detail, 'broken', 'intact')")
     assert await verdict() is None
     books.sql("UPDATE audit_records SET detail = 'x'")
-    with pytest.raises(ConflictError, match="Record 1 "):
-        await search(books.log, Filter(), 5)
+    assert [(r.seq, r.damage) for r in await search(books.log, Filter(), 5)] == [(1, "unreadable")]
+
+
+async def test_a_summary_tells_looks_from_attempts_that_come_through_links(books):
+    claim, name = "c" * 32, "d" * 32
+
+    def call(action, **fields):
+        return by_hand(AuditEvent, action=action, tool="t", items=[claim], **fields)
+
+    async def summary():
+        return await books.database.read(lambda db: summarise(db, Filter(subject=KIM, **MARCH)))
+
+    async def untied():
+        return await books.database.read(lambda db: untied_accesses(db, Period(**MARCH)))
+
+    day, allowed = "2026-03-02T10:00", call(Action.TOOL_DECISION, decision="ALLOW")
+    await write(books, day, "reviewer", AuditEvent(action=Action.AUDIT_SEARCHED, subjects=[KIM]))
+    await write(books, day, "blocked", call(Action.TOOL_DECISION, decision="BLOCK", code="NO"))
+    await write(
+        books, day, "withheld", allowed, call(Action.TOOL_RESULT, decision="BLOCK", code="NO")
+    )
+    await write(books, day, "failed", allowed, call(Action.TOOL_RESULT, code="TIMEOUT"))
+    lost = [
+        call(one, code="OUTCOME_UNKNOWN") for one in (Action.TOOL_RESULT, Action.TOOL_UNRESOLVED)
+    ]
+    await write(books, day, "lost", call(Action.TOOL_DECISION, decision="REVIEW"), allowed, *lost)
+    shown = {"decision": "ALLOW", "tokens": ["PERSON_aaaaaaaa"], "items": [name, claim]}
+    await write(books, day, "approver", AuditEvent(action=Action.VALUE_REVEALED, **shown))
+    assert ((await summary()).ever_seen, await untied()) == (False, 4)
+
+    learnt = {"subjects": [KIM], "links": [(claim, KIM), (name, KIM)]}
+    await write(books, day, "ann", allowed, call(Action.TOOL_RESULT, **learnt))
+    people = {line.name: line for line in (await summary()).people}
+    assert {name: line.counts for name, line in people.items()} == {
+        "reviewer": {"reviews": 1},
+        "blocked": {"blocks": 1},
+        "withheld": {"blocks": 1},
+        "failed": {"failures": 1},
+        "lost": {"proposals": 1, "unresolved": 1},
+        "approver": {"reveals": 1},
+        "ann": {"calls": 1},
+    }
+    assert people["approver"].revealed == ["PERSON"]
+    assert people["failed"].by_tool == {"t": {"failures": 1}}
+    assert await untied() == 0
+    april = Filter(subject=KIM, since="2026-04-01")
+    later = await books.database.read(lambda db: summarise(db, april))
+    assert (later.people, later.ever_seen) == ([], True)
+
+
+async def test_words_are_found_as_people_type_them(books):
+    decomposed = unicodedata.normalize("NFD", "해지 문의")
+    texts = ["Loan 해지 상담", decomposed, '할인 50% "특약" C:\\a', "할인 505 RRN_a", "RRN-a"]
+    events = [by_hand(AuditEvent, action=Action.TURN_STARTED, text=text) for text in texts]
+    result = by_hand(AuditEvent, action=Action.TOOL_RESULT, data={"no": "CLM20260001"})
+    await books.log.record(books.who, *events, result)
+    for words, seqs in {
+        "해지": [1, 2],
+        decomposed: [2],
+        " 상담\u3000ｌｏａｎ\u200b\n": [1],
+        "50%": [3],
+        '"특약" c:\\a': [3],
+        "RRN_": [4],
+        "clm2026": [6],
+        "해지 할인": [],
+    }.items():
+        assert [r.seq for r in await search(books.log, Filter(words=words), 9)] == seqs, words

@@ -42,18 +42,33 @@ async def test_a_customer_is_found_by_any_spelling_and_nothing_typed_is_kept(
     assert reply.json()["summary"]["models"][0]["counts"] == {"requests": 2}
 
     await post(hub, "search", filter={"principal": TYPED_RRN, "tool": TYPED_PHONE})
+    await post(hub, "search", filter={"flag": "night", "flagged": TYPED_RRN})
     wanted = {"customer": TYPED_RRN, "principal": "ann"}
     file = await post(hub, "export", filter=wanted, reason=f"{TYPED_RRN} 민원 {TYPED_PHONE}")
     await post(hub, "sign-off", note=f"{TYPED_PHONE} 확인", **PERIOD)
     [exported] = await hub.audit("audit.exported")
     assert exported["facts"]["records"] == len(file.text.splitlines()) > 0
+    [ended] = await hub.audit("audit.export_ended")
+    assert (ended["code"], ended["facts"]["records"]) == ("completed", exported["facts"]["records"])
     assert (exported["facts"]["principal"], "민원" in exported["text"]) == ("ann", True)
     assert not leaks(hub.stored() + reply.text + file.text, RRN, PHONE, NAME)
     assert all("limit" in str(key) for key in set(redis_server.client.keys()) - held)
 
 
+async def test_the_words_of_a_search_are_kept_nowhere(hub):
+    await hub.chat("무지개 찾아줘", say("네"))
+    found = await post(hub, "search", filter={"words": "찾아줘 무지개"})
+    assert {r["action"] for r in found.json()["records"]} == {"turn.started", "model.request"}
+    # No detector would mask this word.
+    wanted = {"words": f"구름다리 {TYPED_PHONE}"}
+    reply = await post(hub, "search", filter=wanted, overview=True)
+    await post(hub, "export", filter=wanted, reason="점검")
+    assert not leaks(hub.stored() + reply.text, "구름다리", PHONE)
+    assert (await hub.audit("audit.exported"))[0]["facts"]["words"] == 2
+
+
 async def test_only_reviewers_get_in_and_bad_input_is_named(hub):
-    for route in ("search", "export", "verify", "redact", "sign-off"):
+    for route in ("search", "report", "export", "verify", "redact", "sign-off"):
         assert (await hub.post("admin", f"/api/audit/{route}")).status_code == 403
     assert (await hub.request("ann", "GET", "/api/audit/status")).status_code == 403
     for route, body, cause in (
@@ -64,6 +79,11 @@ async def test_only_reviewers_get_in_and_bad_input_is_named(hub):
         ("search", {"filter": {"until": "2999-12-31T23:59:59Z"}}, "year"),
         ("search", {"filter": {"since": "2000-01-01T00:00:00+14:00"}}, "year"),
         ("search", {"filter": {"person": "ann"}}, "does not take"),
+        ("search", {"filter": {"flagged": "ann"}}, "needs a flag"),
+        ("search", {"filter": {"words": "850712 " * 11}}, "1 to 10 words"),
+        ("report", {}, "Give a customer"),
+        ("report", {"customer": RRN, "tool": FIND}, "does not take"),
+        ("report", {"customer": RRN, "since": "2998-01-01"}, "not begun"),
         ("export", {"reason": "  "}, "reason"),
         ("redact", {"kind": "PHONE", "value": "850712", "reason": "r"}, "whole PHONE"),
         ("redact", {"kind": "850712", "value": "abc", "reason": "r"}, "kind"),
@@ -80,9 +100,14 @@ async def test_redacting_verifying_and_signing_off_are_recorded(start_hub, datab
     redacted = await post(hub, "redact", kind="PERSON", value=MISSED, reason=f"{MISSED} 누락")
     assert last_event(redacted)[1]["messages"] == 1
     assert not leaks(hub.stored(), MISSED)
+    assert (await post(hub, "sign-off", note="점검", **PERIOD)).json()["verification"] is None
     verified = await post(hub, "verify")
     assert "event: progress" in verified.text
     assert last_event(verified)[1]["faults"] == []
+    for unverified in (0, 1):
+        covered = (await post(hub, "sign-off", note="점검", **PERIOD)).json()["verification"]
+        assert (covered["code"], covered["unverified"]) == ("intact", unverified)
+        await hub.call("no.such.tool")
 
     hub.sql("UPDATE audit_records SET principal = 'bob' WHERE seq = 2")
     assert last_event(await post(hub, "verify"))[1]["faults"][0]["seq"] == 2

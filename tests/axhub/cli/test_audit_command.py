@@ -78,4 +78,10 @@ def test_an_export_is_recorded_and_a_refused_one_leaves_nothing(folder, detector
     ):
         assert cause in str(refused.exception)
     assert not list(folder.glob("no.*"))
-    assert "8 records" in run_verify(folder).output
+    assert "11 records" in run_verify(folder).output
+
+    assert "3 records" in run_export("words.csv", "--words", typed="민원\n").output
+    with closing(sqlite3.connect(folder / "axhub.db", isolation_level=None)) as database:
+        database.execute("UPDATE audit_records SET detail = 'x' WHERE seq = 2")
+    damaged = run_export("damaged.csv").output
+    assert ("13 records" in damaged, "Damaged records: 1." in damaged) == (True, True)

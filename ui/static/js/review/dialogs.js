@@ -6,7 +6,8 @@ import { errorNotice } from "../notices.js";
 import { toolLabel } from "../tool-labels.js";
 import { download } from "./download.js";
 import { runJob } from "./job.js";
-import { deed, figure, person, reference } from "./parts.js";
+import { deed, figure, figures, flagName, person, tag } from "./parts.js";
+import { assurance } from "./status.js";
 import { daysOf, periodOf } from "./time.js";
 
 function ask(name, { prepare = () => {}, act }) {
@@ -31,9 +32,9 @@ function ask(name, { prepare = () => {}, act }) {
     close.focus();
     [bar.hidden, submit.disabled] = [false, true];
     try {
-      const figures = await act(Object.fromEntries(new FormData(form)), bar, form);
-      const text = el("div", "", el("b", "", say(`review.${name}_done`)), el("div", "facts", ...figures));
-      outcome.replaceChildren(el("div", "notice good", text));
+      const { facts, tone = "good", remark } = await act(Object.fromEntries(new FormData(form)), bar, form);
+      const title = el("b", "", say(`review.${name}_done`), ...(remark ? [" · ", remark] : []));
+      outcome.replaceChildren(el("div", `notice ${tone}`, el("div", "", title, el("div", "facts", ...facts))));
     } catch (error) {
       outcome.replaceChildren(errorNotice(error));
       submit.disabled = false;
@@ -44,14 +45,16 @@ function ask(name, { prepare = () => {}, act }) {
   });
 }
 
-function scopeOf({ subject, principal, tool, action, decision, ...period }) {
+function scopeOf({ subject, principal, tool, action, decision, flag, flagged, words, ...period }) {
   const parts = [
     period.since || period.until ? daysOf(period) : say("review.all_time"),
-    subject && el("span", "", say("review.whose"), " ", reference(subject)),
+    subject && el("span", "", say("review.whose"), " ", tag(subject)),
     principal && person(principal),
     tool && toolLabel(tool),
     action && deed(action),
     decision && say(`review.${decision}`),
+    flag && flagName(flag, flagged),
+    words && el("span", "", say("review.words"), ": ", words),
   ];
   return parts.filter(Boolean).map((part) => el("span", "badge", part));
 }
@@ -64,8 +67,9 @@ export function setUpDialogs({ shown, days, onChange }) {
   ask("export", {
     prepare: (form) => form.querySelector(".scope").replaceChildren(...scopeOf(shown())),
     async act(fields, bar) {
-      const count = await download({ ...fields, filter: shown() }, (share) => (bar.value = share));
-      return [figure("count.records", count)];
+      const { records, damaged } = await download({ ...fields, filter: shown() }, (share) => (bar.value = share));
+      if (!damaged) return { facts: figures({ records }) };
+      return { facts: figures({ records, damaged }), tone: "bad", remark: say("review.export_damaged") };
     },
   });
   ask("redact", {
@@ -74,17 +78,19 @@ export function setUpDialogs({ shown, days, onChange }) {
       form.reset();
       byId("timeline").replaceChildren();
       onChange();
-      return Object.entries(counts).map(([store, count]) => figure(`count.${store}`, count));
+      return { facts: figures(counts) };
     },
   });
   ask("sign_off", {
     prepare({ elements }) {
       for (const [name, value] of Object.entries(days())) elements[name].value = value;
     },
-    async act({ from, to, note }) {
-      const signed = await request("POST", "/api/audit/sign-off", { ...periodOf(from, to), note });
-      onChange();
-      return [daysOf(signed), figure("count.records", signed.records)];
+    async act({ from, to, note }, bar) {
+      // An earlier verdict says nothing of what has been done to the log since.
+      await runJob("/api/audit/verify", {}, bar);
+      const signed = await request("POST", "/api/audit/sign-off", { ...periodOf(from, to), note }).finally(onChange);
+      const { tone, words } = assurance(signed.verification);
+      return { facts: [daysOf(signed), figure("count.records", signed.records)], tone, remark: words };
     },
   });
 }

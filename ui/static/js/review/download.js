@@ -1,10 +1,10 @@
-import { brokenOff, send } from "../api.js";
+import { brokenOff, request, send } from "../api.js";
 import { el } from "../dom.js";
 
 const [NEWLINE, QUOTE] = [10, 34];
 const KEEP_FILE_MS = 60_000;
 
-/** Saves an export once all of it has come, and says how many records it has. */
+/** Saves an export once all of it has come, and gives what the log says was sent. */
 export async function download(body, onProgress) {
   const response = await send({ method: "POST", path: "/api/audit/export", body });
   const total = Number(response.headers.get("x-total-records"));
@@ -15,7 +15,8 @@ export async function download(body, onProgress) {
   const href = URL.createObjectURL(file);
   Object.assign(el("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_FILE_MS);
-  return total;
+  const { records } = await request("GET", `/api/audit?traceId=${response.headers.get("trace-id")}`);
+  return records.findLast(({ action }) => action === "audit.export_ended").facts;
 }
 
 function rowCounter(format, onRows) {

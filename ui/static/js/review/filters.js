@@ -1,39 +1,44 @@
 import { byId, el } from "../dom.js";
 import { say, worded } from "../i18n.js";
 import { nameIn } from "../names.js";
-import { reference } from "./parts.js";
+import { flagName, tag } from "./parts.js";
 import { addDays, day, months, periodOf } from "./time.js";
 
 const RECENT_DAYS = [1, 7, 30];
+const DEFAULT_DAYS = 30;
 const MONTHS = 37;
+const IN_FORM = ["from", "to", "principal", "tool", "action", "decision", "words"];
+
+const recently = (days) => ({ from: addDays(day(Date.now()), 1 - days), to: day(Date.now()) });
 
 /** The search form. A typed RRN stays in it only until the hub has answered with its reference. */
 export class Filters {
   #form = byId("filters");
   #fields = this.#form.elements;
-  #subject;
+  /** What has no field to type in: `subject`, `flag` and `flagged`. */
+  #chosen = {};
 
-  constructor(onSearch) {
+  /** `onUnfinished` is called when the dates have changed, but make no period yet. */
+  constructor({ onSearch, onUnfinished }) {
     const { preset, from, to } = this.#fields;
     preset.append(...presets());
-    preset.addEventListener("change", () => this.#applyPreset());
-    for (const date of [from, to]) date.addEventListener("input", () => this.#matchPreset());
+    this.#form.addEventListener("change", ({ target }) => {
+      if (target.type === "text" || (target === preset && !preset.value)) return;
+      if (target === preset) this.#applyPreset();
+      else this.#matchPreset();
+      const runsBackwards = from.value && to.value && from.value > to.value;
+      if (this.#form.checkValidity() && !runsBackwards) onSearch();
+      else onUnfinished();
+    });
     this.#form.addEventListener("submit", (event) => {
       event.preventDefault();
       onSearch();
     });
-    this.#form.addEventListener("reset", () =>
-      // The fields are reset only after this event.
-      setTimeout(() => {
-        this.#applyPreset();
-        this.narrow({ subject: undefined });
-      }),
-    );
-    byId("chosen").addEventListener("click", () => {
-      this.narrow({ subject: undefined });
-      this.#fields.customer.focus();
+    this.#form.addEventListener("reset", (event) => {
+      event.preventDefault();
+      this.restore({});
+      onSearch();
     });
-    this.#applyPreset();
   }
 
   get days() {
@@ -49,34 +54,60 @@ export class Filters {
     const typed = (name) => this.#fields[name].value.trim() || undefined;
     const customer = typed("customer");
     return {
-      ...(customer ? { customer } : { subject: this.#subject }),
+      ...this.#chosen,
+      ...(customer && { customer, subject: undefined }),
       principal: nameIn(this.#fields.principal) || undefined,
       tool: nameIn(this.#fields.tool) || undefined,
-      action: typed("kind"),
+      action: typed("action"),
       decision: typed("decision"),
+      words: typed("words"),
       ...periodOf(this.days.from, this.days.to),
     };
   }
 
-  /** Takes the hub's reference in place of the RRN that was sent. */
-  settle(sent, { subject }) {
+  /** Takes the hub's reference in place of the RRN that was sent, and shows what was chosen. */
+  settle(sent, { subject, flag, flagged }) {
     const { customer } = this.#fields;
     if (customer.value.trim() === sent.customer) customer.value = "";
-    this.#subject = subject;
-    byId("chosen").hidden = !subject;
-    if (!subject) return;
-    const remove = el("span", "unseen", say("review.remove"));
-    const cross = Object.assign(el("span", "", "✕"), { ariaHidden: "true" });
-    byId("chosen").replaceChildren(say("review.whose"), reference(subject), cross, remove);
+    this.#chosen = { subject, flag, flagged };
+    const chips = [
+      subject && this.#chip({ subject: undefined }, say("review.whose"), tag(subject)),
+      flag && this.#chip({ flag: undefined, flagged: undefined }, flagName(flag, flagged)),
+    ];
+    byId("chosen").replaceChildren(...chips.filter(Boolean));
+  }
+
+  /** Sets every field. Those that are not given go back to how the page opens. */
+  restore(fields) {
+    const blank = Object.fromEntries(IN_FORM.map((name) => [name, ""]));
+    const days = "from" in fields || "to" in fields ? {} : recently(DEFAULT_DAYS);
+    this.#chosen = {};
+    this.#set({ subject: undefined, ...blank, ...days, ...fields });
   }
 
   /** Changes some fields, and searches. */
   narrow(changes) {
-    const { subject, ...fields } = changes;
-    if ("subject" in changes) [this.#subject, this.#fields.customer.value] = [subject, ""];
-    for (const [name, value] of Object.entries(fields)) this.#fields[name].value = value;
-    this.#matchPreset();
+    this.#set(changes);
     this.#form.requestSubmit();
+    // What had the focus is about to be redrawn.
+    byId("search").focus();
+  }
+
+  #set(changes) {
+    if ("subject" in changes) this.#fields.customer.value = "";
+    for (const [name, value] of Object.entries(changes)) {
+      if (IN_FORM.includes(name)) this.#fields[name].value = value;
+      else this.#chosen[name] = value || undefined;
+    }
+    this.#matchPreset();
+  }
+
+  #chip(without, ...content) {
+    const cross = Object.assign(el("span", "", "✕"), { ariaHidden: "true" });
+    const chip = el("button", "", ...content, cross, el("span", "unseen", say("review.remove")));
+    chip.type = "button";
+    chip.addEventListener("click", () => this.narrow(without));
+    return chip;
   }
 
   #applyPreset() {
@@ -92,11 +123,18 @@ export class Filters {
   }
 }
 
+/** A filter as the form's fields. The one that the page opens with has none, so it stays current. */
+export function fieldsOf({ since, until, ...rest }) {
+  const days = { from: since ? day(since) : "", to: until ? addDays(day(until), -1) : "" };
+  const isDefault = !Object.values(rest).some(Boolean) && JSON.stringify(days) === JSON.stringify(recently(DEFAULT_DAYS));
+  return isDefault ? {} : { ...days, ...rest };
+}
+
 function* presets() {
-  const preset = (key, value, isDefault = false) => worded(new Option("", value, isDefault, isDefault), key);
-  const today = day(Date.now());
+  const preset = (key, value) => worded(new Option("", value), key);
   for (const days of RECENT_DAYS) {
-    yield preset(`review.last_${days}`, `${addDays(today, 1 - days)}/${today}`, days === 30);
+    const { from, to } = recently(days);
+    yield preset(`review.last_${days}`, `${from}/${to}`);
   }
   yield preset("review.all_time", "/");
   yield preset("review.custom", "");

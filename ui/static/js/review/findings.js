@@ -2,28 +2,32 @@
 import { byId, el } from "../dom.js";
 import { say } from "../i18n.js";
 import { toolLabel } from "../tool-labels.js";
-import { actingFor, badge, figure, fill, link, modelName, person } from "./parts.js";
-import { day, span } from "./time.js";
+import { actingFor, badge, figure, figures, fill, link, modelName, person } from "./parts.js";
+import { span } from "./time.js";
 
-const FLAGGED = {
-  bulk: { kind: "", decision: "" },
-  night: { kind: "", decision: "" },
-  refused: { kind: "", decision: "BLOCK" },
-  unresolved: { kind: "tool.unresolved", decision: "" },
-};
+/** What would make the results easy to misread. */
+export function drawNotes({ summary, unknownNames }, isPartial) {
+  const notes = [
+    isPartial && say("review.partial"),
+    summary && !summary.everSeen && say("review.never_seen"),
+    summary?.unreadable && figure("review.uncounted", summary.unreadable),
+    ...unknownNames.map((field) => say(field === "tool" ? "review.no_such_tool" : "review.no_such_person")),
+  ];
+  byId("notes").replaceChildren(...notes.filter(Boolean).map((note) => el("p", "notice warn", note)));
+}
 
 function line(head, { counts, first, last }, names) {
-  const figures = Object.entries(counts).map(([name, count]) => figure(`count.${name}`, count));
   return el(
     "li",
     "",
     el("div", "head", el("span", "", ...head), el("span", "muted small", span(first, last))),
-    el("div", "facts", ...figures, ...names),
+    el("div", "facts", ...figures(counts), ...names),
   );
 }
 
 export function drawSummary(summary, narrow) {
-  byId("summary").hidden = !summary;
+  byId("summary").hidden = !summary?.everSeen;
+  byId("open-report").hidden = !summary;
   if (!summary) return;
   const plain = (names) => names.map((name) => el("code", "muted", name));
   const people = summary.people.map((one) => {
@@ -31,7 +35,7 @@ export function drawSummary(summary, narrow) {
     return line([name, ...actingFor(one.onBehalfOf)], one, one.names.map(toolLabel));
   });
   const models = summary.models.map((one) =>
-    line([link(() => narrow({ kind: "model.request" }), modelName(one.name))], one, plain(one.names)),
+    line([link(() => narrow({ action: "model.request" }), modelName(one.name))], one, plain(one.names)),
   );
   const tools = summary.tools.map((one) => {
     const kinds = one.names.map((kind) => badge("REVIEW", say(`kind.${kind}`)));
@@ -42,15 +46,18 @@ export function drawSummary(summary, narrow) {
   fill("restored", tools, "review.none");
 }
 
-export function drawFlags(flags, narrow) {
-  const items = flags.map(({ kind, principal, hours, peak, first, last }) => {
-    const records = { principal, from: day(first), to: day(last), subject: undefined, tool: "" };
-    const name = link(() => narrow({ ...records, ...FLAGGED[kind] }), person(principal));
+export function drawFlags(flags, shown, narrow) {
+  const items = flags.map(({ kind, principal, onBehalfOf, records, peak, first, last }) => {
+    // The period and the person stay, since the flag was raised within them.
+    const others = { subject: undefined, tool: "", action: "", decision: "", words: "" };
+    const name = link(() => narrow({ ...others, flag: kind, flagged: principal }), person(principal));
+    if (shown.flag === kind && shown.flagged === principal) name.ariaCurrent = "true";
+    const tone = kind === "night" ? "REVIEW" : "BLOCK";
     return el(
       "li",
       "",
-      el("div", "head", name, badge(kind === "night" ? "REVIEW" : "BLOCK", say(`flag.${kind}`))),
-      el("div", "facts", figure(`flag.${kind}_peak`, peak), figure("flag.hours", hours)),
+      el("div", "head", el("span", "", name, ...actingFor(onBehalfOf)), badge(tone, say(`flag.${kind}`))),
+      el("div", "facts", figure(`flag.${kind}_peak`, peak), figure("count.records", records)),
       el("div", "muted small", span(first, last)),
     );
   });

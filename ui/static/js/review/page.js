@@ -1,52 +1,70 @@
 import { request } from "../api.js";
 import { byId } from "../dom.js";
 import { attempt } from "../notices.js";
+import { onAddressChange, readAddress, writeAddress } from "./address.js";
 import { drawCharts } from "./charts.js";
 import { setUpDialogs } from "./dialogs.js";
-import { Filters } from "./filters.js";
-import { drawFlags, drawSummary } from "./findings.js";
+import { Filters, fieldsOf } from "./filters.js";
+import { drawFlags, drawNotes, drawSummary } from "./findings.js";
 import { figure } from "./parts.js";
 import { recordRow } from "./records.js";
+import { closeReport, openReport } from "./report.js";
 import { showStatus, verify } from "./status.js";
 import { openTrace } from "./timeline.js";
 
-const filters = new Filters(() => attempt(search));
+const filters = new Filters({ onSearch: () => attempt(search), onUnfinished: outdate });
 const links = {
-  narrow(changes) {
-    filters.narrow(changes);
-    // The link that had the focus is about to be redrawn.
-    byId("search").focus();
-  },
+  narrow: (changes) => filters.narrow(changes),
   openTrace: (record) => attempt(() => openTrace(record)),
 };
 let shown = {};
 let oldestSeq;
 let searches = 0;
 
-async function search() {
-  const mine = ++searches;
-  byId("results").ariaBusy = "true";
+/** What is on the page answers an earlier search, so it is dimmed, and cannot be exported. */
+function outdate() {
+  setStale(true);
+  return ++searches;
+}
+
+function setStale(isStale) {
+  byId("results").ariaBusy = String(isStale);
+  for (const button of document.querySelectorAll("[data-needs-results]")) button.disabled = isStale;
+}
+
+async function search({ replaces = false, isPartial = false } = {}) {
+  const mine = outdate();
   // It may be the label of a person or tool whose first record is newer than this page.
   if (filters.hasUnknownName) await showStatus();
   const filter = filters.read();
-  // If this fails, what is on the page stays dimmed: it is no answer to this search.
   const found = await request("POST", "/api/audit/search", { filter, overview: true });
   if (mine !== searches) return;
-  shown = found.filter;
+  // The hub never sends the words back.
+  shown = { ...found.filter, words: filter.words };
   filters.settle(filter, shown);
+  writeAddress(fieldsOf(shown), { unknown: found.unknownNames, replaces });
+  drawNotes(found, isPartial);
   drawSummary(found.summary, links.narrow);
   drawCharts(found.charts);
-  drawFlags(found.flags, links.narrow);
+  drawFlags(found.flags, shown, links.narrow);
   byId("records").replaceChildren();
   append(found);
   byId("nothing").hidden = found.records.length > 0;
-  byId("results").ariaBusy = "false";
+  setStale(false);
+}
+
+function followAddress() {
+  const { fields, isPartial } = readAddress();
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  closeReport();
+  filters.restore(fields);
+  return search({ replaces: true, isPartial });
 }
 
 async function showOlder() {
   const [filter, before] = [shown, oldestSeq];
   const found = await request("POST", "/api/audit/search", { filter, before });
-  if (filter === shown && before === oldestSeq) append(found)[0]?.querySelector("button").focus();
+  if (filter === shown && before === oldestSeq) append(found)[0]?.querySelector("button")?.focus();
 }
 
 function append({ records, hasMore }) {
@@ -58,9 +76,11 @@ function append({ records, hasMore }) {
   return rows;
 }
 
-const refresh = () => attempt(() => Promise.all([search(), showStatus()]));
+const refresh = () => attempt(() => Promise.all([search({ replaces: true }), showStatus()]));
 
 byId("more").addEventListener("click", () => attempt(showOlder));
 byId("verify").addEventListener("click", () => attempt(verify));
+byId("open-report").addEventListener("click", () => attempt(() => openReport(shown)));
+onAddressChange(() => attempt(followAddress));
 setUpDialogs({ shown: () => shown, days: () => filters.days, onChange: refresh });
-refresh();
+attempt(() => Promise.all([followAddress(), showStatus()]));

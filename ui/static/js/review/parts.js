@@ -3,16 +3,24 @@ import { byId, el } from "../dom.js";
 import { say, words } from "../i18n.js";
 
 const TONES = { ALLOW: "good", REVIEW: "warn", BLOCK: "bad" };
+const ENDING_TONES = { broken: "BLOCK", interrupted: "REVIEW" };
+const TEXT_TONES = { redacted: "REVIEW", purged: "REVIEW", tampered: "BLOCK" };
+// A turn that touched no customer is simply about nobody. One of these is about somebody.
+const ABOUT_SOMEBODY = /^(tool|approval|values?)\./;
 const TOKEN = new RegExp(`(${byId("content").dataset.tokenPattern})`);
 
 export const number = (value) => value.toLocaleString("en");
 export const badge = (decision, ...content) => el("span", `badge ${TONES[decision] ?? ""}`, ...content);
 export const figure = (key, value) => el("span", "figure", say(key), " ", el("b", "", number(value)));
-export const deed = (action, decision) =>
+export const deed = (action = "?", decision) =>
   action === "value.revealed" && decision === "BLOCK" ? say("review.reveal_refused") : say(`deed.${action}`);
-export const person = (id) => say(`person.${id}`);
+export const person = (id = "?") => say(`person.${id}`);
 export const modelName = (name) => say(`model.${name}`);
-export const reference = (subject) => el("code", "", subject.slice(0, 8));
+/** As on the chat and approval cards. */
+export const tag = (subject) => el("code", "", `#${subject.slice(0, 6)}`);
+export const flagName = (kind, principal) =>
+  el("span", "", say(`flag.${kind}`), ...(principal ? [" · ", person(principal)] : []));
+export const figures = (counts) => Object.entries(counts).map(([name, count]) => figure(`count.${name}`, count));
 
 /** Tokens stand out, as tokens. This page never has a mask or a value to put in their place. */
 export const masked = (text) =>
@@ -34,7 +42,21 @@ export function outcome({ decision, code, facts }) {
   if (words(`ending.${facts?.cause}`)) return [badge(false, say(`ending.${facts.cause}`))];
   if (decision) return [badge(decision, say(`review.${decision}`))];
   if (!code) return [];
-  return [badge(code === "broken" && "BLOCK", say(isError(code) && !words(`ending.${code}`) ? "ending.failed" : `ending.${code}`))];
+  return [badge(ENDING_TONES[code], say(isError(code) && !words(`ending.${code}`) ? "ending.failed" : `ending.${code}`))];
+}
+
+/** How a record differs from what was first written. */
+export const marks = ({ damage, textState }) =>
+  [
+    damage && badge("BLOCK", say(`review.${damage}`)),
+    textState && badge(TEXT_TONES[textState], say(`review.${textState}`)),
+  ].filter(Boolean);
+
+/** The record's customers, as `draw` shows each, or a word that its customer is not known. */
+export function customers({ action, items, subjects = [], linkedSubjects = [] }, draw = tag) {
+  const all = [...subjects, ...linkedSubjects];
+  if (all.length || !items || !ABOUT_SOMEBODY.test(action)) return all.map((subject) => draw(subject));
+  return [el("span", "muted small", say("review.customer_unknown"))];
 }
 
 export function fill(id, items, emptyKey) {

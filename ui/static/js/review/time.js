@@ -4,6 +4,8 @@ const HOUR = 3_600_000;
 /** `2026-03-01 09:00:00` */
 export const clock = (moment) =>
   new Date(+new Date(moment) + 9 * HOUR).toISOString().slice(0, 19).replace("T", " ");
+/** A damaged record may have lost its time. */
+export const clockOf = ({ at, seq }) => (at ? clock(at) : `#${seq}`);
 export const minute = (moment) => clock(moment).slice(0, 16);
 export const day = (moment) => clock(moment).slice(0, 10);
 

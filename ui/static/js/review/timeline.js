@@ -5,8 +5,8 @@ import { byId, el } from "../dom.js";
 import { say } from "../i18n.js";
 import { explained } from "../notices.js";
 import { toolLabel } from "../tool-labels.js";
-import { actingFor, badge, deed, isError, masked, modelName, number, outcome, person } from "./parts.js";
-import { clock } from "./time.js";
+import { actingFor, badge, customers, deed, figures, isError, marks, masked, modelName, number, outcome, person, tag } from "./parts.js";
+import { clockOf } from "./time.js";
 
 const PLACES = {
   "turn.started": "person",
@@ -23,16 +23,24 @@ const FOR_THE_MODEL = new Set(["model.request", "tool.decision", "tool.result"])
 // A caller chooses the trace id, so one trace can be of any length.
 const AROUND = 500;
 const DRAWN_APART = new Set(["action", "decision", "checks", "text", "tokens", "traceId", "textState"]);
+const TRACE_ID = /^[0-9a-f]{32}$/i;
 
-export async function openTrace({ traceId, seq }) {
+async function readTrace({ traceId, seq }) {
   const read = (after) => request("GET", `/api/audit?traceId=${traceId}&after=${after}&limit=${2 * AROUND}`);
   const start = await read(0);
   const reachesIt = !start.hasMore || start.records.at(-1).seq >= seq;
   const { records } = reachesIt ? start : await read(Math.max(0, seq - AROUND));
+  return { records, isCut: start.hasMore };
+}
+
+export async function openTrace(opening) {
+  const { traceId = "", seq } = opening;
+  // A damaged record may have lost its trace.
+  const { records, isCut } = TRACE_ID.test(traceId) ? await readTrace(opening) : { records: [opening] };
   const steps = records.map((record, at) => step(record, records[0], records[at - 1]));
   const opened = steps[records.findIndex((record) => record.seq === seq)];
   opened?.setAttribute("aria-current", "step");
-  if (start.hasMore) steps.unshift(el("li", "notice warn", say("review.trace_cut")));
+  if (isCut) steps.unshift(el("li", "notice warn", say("review.trace_cut")));
   byId("trace-id").textContent = traceId;
   byId("timeline").replaceChildren(...steps);
   byId("trace").showModal();
@@ -48,28 +56,32 @@ function elapsed(ms) {
 }
 
 function step(record, first, previous) {
-  const { action, checks, text, tokens, textState, principal, address } = record;
+  const { action, checks, text, tokens, principal, address } = record;
   const place = (!record.facts?.closedByTheHub && PLACES[action]) || "hub";
   // A record can be dated before the first one, if a clock was corrected in between.
   const since = new Date(record.at) - new Date(first.at);
-  const when = previous && since >= 0 ? elapsed(since) : [clock(record.at)];
-  const head = el("div", "head", el("b", "", deed(action, record.decision)), ...outcome(record), el("span", "muted small", ...when));
+  const when = previous && since >= 0 ? elapsed(since) : [clockOf(record)];
+  const head = el("div", "head", el("b", "", deed(action, record.decision)), ...outcome(record), ...marks(record), el("span", "muted small", ...when));
   const body = el("div", "body", head);
   const add = (className, ...content) => body.append(el("div", className, ...content));
 
-  if (principal !== previous?.principal || record.onBehalfOf !== previous.onBehalfOf) {
+  if (principal !== previous?.principal || record.onBehalfOf !== previous?.onBehalfOf) {
     add("small", person(principal), address ? ` · ${address}` : "", ...actingFor(record.onBehalfOf));
   }
   if (record.tool) add("muted small", toolLabel(record.tool));
+  if (record.interfaceId) add("muted small interface", say("review.interface"), " ", el("code", "", record.interfaceId));
   if (record.model) add("muted small", modelName(record.model));
   const target = [record.askedFor, record.provider].filter(Boolean);
   if (target.length) add("muted", el("code", "", target.join(" · ")));
+  const whose = customers(record, (subject) => el("span", "muted", say("review.whose"), " ", tag(subject)));
+  if (whose.length) add("facts whose", ...whose);
+  if (action === "values.restored" && record.code === "check") add("muted small", say("review.check_about"));
+  if (action === "audit.export_ended") add("facts", ...figures(record.facts ?? {}));
   if (isError(record.code)) body.append(explained({ code: record.code }));
   if (text && FOR_THE_MODEL.has(action)) body.append(seenByModel(text));
   else if (text) add("said", ...masked(text));
   if (tokens) add("facts", ...tokens.map((token) => el("span", "", kindName(token), " ", ...masked(token))));
   if (checks) add("checks", ...checks.map((one) => badge(one.decision, say(`check.${one.name}`))));
-  if (textState) add("", badge("REVIEW", say(`review.${textState}`)));
   body.append(details(record));
   return el("li", `step ${place}`, el("span", "place", say(`place.${place}`)), body);
 }
