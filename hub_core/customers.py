@@ -19,6 +19,12 @@ class CustomerWarning(StrEnum):
     ANOTHER_CUSTOMER = "ANOTHER_CUSTOMER"
     """The call is about someone other than the customer who was last looked at."""
 
+    @property
+    def sentence(self) -> str:
+        if self is CustomerWarning.TWO_CUSTOMERS:
+            return "주의: 두 고객의 정보가 섞여 있습니다. It mixes two customers' values."
+        return "주의: 마지막으로 조회한 고객이 아닙니다. It is not for the customer last looked at."
+
 
 class _Tokens(WireModel):
     rrn: Masked
@@ -67,3 +73,10 @@ def customer_views(customers: Iterable[Customer], reader: Principal) -> tuple[Cu
         )
         for one in customers
     )
+
+
+def card_lines(customers: Iterable[CustomerView], warning: CustomerWarning | None) -> list[str]:
+    """Whose a request is, for a client that shows only text to the person who confirms."""
+    known_by = ((one.name, one.rrn, one.phone, one.tag and f"#{one.tag}") for one in customers)
+    lines = [f"고객 Customer: {' '.join(filter(None, parts))}" for parts in known_by]
+    return [*lines, warning.sentence] if warning else lines

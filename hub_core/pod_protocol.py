@@ -1,5 +1,6 @@
 """The messages between the gateway and a pod."""
 
+import operator
 from enum import StrEnum
 
 from pydantic import Field
@@ -72,7 +73,7 @@ class Touched(WireModel):
 
     subjects: tuple[str, ...] = Field(default=(), repr=False)
     """Their RRNs, as digits."""
-    customers: tuple[ReportedCustomer, ...] = ()
+    customers: tuple[ReportedCustomer, ...] = Field(default=(), exclude_if=operator.not_)
     """What people know them by, where the pod has read it."""
 
     @property

@@ -30,6 +30,7 @@ from gateway.policy.rules import Rule
 from gateway.registry.tools import Tool
 from gateway.tables import approvals as table
 from hub_core.caller import Attribution
+from hub_core.customers import CustomerWarning
 from hub_core.errors import NotFoundError, UnavailableError
 from hub_core.limits import Limits
 from hub_core.masked import Problem, masked, masked_json, read_back
@@ -72,8 +73,7 @@ class ApprovalStore:
         digest = self._digests.of_call(authorization, tool)
         while True:
             same = await self._select(table.c.call_digest == digest, table.c.status.in_(OPEN))
-            if same and same[0].is_pending and await self._has_newer_rival(same[0]):
-                # A, then B, then A again: the last request must be the newest approval.
+            if same and same[0].is_pending and await self._is_outdated(same[0], authorization):
                 await self.move(same[0], Status.BLOCKED, error=SUPERSEDED)
                 continue
             if same and same[0].is_open:
@@ -87,7 +87,13 @@ class ApprovalStore:
                 return outcome
             await self._vault.discard_document(approval.scope, approval.terms)
 
-    async def _has_newer_rival(self, approval: Approval) -> bool:
+    async def _is_outdated(self, approval: Approval, asked_again: Authorization) -> bool:
+        """Whether the same call needs a new approval in place of this one."""
+        warning = asked_again.ownership.warning
+        if warning and approval.warning not in (warning, CustomerWarning.TWO_CUSTOMERS):
+            # Whoever decides would not be told what is known by now.
+            return True
+        # A, then B, then A again: the last request must be the newest approval.
         return any(map(approval.is_replaced_by, await self.related(approval)))
 
     async def _hold(self, authorization: Authorization, tool: Tool, decider: Rule) -> Approval:

@@ -30,7 +30,7 @@ from gateway.mcp.handshake import shows_forms
 from gateway.mcp.request import McpRequestContext
 from gateway.policy.approval import Approval, Status
 from gateway.policy.rules import Rule
-from hub_core.customers import FOR_THE_MODEL, Customer, CustomerWarning, customer_views
+from hub_core.customers import FOR_THE_MODEL, Customer, card_lines, customer_views
 from hub_core.decision import Check
 from hub_core.errors import BadRequestError, ConflictError, HubError
 from hub_core.wire import JsonObject
@@ -45,14 +45,6 @@ _FORM = {
     "required": ["approve"],
 }
 _RELATED = "같은 대상에 대한 다른 요청이 있습니다. Another request is about the same thing."
-_WARNINGS = {
-    CustomerWarning.TWO_CUSTOMERS: (
-        "주의: 두 고객의 정보가 섞여 있습니다. It mixes two customers' values."
-    ),
-    CustomerWarning.ANOTHER_CUSTOMER: (
-        "주의: 마지막으로 조회한 고객이 아닙니다. It is not for the customer last looked at."
-    ),
-}
 _POLL_SECONDS = 1
 
 
@@ -74,7 +66,7 @@ def of_approval(approval: Approval, *, has_related: bool = False) -> CallToolRes
         how = "the person who asked can approve it on the hub"
     warning = " Tell the user that another request is about the same thing." if has_related else ""
     if approval.warning:
-        warning += f" Tell the user: {_WARNINGS[approval.warning]}"
+        warning += f" Tell the user: {approval.warning.sentence}"
     return _failure(
         "APPROVAL_REQUIRED",
         f"The call has not run. Until {until}, {how} with"
@@ -176,13 +168,7 @@ class ApprovalPrompts:
     async def _question(self, request_context: McpRequestContext, approval: Approval) -> str:
         principal = request_context.caller.principal
         lines = ["실행할까요? Run this call?", f"{approval.title} ({approval.name})"]
-        for one in customer_views(approval.customers, principal):
-            known_by = " ".join(
-                filter(None, (one.name, one.rrn, one.phone, one.tag and f"#{one.tag}"))
-            )
-            lines.append(f"고객 Customer: {known_by}")
-        if approval.warning:
-            lines.append(_WARNINGS[approval.warning])
+        lines += card_lines(customer_views(approval.customers, principal), approval.warning)
         if approval.before:
             lines.append(f"현재 Now: {json.dumps(approval.before, ensure_ascii=False)}")
         lines.append(json.dumps(approval.arguments, ensure_ascii=False, indent=2))

@@ -105,12 +105,12 @@ class ToolServer:
         if outcome.approval:
             return await self.prompts.ask_caller(context, call, outcome.approval)
         result = of_outcome(outcome, scope.conversation)
-        if outcome.customers and outcome.result is not None:
-            result.content.append(types.TextContent(text=whose(outcome.customers)))
         if outcome.held and outcome.result and not in_transport:
             # Clients show a model the content, but not `_meta`.
             hint = f'To use these tokens, pass {CONVERSATION_ARGUMENT}: "{scope.conversation}".'
             result.content.append(types.TextContent(text=hint))
+        if outcome.customers and outcome.result is not None:
+            result.content.append(types.TextContent(text=whose(outcome.customers)))
         return result
 
 

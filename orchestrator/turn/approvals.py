@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from gateway.approvals.service import ApprovalService
 from gateway.policy.approval import Approval
-from hub_core.customers import customer_views
+from hub_core.customers import Customer, customer_views
 from hub_core.errors import ConflictError
 from hub_core.masked import Masked, joined, masked, masked_json
 from hub_core.principal import Principal
@@ -25,11 +25,11 @@ _NOTE = masked(
 )
 
 
-def placeholder(call_id: str, approval: Approval) -> ToolMessage:
+def placeholder(call_id: str, approval: Approval, customers: tuple[Customer, ...]) -> ToolMessage:
     """Stands in for the result, so that the history stays valid while the call waits."""
     waiting = {masked("status"): masked("AWAITING_APPROVAL"), REQUEST_ID: approval.id}
     result = masked_json(waiting, note=_NOTE)
-    return ToolMessage(call_id=call_id, result=result, approval_id=approval.id)
+    return ToolMessage(call_id=call_id, result=result, approval_id=approval.id, customers=customers)
 
 
 def requests_in(messages: Sequence[Message]) -> dict[Masked, str]:
@@ -49,20 +49,25 @@ def request_to(
 ) -> events.ApprovalRequired:
     replies = (said for said in reversed(messages) if isinstance(said, AssistantMessage))
     own = (call.arguments for said in replies for call in said.calls if call.id == call_id)
+    # The approval holds other tokens if another conversation asked for the same call first.
+    arguments = next(own, approval.arguments)
+    customers, before = approval.customers, approval.before
+    if arguments != approval.arguments:
+        answers = (said for said in messages if isinstance(said, ToolMessage))
+        customers, before = next((a.customers for a in answers if a.call_id == call_id), ()), None
     return events.ApprovalRequired(
         id=call_id,
         approval_id=approval.id,
         name=approval.name,
         title=approval.title,
-        # The approval holds other tokens if another conversation asked for the same call first.
-        arguments=next(own, approval.arguments),
+        arguments=arguments,
         checks=approval.checks,
         decider=approval.decider,
         can_decide=approval.may_be_decided_by(reader),
         expires_at=approval.expires_at,
-        customers=customer_views(approval.customers, reader),
+        customers=customer_views(customers, reader),
         warning=approval.warning,
-        before=approval.before,
+        before=before,
     )
 
 
@@ -116,7 +121,7 @@ async def catch_up(
             result=approval.result,
             error=approval.error,
             subjects=approval.subjects,
-            customers=approval.customers,
+            customers=message.customers or approval.customers,
             report=report,
         )
         history.replace(position, answer)

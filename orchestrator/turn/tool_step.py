@@ -123,7 +123,7 @@ class FinishedCall:
     def message(self) -> ToolMessage:
         call_id, outcome = self.authorization.call.id, self.outcome
         if outcome.approval:
-            return placeholder(call_id, outcome.approval)
+            return placeholder(call_id, outcome.approval, outcome.customers)
         return ToolMessage(
             call_id=call_id,
             result=outcome.result,

@@ -8,6 +8,8 @@ from tests.support.scripted_model import call, calls, newest, say, token
 
 WITHDRAW = "axhub_withdraw_request"
 
+CONTRACT_NO = {"type": "string", "x-record": "contract"}
+
 
 async def view(hub, approval, who="approver"):
     return (await hub.request(who, "GET", f"/api/approvals/{approval}")).json()
@@ -45,7 +47,7 @@ async def test_only_the_requester_withdraws_and_a_race_has_one_winner(hub):
 
 
 async def test_two_changes_to_one_thing_warn_and_the_older_never_overwrites_the_newer(hub):
-    inputs = record(rrn=marked("RRN"), contractNo={"type": "string"}, bank={"type": "string"})
+    inputs = record(rrn=marked("RRN"), contractNo=CONTRACT_NO, bank={"type": "string"})
     hub.pod.serve(
         manifest(PAYOUT, inputs, hints={"destructive": True}, permissions=["payout:write"])
     )
@@ -86,7 +88,7 @@ async def test_two_changes_to_one_thing_warn_and_the_older_never_overwrites_the_
 
 async def test_only_a_change_to_the_same_fields_of_one_record_replaces_another(hub):
     text = {"type": "string"}
-    inputs = record(rrn=marked("RRN"), contractNo=text, bankNo=text, day=text)
+    inputs = record(rrn=marked("RRN"), contractNo=CONTRACT_NO, bankNo=text, day=text)
     hub.pod.serve(
         manifest(PAYOUT, inputs, hints={"destructive": True}, permissions=["payout:write"])
     )

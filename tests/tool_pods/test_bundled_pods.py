@@ -28,6 +28,7 @@ async def test_a_profile_has_ages_but_no_rrn_or_birth_date(start):
         "result": {"name": "김서연", "phone": "01023456789", "age": 36, "insuranceAge": 37}
         | {"email": None, "address": None},
         "subjects": [RRN],
+        "customers": [{"rrn": RRN, "name": "김서연", "phone": "01023456789"}],
     }
 
 

@@ -1,4 +1,4 @@
-"""A pod's check before approval, which sends nothing."""
+"""A pod's check before approval, which changes nothing."""
 
 import pytest
 
@@ -36,12 +36,18 @@ WRITES = {
         {"account": "ACCOUNT_tooshort"},
     ),
 }
+DESCRIBED = {
+    "customer.contact.details.update": (["CUS00000001"], {"email": "seoyeon@example.com"}),
+    "payment.payout.account.update": (["PAY00000001"], {"account": None}),
+}
 
 
 @pytest.mark.parametrize("name", WRITES)
 async def test_each_limit_of_a_bundled_write_is_checked(start, hub, mci_requests, name):
     pod, (good, bad) = await start(name.partition(".")[0]), WRITES[name]
-    assert await pod.call(name, good, VALUES, check=True) == {"accepted": {}}
+    accepted = (await pod.call(name, good, VALUES, check=True))["accepted"]
+    interfaces, current = DESCRIBED.get(name, ([], None))
+    assert accepted.get("current") == current
     assert [body["purpose"] for body, _ in hub.redemptions] == ["check"]
     for field, value in bad.items():
         error = (await pod.call(name, good | {field: value}, VALUES, check=True))["error"]
@@ -49,16 +55,18 @@ async def test_each_limit_of_a_bundled_write_is_checked(start, hub, mci_requests
         assert not any(real in error["message"] for real in VALUES.values())
         assert (await pod.call(name, good | {field: value}, VALUES))["error"] == error
     altered = await pod.call(name, good, VALUES, check=True, manifestHash="0" * 64)
-    assert (altered["error"]["code"], await mci_requests()) == ("MANIFEST_ALTERED", [])
+    assert altered["error"]["code"] == "MANIFEST_ALTERED"
+    assert [sent["interfaceId"] for sent in await mci_requests()] == interfaces
 
 
-async def test_a_check_cannot_send(start, mci_requests):
+@pytest.mark.parametrize("hook", ["check", "describe"])
+async def test_neither_a_check_nor_a_description_can_write(start, mci_requests, hook):
     async def sends(sms: Sms, call: Call) -> Delivery:
         return to_delivery(await call.eai.send(to_send_request(sms), SMS00000001_O))
 
     @tool_group(routing="EAI", category_key="lab")
     class Messages:
-        @tool("lab.a.b.send", title="t", description="d", permissions=["a:b"], check=sends)
+        @tool("lab.a.b.send", title="t", description="d", permissions=["a:b"], **{hook: sends})
         async def send(self, sms: Sms, call: Call) -> Delivery:
             return await sends(sms, call)
 

@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
 )
 
+from hub_core.customers import card_lines
 from hub_core.errors import BadRequestError
 from hub_core.tokens import TokenGrammar
 from hub_core.wire import StrictModel
@@ -203,12 +204,12 @@ class RunEncoder:
         )
 
     def _interrupt(self, request: events.ApprovalRequired) -> ag.Interrupt:
-        details = request.to_json()
+        details, whose = request.to_json(), card_lines(request.customers, request.warning)
         return ag.Interrupt(
             id=request.approval_id,
             reason="tool_call",
             tool_call_id=request.id,
-            message=request.title,
+            message=self._shown("\n".join([request.title, *whose])),
             response_schema=_VERDICT_SCHEMA if request.can_decide else None,
             # Clients will not resume past this time, though an approver may have decided by then.
             expires_at=details["expiresAt"] if request.can_decide else None,

@@ -1,5 +1,7 @@
 """The rules on record numbers and mixed customers, against a pod that a test can bend."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -253,3 +255,38 @@ async def test_a_description_gives_only_the_arguments_fields_and_no_usable_value
     reused = await hub.call(SEND, card["before"], conversationId=asked["conversationId"])
     assert reused["error"]["code"] == "TOKEN_UNTRUSTED_ORIGIN"
     assert not leaks(hub.stored(), OTHER_PHONE, RRN, NAME, "secret-looking")
+
+
+async def test_asking_again_does_not_join_an_approval_that_lacks_the_warning(hub):
+    arguments = {"to": OTHER_PHONE, "text": f"{NAME} 고객님"}
+    unwarned = await hub.call(SMS, arguments)
+    conversation, *_ = await look_at(hub, RRN, OTHER_RRN)
+    warned = await hub.call(SMS, arguments, conversationId=conversation)
+    assert (await hub.decide(unwarned["approvalId"])).status_code == 409
+    assert (await hub.decide(warned["approvalId"])).json()["warning"] == "TWO_CUSTOMERS"
+
+
+async def test_a_client_that_shows_only_text_is_told_whose_request_it_is(hub):
+    hub.model.play(
+        call(FIND, rrn=token("RRN")),
+        call(FIND, rrn=token("RRN", nth=1)),
+        call(SMS, to=token("PHONE")),
+    )
+    messages = [{"id": "m", "role": "user", "content": f"{RRN}, {OTHER_RRN}, {PHONE} 문자"}]
+    run = await hub.post("ann", "/api/ag-ui", threadId="t", runId="r", messages=messages)
+    finished = json.loads(run.text.rpartition("data: ")[2])
+    assert finished["outcome"]["interrupts"][0]["message"].splitlines()[1:] == [
+        f"고객 Customer: 육*담 850712-2****** #{ONE[:6]}",
+        "주의: 마지막으로 조회한 고객이 아닙니다. It is not for the customer last looked at.",
+    ]
+
+
+async def test_a_repeat_under_an_idempotency_key_still_says_whose_result_it_is(hub):
+    conversation, _ = await look_at(hub, OTHER_RRN)
+    body = {"name": FIND, "arguments": {"rrn": RRN}, "conversationId": conversation}
+    options = {"json": body, "headers": {"Idempotency-Key": "k"}}
+    first, again = [
+        (await hub.request("ann", "POST", "/mcp/api/v1/tools/call", **options)).json() for _ in "12"
+    ]
+    assert first == again
+    assert (first["customers"][0]["tag"], first["warning"]) == (ONE[:6], "ANOTHER_CUSTOMER")
