@@ -187,7 +187,9 @@ class ApprovalService:
             error=outcome.error,
             checks=outcome.checks,
             subjects=tuple({*running.subjects, *outcome.subjects}),
-            customers=running.customers or outcome.customers,
+            customers=outcome.customers
+            if outcome.subjects and outcome.result is not None
+            else running.customers,
         )
         if (closed := await move(running)) or status is Status.UNKNOWN:
             return closed

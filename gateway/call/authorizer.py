@@ -3,7 +3,7 @@
 `Authorizer._verdicts` lists the checks in order. The checks themselves are in `checks.py`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gateway.call.checks import (
@@ -13,7 +13,6 @@ from gateway.call.checks import (
     available,
     fits_schema,
     in_tool_group,
-    is_mixed,
     own_records,
     permitted,
     reviewable,
@@ -84,15 +83,15 @@ class Authorizer:
         malformed: Problem | None,
         arguments: Arguments,
         ownership: Ownership,
-        untyped: Sequence[RecordNumber],
+        ungiven: RecordNumber | None,
     ) -> tuple[tuple[Check, ...], Problem | None, Rule | None]:
         """Returns the checks that ran, the refusal if one failed, and who must approve if any.
 
-        `untyped` are the record numbers that a model wrote and the caller did not.
+        `ungiven` is a record number that a model wrote, and neither the caller nor a result gave.
         """
         off = await self.switches.off(afresh=call.approval is not None)
         ran: list[Check] = []
-        made_up = await self._made_up(call.group, ownership, untyped)
+        made_up = await self._made_up(call.group, ungiven) if ungiven else None
         verdicts = self._verdicts(call, resolved, off, malformed, arguments, ownership, made_up)
         for name, refusal in verdicts:
             ran.append(Check.of(name, refusal))
@@ -132,7 +131,7 @@ class Authorizer:
             yield "own-records", own_records(principal, ownership.subjects)
         if approval := call.approval:
             yield "approval", still_covers(approval, tool, tool.rule_for(self.policy, principal))
-            if is_mixed(ownership) and approval.warning is not ownership.warning:
+            if ownership.is_mixed and approval.warning is not ownership.warning:
                 yield "one-customer", MIXED_SINCE
         elif self._rule(tool, principal, ownership) is not Rule.ALLOW:
             yield "reviewable", reviewable(arguments)
@@ -140,21 +139,15 @@ class Authorizer:
     def _rule(self, tool: Tool, principal: Principal, ownership: Ownership) -> Rule:
         """Whatever the policy, a person confirms a call that may be for the wrong customer."""
         rule = tool.rule_for(self.policy, principal)
-        is_in_doubt = is_mixed(ownership) or (
+        is_in_doubt = ownership.is_mixed or (
             ownership.warning and not tool.manifest.hints.read_only
         )
         if rule is Rule.ALLOW and is_in_doubt:
             return Rule.REQUESTER if principal.is_person else Rule.APPROVER
         return rule
 
-    async def _made_up(
-        self, group: ToolGroup, ownership: Ownership, untyped: Sequence[RecordNumber]
-    ) -> Problem | None:
-        """Refuses a record number that no result gave either, and says which tools list them."""
-        known = ownership.known
-        record = next((r for r in untyped if not (known and known.has_given(r.reference))), None)
-        if record is None:
-            return None
+    async def _made_up(self, group: ToolGroup, record: RecordNumber) -> Problem:
+        """Refuses a record number that nobody gave, and says which tools list such records."""
         listing = sorted(t.alias for t in await self.tools(group) if t.lists(record.kind))[:3]
         look_up = masked("Get it from {}, or ask", joined(" or ", listing))
         return problem(

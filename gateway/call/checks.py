@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection
 
-from gateway.customers.ownership import Ownership
 from gateway.policy.approval import Approval
 from gateway.policy.rules import Rule
 from gateway.policy.switches import SwitchedOff, Target, is_switched_off
@@ -11,9 +10,9 @@ from gateway.registry.catalogue import Upstream
 from gateway.registry.tools import Tool, ToolGroup
 from gateway.trust.registry import TrustState
 from hub_core.bounded_json import is_deeper
-from hub_core.customers import CustomerWarning
 from hub_core.limits import Limits
 from hub_core.masked import Problem, masked, problem
+from hub_core.pod_protocol import PodFailure
 from hub_core.principal import Principal
 from hub_core.wire import JsonObject
 from pii_gateway.masking.arguments import Arguments
@@ -116,8 +115,19 @@ def own_records(principal: Principal, subjects: Collection[str]) -> Problem | No
     return NOT_OWN_RECORD
 
 
-def is_mixed(ownership: Ownership) -> bool:
-    return ownership.warning is CustomerWarning.TWO_CUSTOMERS
+def belongs_to_caller(
+    principal: Principal, tool: Tool, error: PodFailure | None, subjects: Collection[str]
+) -> bool:
+    """A customer gets a pod's answer only if the pod reports that it is about that customer.
+
+    A missing record is refused like another customer's, so that guessing numbers reveals nothing.
+    """
+    if principal.customer is None or subjects:
+        return own_records(principal, subjects) is None
+    is_about_the_call = error and (
+        error.retryable or error.outcome_unknown or error.code == "INVALID_ARGUMENTS"
+    )
+    return bool(is_about_the_call) or not tool.manifest.customer_records
 
 
 def reviewable(arguments: Arguments) -> Problem | None:

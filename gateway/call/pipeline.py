@@ -86,14 +86,16 @@ class Gateway:
         ownership = await self.customers.of_call(
             call.scope, arguments, schema, held, is_first=is_first
         )
-        typed = None if is_approved or call.typed is None else [*call.typed, call.instructions]
+        ungiven = None
+        if call.typed is not None and not is_approved:
+            ungiven = self.customers.ungiven(ownership, [*call.typed, call.instructions], held)
         checks, refusal, decider = await self.authorizer.check(
             call,
             resolved,
             malformed,
             arguments,
             ownership,
-            self.customers.untyped(ownership, typed, held),
+            ungiven,
         )
         upstream = resolved.upstream if resolved else None
         return Authorization(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gateway.call.checks import own_records
+from gateway.call.checks import NOT_OWN_RECORD, belongs_to_caller
 from gateway.call.errors import failure_of
 from gateway.call.sender import Sender
 from gateway.call.tool_call import Authorization
@@ -40,25 +40,32 @@ class Precheck:
             or (answer := await self.sender.check(authorization, upstream)) is None
         ):
             return authorization
-        if refusal := await self._pod_refusal(authorization, upstream, answer):
-            return _with_check(authorization, "pod-check", refusal)
-        if isinstance(answer, CheckReply):
-            authorization = await self._described(authorization, upstream.tool, answer)
-        return authorization
+        if isinstance(answer, PodError):
+            unsent = PodError(answer.code, answer.message, may_have_run=False)
+            return _with_check(authorization, "pod-check", failure_of(upstream.tool, unsent))
+        scope, subjects = authorization.call.scope, self.customers.subjects_of(answer)
+        if _would_tell_of_another(authorization, upstream.tool, answer, subjects):
+            # The log must file the attempt under the owner, of whom the caller learns nothing.
+            filed = replace(authorization, links=tuple((authorization.item, s) for s in subjects))
+            return _with_check(filed, "own-records", NOT_OWN_RECORD)
+        if error := answer.error:
+            message = (await self.masking.run(scope, lambda m: m.prose(error.message))).output
+            return _with_check(
+                authorization, "pod-check", Problem(code=error.code, message=message)
+            )
+        return await self._described(
+            _with_check(authorization, "pod-check", None), upstream.tool, answer, subjects
+        )
 
     async def _described(
-        self, authorization: Authorization, tool: Tool, answer: CheckReply
+        self,
+        authorization: Authorization,
+        tool: Tool,
+        answer: CheckReply,
+        subjects: tuple[str, ...],
     ) -> Authorization:
         """Adds whose record the call would change, and what it holds now."""
-        scope, subjects = authorization.call.scope, self.customers.subjects_of(answer)
-        if refusal := own_records(authorization.call.caller.principal, subjects):
-            # The log must file the attempt under the owner, of whom the caller learns nothing.
-            ownership = authorization.ownership.described(subjects, ())
-            return _with_check(replace(authorization, ownership=ownership), "own-records", refusal)
-        authorization, given = (
-            _with_check(authorization, "pod-check", None),
-            authorization.arguments.sent,
-        )
+        scope, given = authorization.call.scope, authorization.arguments.sent
         described = (answer.accepted.current if answer.accepted else None) or {}
         # Only the marks of the call's own arguments are pinned, so nothing else is taken.
         current = {name: value for name, value in described.items() if given.get(name) is not None}
@@ -99,17 +106,16 @@ class Precheck:
             return problem("INVALID_ARGUMENTS", "The arguments do not fit: {}.", violation)
         return None
 
-    async def _pod_refusal(
-        self, authorization: Authorization, upstream: Upstream, answer: CheckReply | PodError
-    ) -> Problem | None:
-        if isinstance(answer, PodError):
-            return failure_of(
-                upstream.tool, PodError(answer.code, answer.message, may_have_run=False)
-            )
-        if (error := answer.error) is None:
-            return None
-        masked = await self.masking.run(authorization.call.scope, lambda m: m.prose(error.message))
-        return Problem(code=error.code, message=masked.output)
+
+def _would_tell_of_another(
+    authorization: Authorization, tool: Tool, answer: CheckReply, subjects: tuple[str, ...]
+) -> bool:
+    """A check that has read no record says nothing of one, and so needs no subject."""
+    has_read = answer.accepted.current if answer.accepted else authorization.ownership.records
+    principal = authorization.call.caller.principal
+    return bool(subjects or has_read) and not belongs_to_caller(
+        principal, tool, answer.error, subjects
+    )
 
 
 def _with_check(authorization: Authorization, name: str, refusal: Problem | None) -> Authorization:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gateway.call.checks import NOT_OWN_RECORD, own_records
+from gateway.call.checks import NOT_OWN_RECORD, belongs_to_caller
 from gateway.call.errors import failure_of, outcome_unknown, result_withheld
 from gateway.call.sender import may_have_run
 from gateway.call.tool_call import Authorization, Outcome
@@ -14,7 +14,6 @@ from hub_core.decision import Check, Decision
 from hub_core.errors import HubError, TooLargeError
 from hub_core.masked import MaskedJson, Problem
 from hub_core.pod_protocol import PodReply
-from hub_core.principal import Principal
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.service import MaskingService
 from pii_gateway.vault.entries import Origin
@@ -40,7 +39,7 @@ class Results:
             return authorization.failed(failure_of(tool, answer)), None
         is_read = tool.manifest.hints.read_only
         has_written = answer.result is not None and not is_read
-        if not _belongs_to_caller(authorization.call.caller.principal, tool, answer, subjects):
+        if not belongs_to_caller(authorization.call.caller.principal, tool, answer.error, subjects):
             refusal = result_withheld(tool) if has_written else NOT_OWN_RECORD
             blocked = (*authorization.checks, Check.of("own-result", refusal))
             return Outcome(Decision.BLOCK, blocked, authorization.held, error=refusal), None
@@ -65,7 +64,9 @@ class Results:
             # The customers come first, so that their names are masked in free text too.
             customers = self.customers.tokenise(masker, answer)
             result = masker.document(answer.result or {}, tool.outputs, Origin.RECORD, Origin.TEXT)
-            documents = (authorization.arguments.recorded, tool.inputs), (result, tool.outputs)
+            documents = [(result, tool.outputs)]
+            if len(subjects) == 1 and not ownership.is_mixed:
+                documents.append((authorization.arguments.recorded, tool.inputs))
             return result, None, self.customers.report(subjects, customers, documents, masker.held)
 
         size = len(str(answer.error or answer.result))
@@ -73,14 +74,18 @@ class Results:
         result, error, report = masked.output
         if error:
             return replace(authorization.failed(error), held=masked.held, subjects=subjects)
-        is_look_up = tool.manifest.hints.read_only and bool(report.customers)
+        is_read = tool.manifest.hints.read_only
+        is_look_up = is_read and bool(report.customers)
         visit = ownership.next_visit if is_look_up else 0
         learnt = await self.customers.learn(call.scope, report, masked.held, visit)
+        customers = learnt.customers if subjects else ownership.customers
         warning = call.approval.warning if call.approval else ownership.warning
-        if is_look_up and warning is not CustomerWarning.TWO_CUSTOMERS:
-            # Only the result of a look-up by name or by number says who it was.
+        if is_read and warning is not CustomerWarning.TWO_CUSTOMERS:
+            # Only its result says whom a search found. An ambiguous one has found nobody.
+            about = subjects or [customer.reference for customer in ownership.named]
+            customers = tuple(customer for customer in customers if customer.reference in about)
             earlier = ownership.current if ownership.known else learnt.current_before
-            is_another = earlier and earlier.isdisjoint(subjects)
+            is_another = about and earlier and earlier.isdisjoint(about)
             warning = CustomerWarning.ANOTHER_CUSTOMER if is_another else None
         return Outcome(
             Decision.ALLOW,
@@ -88,7 +93,7 @@ class Results:
             masked.held,
             result,
             subjects=subjects,
-            customers=learnt.customers if subjects else ownership.customers,
+            customers=customers,
             warning=warning,
             is_look_up=is_look_up,
             links=learnt.links,
@@ -105,19 +110,3 @@ def _error_in(masker: ConversationMasker, tool: Tool, reply: PodReply) -> Proble
     if violation := tool.result_violation(reply.result or {}):
         return failure_of(tool, PodError("INVALID_RESULT", f"in its result, {violation}"))
     return None
-
-
-def _belongs_to_caller(
-    principal: Principal, tool: Tool, reply: PodReply, subjects: tuple[str, ...]
-) -> bool:
-    """A customer gets records only if the pod reports that they are that customer's.
-
-    A missing record is refused like another customer's, so that guessing numbers reveals nothing.
-    """
-    if principal.customer is None or subjects:
-        return own_records(principal, subjects) is None
-    error = reply.error
-    is_about_the_call = error and (
-        error.retryable or error.outcome_unknown or error.code == "INVALID_ARGUMENTS"
-    )
-    return bool(is_about_the_call) or not tool.manifest.customer_records

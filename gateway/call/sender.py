@@ -177,7 +177,7 @@ class Sender:
                 tokens=authorization.arguments.tokens,
                 as_typed=authorization.arguments.as_typed,
                 purpose=purpose,
-                subjects=authorization.subjects,
+                subjects=authorization.ownership.released_of(authorization.subjects),
                 items=authorization.items,
             )
         )

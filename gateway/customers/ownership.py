@@ -34,8 +34,11 @@ class Ownership:
     named: Sequence[Customer] = ()
     """The customers whose RRNs the arguments hold."""
     certain: Sequence[Owners] = ()
-    names: Sequence[Owners] = ()
-    """The owners of names that the caller typed. A namesake may be meant."""
+    """The owners of each value and record number that says who is meant."""
+    shared: Sequence[Owners] = ()
+    """The owners of names and the like. Those may mean a namesake, so they only raise warnings."""
+    sources: Sequence[Owners] = ()
+    """Those of `shared` whose value the caller did not type, so that it came from their record."""
     unowned: Sequence[str] = ()
     """The tokens whose owner is not known."""
     records: Sequence[RecordNumber] = ()
@@ -50,7 +53,7 @@ class Ownership:
         known: Known,
         references: CustomerReferences,
     ) -> "Ownership":
-        named, names, unowned = [], [], []
+        named, shared, unowned, sources = [], [], [], []
         certain = [owners for record in records if (owners := known.owners_of(record.reference))]
         for entry in entries:
             if entry.kind == Kind.RRN:
@@ -58,11 +61,14 @@ class Ownership:
                 certain.append(frozenset({named[-1].reference}))
             elif not (owners := known.owners_of(entry.token)):
                 unowned.append(entry.token)
-            elif entry.kind in _IDENTIFYING or Origin.USER not in entry.sightings:
+            elif entry.kind in _IDENTIFYING:
                 certain.append(owners)
+            elif Origin.USER not in entry.sightings:
+                shared.append(owners)
+                sources.append(owners)
             elif entry.kind == Kind.PERSON:
-                names.append(owners)
-        return cls(known, named, certain, names, unowned, records)
+                shared.append(owners)
+        return cls(known, named, certain, shared, sources, unowned, records)
 
     def described(self, subjects: Collection[str], customers: Sequence[Customer]) -> "Ownership":
         """With the pod's word on whose record the call would change."""
@@ -73,6 +79,10 @@ class Ownership:
     def subjects(self) -> tuple[str, ...]:
         """The customers whose data the call is known to hold."""
         return tuple(sorted(_in_common(self.certain) or _in_any(self.certain)))
+
+    def released_of(self, subjects: Sequence[str]) -> tuple[str, ...]:
+        """These subjects, and anyone else from whose record the call takes a value."""
+        return (*subjects, *sorted(_in_any([o for o in self.sources if o.isdisjoint(subjects)])))
 
     @property
     def current(self) -> frozenset[str]:
@@ -85,7 +95,7 @@ class Ownership:
 
     @property
     def warning(self) -> CustomerWarning | None:
-        if not (owners := [*self.certain, *self.names]):
+        if not (owners := [*self.certain, *self.shared]):
             return None
         if not (common := _in_common(owners)):
             return CustomerWarning.TWO_CUSTOMERS
@@ -93,10 +103,13 @@ class Ownership:
         return CustomerWarning.ANOTHER_CUSTOMER if is_another else None
 
     @property
+    def is_mixed(self) -> bool:
+        return self.warning is CustomerWarning.TWO_CUSTOMERS
+
+    @property
     def customers(self) -> tuple[Customer, ...]:
         """Whom the call's card names."""
-        owners = [*self.certain, *self.names]
-        shown = (_in_common(owners) or _in_any(owners)) if self.certain or self.warning else ()
+        shown = _in_any([*self.certain, *self.shared]) if self.is_mixed else self.subjects
         known = dict(self.known.customers) if self.known else {}
         for one in (*self.named, *self.reported):
             known[one.reference] = one.filled_from(known.get(one.reference))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hub_core.masked import Masked
@@ -13,7 +13,9 @@ from pii_gateway.masking.unscanned import record_field_of
 from pii_gateway.vault.entries import Entries
 from pii_gateway.vault.keys import CustomerReferences
 
-_SEPARATOR = r"[\s\-\u2010-\u2015\u2212./]{0,3}"
+_GAP = r"[\s-]{0,3}"
+_DASHES = re.compile("[\u2010-\u2015\u2212]")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _PREFIXED = re.compile("([A-Z]+)([0-9]{6,})")
 
 
@@ -42,16 +44,18 @@ class RecordNumbers:
                 found.append(RecordNumber(kind, path, number, reference))
         return found
 
-    def was_typed(self, record: RecordNumber, typed: Iterable[str], held: Entries) -> bool:
-        """In any case and with any separators, but never as part of a longer number."""
-        spelled = _SEPARATOR.join
-        if prefixed := _PREFIXED.fullmatch(record.number):
-            # People leave out a prefix such as CLM, which the field's pattern then supplies.
-            body = f"(?:{spelled(prefixed[1])}{_SEPARATOR})?{spelled(prefixed[2])}"
-        else:
-            body = spelled(record.number)
-        whole = re.compile(f"(?<![0-9A-Z])(?<![0-9]-){body}(?![0-9A-Z]|-[0-9])")
-        return any(whole.search(_folded(self._unmasked(text, held))) for text in typed)
+    def was_typed(self, record: RecordNumber, typed: Sequence[str], held: Entries) -> bool:
+        """In any case, and grouped by spaces or hyphens, but never as part of a longer number."""
+        # People leave out a prefix such as CLM, which the field's pattern then supplies.
+        prefixed = _PREFIXED.fullmatch(record.number)
+        prefix, rest = prefixed.groups() if prefixed else ("", record.number)
+        opening = "(?<![0-9])(?<![0-9]-)" if rest[0].isdigit() else "(?<![0-9A-Z])"
+        if prefix:
+            opening = f"(?:(?<![A-Z]){_GAP.join(prefix)}{_GAP}|(?<![A-Z]){opening})"
+        whole = re.compile(f"{opening}{_GAP.join(rest)}(?![0-9A-Z]|-[0-9])")
+        # The newest first: that is where a number that was just typed is.
+        texts = (_folded(self._unmasked(text, held)) for text in reversed(typed))
+        return any(map(whole.search, texts))
 
     def _unmasked(self, text: str, held: Entries) -> str:
         """A number that the user typed may have been taken for personal data."""
@@ -64,5 +68,5 @@ class RecordNumbers:
 
 
 def _folded(text: str) -> str:
-    visible = (c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
-    return "".join(visible).upper()
+    plain = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return _DASHES.sub("-", plain).upper()

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit_log.links import token_item
 from gateway.customers.ledger import NOBODY, CustomerLedger, Known, Owner
@@ -38,7 +38,7 @@ class Learnt:
     customers: tuple[Customer, ...] = ()
     """Those of the report, with any name and phone number that were known before."""
     links: tuple[tuple[str, str], ...] = ()
-    """For the audit log: the tokens and record numbers that have just gained an owner."""
+    """For the audit log: the owners of the report's tokens and record numbers."""
     current_before: frozenset[str] = frozenset()
 
 
@@ -59,15 +59,16 @@ class CustomerService:
             return Ownership()
         keys = [*(entry.token for entry in entries), *(record.reference for record in records)]
         known = Known() if is_first else await self.ledger.read(scope.conversation, keys)
-        return Ownership.of(entries, records, known, self.references)
+        alive = {subject: one.alive_in(held) for subject, one in known.customers.items()}
+        return Ownership.of(entries, records, replace(known, customers=alive), self.references)
 
-    def untyped(
-        self, ownership: Ownership, typed: Sequence[str] | None, held: Entries
-    ) -> list[RecordNumber]:
-        """The call's record numbers that are not in `typed`. With None, no model wrote them."""
-        if typed is None:
-            return []
-        return [one for one in ownership.records if not self.records.was_typed(one, typed, held)]
+    def ungiven(
+        self, ownership: Ownership, typed: Sequence[str], held: Entries
+    ) -> RecordNumber | None:
+        """The first of the call's record numbers that no result gave and `typed` does not hold."""
+        known = ownership.known or Known()
+        new = (one for one in ownership.records if not known.has_given(one.reference))
+        return next((one for one in new if not self.records.was_typed(one, typed, held)), None)
 
     def subjects_of(self, answer: Touched) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self.references.of, answer.rrns)))
@@ -117,15 +118,18 @@ class CustomerService:
             return Learnt()
         conversation = scope.conversation
         before = await self.ledger.learn(conversation, report.customers, report.owners, visit)
-        declared = {owner for owner in before.owners if owner.is_declared and owner.subject}
-        owned = {owner.key for owner in declared}
+        earlier = defaultdict(set)
+        for key, subject, is_declared in before.owners:
+            if is_declared and subject:
+                earlier[key].add(subject)
+        # Links are repeated with every report, in case the record of an earlier one was lost.
         links = []
-        for key, subject, is_declared in sorted(report.owners - declared):
+        for key, subject, is_declared in sorted(report.owners):
             if not (is_declared and subject):
                 continue
             if key not in held:
                 links.append((key, subject))
-            elif key not in owned:
+            elif earlier[key] <= {subject}:
                 # Only a value's first owner: a namesake found later had no part in the past.
                 links.append((token_item(conversation, key), subject))
         customers = (c.filled_from(before.customers.get(c.reference)) for c in report.customers)

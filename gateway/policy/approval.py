@@ -17,7 +17,7 @@ from hub_core.wire import WireModel
 from pii_gateway.vault.entries import Scope
 
 _TERMS = {"id", "conversation_id", "requester", "name", "manifest_hash", "arguments", "decider"}
-_TERMS |= {"customers", "warning", "before"}
+_DESCRIPTION = ("customers", "warning", "before")
 EXPIRED = problem("APPROVAL_EXPIRED", "Nobody approved the call in time, so it did not run.")
 CONVERSATION_ENDED = problem(
     EXPIRED.code, "The conversation that asked for it ended, so the call did not run."
@@ -145,7 +145,9 @@ class Approval(MaskedModel):
     @property
     def terms(self) -> str:
         """A digest of what the decider is shown. The sealed call opens only under it."""
-        terms = self.model_dump_json(include=_TERMS, exclude_defaults=True)
+        # A request that was stored without a description keeps the digest that it was sealed under.
+        described = {name for name in _DESCRIPTION if getattr(self, name)}
+        terms = self.model_dump_json(include=_TERMS | described)
         return hashlib.sha256(terms.encode()).hexdigest()
 
     def is_replaced_by(self, other: "Approval") -> bool:

@@ -121,7 +121,7 @@ async def catch_up(
             result=approval.result,
             error=approval.error,
             subjects=approval.subjects,
-            customers=message.customers or approval.customers,
+            customers=approval.customers if approval.scope == turn.scope else message.customers,
             report=report,
         )
         history.replace(position, answer)

@@ -69,7 +69,7 @@ class Executor:
         outbound = Outbound(trace, release, footprint, may_write=False)
         answer = await _caught(name, self._describe(tool, call, outbound))
         if isinstance(answer, PodFailure):
-            return CheckReply(error=answer)
+            return CheckReply(error=answer, **dict(footprint.touched()))
         return CheckReply(accepted=answer, **dict(footprint.touched()))
 
     def _served(self, name: str, call: PodCall) -> Tool | None:

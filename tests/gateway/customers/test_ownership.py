@@ -1,12 +1,17 @@
 """The rules on record numbers and mixed customers, against a pod that a test can bend."""
 
 import json
+from hashlib import sha256
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.customers.record_numbers import RecordNumbers
+from gateway.policy.approval import Approval
+from gateway.tables import approvals
+from hub_core.masked import read_back
 from hub_core.tokens import TokenGrammar
 from pii_gateway.masking.documents import Field
 from pii_gateway.vault.keys import CustomerReferences
@@ -19,6 +24,7 @@ OTHER_NAME, OTHER_RRN, OTHER_PHONE = "갈태오", "7203041234567", "01062843917"
 REFERENCES = CustomerReferences(KEYS.reference_key)
 ONE, OTHER = REFERENCES.of(RRN), REFERENCES.of(OTHER_RRN)
 LIST, OPEN, MOVE = "lab.people.claims.list", "lab.people.claim.open", "lab.people.claim.move"
+SEARCH = "lab.people.name.find"
 CLAIM_NO = {"type": "string", "pattern": "^CLM[0-9]{13}$", "x-record": "claim"}
 CLAIM, MENTIONED = "CLM2026030400017", "CLM2026030400018"
 
@@ -75,6 +81,9 @@ def test_a_record_number_counts_as_typed_with_any_separators(gaps):
         ("ＣＬＭ２０２６０３０４０００１７", True),
         ("청구번호 2026030400017이요", True),
         (f"{MENTIONED}, {CLAIM}", True),
+        (f"{MENTIONED}-{CLAIM}", True),
+        ("CLM\u20132026\u20130304\u201300017", True),
+        ("2026.03.04 00017", False),
         (f"{CLAIM}9", False),
         (f"{CLAIM}-2", False),
         ("12026030400017", False),
@@ -290,3 +299,77 @@ async def test_a_repeat_under_an_idempotency_key_still_says_whose_result_it_is(h
     ]
     assert first == again
     assert (first["customers"][0]["tag"], first["warning"]) == (ONE[:6], "ANOTHER_CUSTOMER")
+
+
+def test_a_number_without_a_prefix_may_follow_letters():
+    assert was_typed("700000010001", "증권 No700000010001")
+
+
+async def serve_search(hub, reply):
+    hub.pod.serve(manifest(SEARCH, record(name=marked("PERSON"))), lambda _: reply)
+    await hub.publish()
+
+
+async def test_an_ambiguous_search_is_about_nobody(hub):
+    await serve_search(hub, {"result": {"status": "AMBIGUOUS"}})
+    conversation, *_ = await look_at(hub, RRN, OTHER_RRN)
+    searched = await hub.call(SEARCH, {"name": NAME}, conversationId=conversation)
+    assert not searched.keys() & {"customers", "warning"}
+
+
+async def test_a_namesakes_result_is_not_filed_under_whoever_gave_the_name(hub):
+    await serve_search(hub, {"result": {}, "customers": [{"rrn": OTHER_RRN, "name": NAME}]})
+    conversation, first = await look_at(hub, RRN)
+    await hub.call(SEARCH, {"name": first["name"]}, conversationId=conversation)
+    assert [r["tool"] for r in await filed_under(hub, ONE, "tool.result")] == [FIND]
+    assert [r["tool"] for r in await filed_under(hub, ONE, "values.restored")] == [FIND, SEARCH]
+
+
+async def test_a_name_in_the_text_does_not_say_whose_number_it_is(hub):
+    hub.pod.answer(SMS, {"result": {}, "subjects": [OTHER_RRN]})
+    conversation, first = await look_at(hub, RRN)
+    arguments = {"to": "01055512345", "text": f"{first['name']} 님"}
+    asked = await hub.call(SMS, arguments, conversationId=conversation)
+    assert "customers" not in asked
+    sent = (await hub.decide(asked["approvalId"])).json()
+    assert [one["tag"] for one in sent["customers"]] == [OTHER[:6]]
+
+
+async def test_a_confirmed_mix_does_not_give_one_customers_claim_to_the_other(hub):
+    hub.pod.answer(MOVE, {"result": {}, "subjects": [OTHER_RRN]})
+    same = {"conversationId": (await hub.call(LIST, {"rrn": RRN}))["conversationId"]}
+    mixed = await hub.call(MOVE, {"claimNo": CLAIM, "rrn": OTHER_RRN}, **same)
+    await hub.decide(mixed["approvalId"])
+    await hub.chat("상세", call(OPEN, claimNo=CLAIM), who="bob")
+    for subject, is_theirs in ((ONE, True), (OTHER, False)):
+        found = await filed_under(hub, subject, "tool.decision")
+        assert any(record["principal"] == "bob" for record in found) is is_theirs
+
+
+async def test_a_check_tells_a_customer_nothing_of_a_record_that_is_not_theirs(hub):
+    inputs = record(claimNo=CLAIM_NO, amount={"type": "integer"})
+    hub.pod.serve(manifest(SMS, inputs, hints={}, permissions=["sms:send"], version="2"))
+    answers = [
+        {"accepted": {}, "subjects": [OTHER_RRN]},
+        {"accepted": {"current": {"amount": 7350000}}},
+        {"error": {"code": "CLAIM_NOT_FOUND", "message": "No such claim."}},
+    ]
+
+    async def check(_):
+        return answers.pop(0)
+
+    hub.pod.checker = check
+    await hub.publish()
+    told = [await hub.call(SMS, {"claimNo": CLAIM, "amount": 1}, who="customer") for _ in "123"]
+    assert len({json.dumps(one | {"conversationId": ""}) for one in told}) == 1
+    assert told[0]["error"]["code"] == "NOT_OWN_RECORD"
+    assert len(await filed_under(hub, OTHER, "tool.decision")) == 1
+
+
+async def test_an_approval_without_a_description_keeps_the_terms_of_release_0_1_0(hub):
+    asked = await hub.call(SMS, {"to": PHONE})
+    with hub.database.engine.connect() as db:
+        approval = read_back(Approval, db.scalar(sa.select(approvals.c.body)))
+    terms = {"id", "conversation_id", "requester", "name", "manifest_hash", "arguments", "decider"}
+    assert approval.id == asked["approvalId"]
+    assert approval.terms == sha256(approval.model_dump_json(include=terms).encode()).hexdigest()
