@@ -29,6 +29,8 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         server_header=False,
         proxy_headers=False,
         ws="none",
+        # The owner opens and closes what the app needs, around this block.
+        lifespan="off",
         # Longer than a pooled client keeps a connection, so the client always closes first.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_DRAIN_SECONDS,

@@ -7,6 +7,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -37,11 +38,14 @@ from axhub.hub_keys import stored_keys
 from axhub.settings import Settings
 from axhub.wiring.process import run_hub
 from hub_core.web.server import listen
+from tool_pods.sdk import runner
 
 async def announce(hub):
     print(*sys.modules, flush=True)
     os._exit(0)
 
+axhub.cli.build_cli()
+runner.span_export(None, "pod")
 here = Path(sys.argv[1])
 stores = FakeAsyncRedis(), f"sqlite:///{here}/axhub.db", here
 with listen("127.0.0.1", 0) as listener:
@@ -73,8 +77,29 @@ def test_the_base_installs_commands_load_no_library_of_an_extra():
     assert sorted(unwanted.intersection(map(canonicalize_name, loaded))) == []
 
 
-def test_a_hub_starts_without_the_chain_registry_or_kubernetes(tmp_path):
-    loaded = modules_loaded_by(HUB, tmp_path)
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    """By the command line, a pod's runner and a hub that has started."""
+    return modules_loaded_by(HUB, tmp_path_factory.mktemp("hub"))
+
+
+def test_start_up_does_not_import_the_mcp_sdk(loaded):
+    assert "mcp" not in loaded
+
+
+def test_the_tracing_sdk_is_not_imported_without_an_endpoint(loaded):
+    assert not {"opentelemetry.sdk.trace", "opentelemetry.exporter"} & loaded
+
+
+def test_the_default_start_imports_no_chain_library(loaded):
+    assert not [name for name in loaded if name.startswith(("eth_", "gateway.trust.chain"))]
+
+
+def test_the_hub_and_the_command_line_start_without_the_kubernetes_libraries(loaded):
+    assert not {"kopf", "kr8s"} & loaded
+
+
+def test_a_hub_starts_without_the_chain_registry_or_kubernetes(loaded):
     optional = r"eth_|kopf|kr8s|axhub\.integrations|axhub\.wiring\.chain|gateway\.trust\.chain"
     assert "axhub.wiring.hub" in loaded
     assert not [module for module in loaded if re.match(optional, module)]

@@ -1,12 +1,12 @@
 import asyncio
 import json
-import sys
 from pathlib import Path
 
 import httpx
 import pytest
 
 from axhub.hub_keys import HubKeys, generate_keys
+from tests.support import warm
 from tests.support.lab_pod import SEND, TYPED_PHONE
 from tests.support.scripted_model import Pause, call, newest, raw, token
 from tests.support.streams import Events
@@ -25,7 +25,7 @@ async def hub(start_hub):
 async def replica(hub, redis_server, tmp_path):
     settings = {"AXHUB_DRAIN_SECONDS": "0.1", "AXHUB_TURN_LEASE_SECONDS": "60"}
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "tests.orchestrator.replica"),
+        *(warm.python(), "-m", "tests.orchestrator.replica"),
         *(redis_server.url, str(hub.database.engine.url), tmp_path),
         env=clean_environment(**model_settings(hub.model), **settings),
         cwd=Path(__file__).parents[2],

@@ -17,7 +17,7 @@ TOKEN = "made-up-token-0123456789-abcdefghij"
 
 
 @pytest.fixture
-def image(root, uv, tmp_path):
+def image(root, uv, lend_bytecode, tmp_path):
     """The Dockerfile's bundle, and a server: no C library, no Python and no shell of its own."""
     require("patchelf")
     if not sys.platform.startswith("linux") or os.geteuid():
@@ -26,6 +26,7 @@ def image(root, uv, tmp_path):
     locked.write_text(uv("export", "--frozen", "--no-emit-project", "--no-hashes"))
     uv("venv", "--python", sys.executable, pod)
     uv("pip", "install", "--python", pod, "--constraint", locked, "--no-compile-bytecode", root)
+    lend_bytecode(pod)
     bundling = [pod / "bin/python", root / "deploy/bundle_adapter.py", f"{image}{ADAPTER_FOLDER}"]
     subprocess.run(bundling, check=True)
     for folder in ("tmp", "dev", "app"):

@@ -22,7 +22,7 @@ def wheel(uv, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def install(uv, wheel, tmp_path_factory):
+def install(uv, wheel, lend_bytecode, tmp_path_factory):
     locked = wheel.with_name("constraints.txt")
     locked.write_text(uv("export", "--frozen", "--no-emit-project", "--no-hashes"))
 
@@ -31,6 +31,7 @@ def install(uv, wheel, tmp_path_factory):
         uv("venv", "--python", sys.executable, folder)
         options = ["--python", folder, "--constraint", locked, "--no-compile-bytecode"]
         uv("pip", "install", *options, f"{wheel}{extras}", *others)
+        lend_bytecode(folder)
         return folder / "bin"
 
     return into_new_environment

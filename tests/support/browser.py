@@ -1,6 +1,7 @@
 """Real Chromium, and the steps that a person takes in the web app."""
 
 import re
+import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -26,7 +27,8 @@ _UNUSED = """
 @contextmanager
 def chromium():
     """Keep it to one module: while it is open, no async test can run."""
-    path = require("chromium")
+    # The same engine without the browser's own interface, which is much of each context's cost.
+    path = shutil.which("chromium-headless-shell") or require("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         options = [*_OFFLINE, f"--disable-features={','.join(_UNUSED.split())}"]

@@ -1,17 +1,17 @@
 """Puts off building a route until a request matches it, or something reads it.
 
-Each test has a hub of its own, and building all its routes would be half of that hub's cost. A hub
-that runs as a process still builds them at its start.
+Each test has a hub of its own, and building all its routes would be half of that hub's cost. The
+`axhub` command still builds them at its start.
 """
 
 from fastapi.routing import APIRoute
-from starlette.routing import compile_path
+from starlette.routing import compile_path, get_name
 
 _build = APIRoute.__init__
 
 
 def _note_arguments(route, path, endpoint, **options):
-    route.path = path
+    route.path, route.name = path, options.get("name") or get_name(endpoint)
     route.path_regex, route.path_format, route.param_convertors = compile_path(path)
     route.unbuilt = endpoint, options
 

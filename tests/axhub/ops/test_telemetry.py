@@ -1,8 +1,6 @@
 """Metrics and traces, as a scraper and a collector get them."""
 
 import asyncio
-import subprocess
-import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -212,15 +210,6 @@ async def test_mcp_calls_and_approved_ones_stay_in_their_callers_trace(start_hub
 
         await asyncio.to_thread(wait_until, lambda: len(calls()) == 5, "spans arrive", 20)
     assert calls() == [(f"execute_tool {tool}", TRACE) for tool in [FIND] * 3 + [SMS] * 2]
-
-
-def test_the_tracing_sdk_is_not_imported_without_an_endpoint():
-    code = (
-        "import sys, axhub.wiring.process, tool_pods.sdk.runner as pod;"
-        "pod.span_export(None, 'pod');"
-        "sys.exit(bool({'opentelemetry.sdk.trace', 'opentelemetry.exporter'} & set(sys.modules)))"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.mark.parametrize(

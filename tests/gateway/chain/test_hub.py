@@ -128,14 +128,6 @@ async def test_start_up_is_refused_in_one_line(start_hub, chain, tmp_path):
         await start_hub(chain_rpc_url=chain.anvil.url)
 
 
-def test_the_default_start_imports_no_chain_library():
-    check = (
-        "import sys, axhub.cli, axhub.wiring.process; axhub.cli.build_cli();"
-        "sys.exit(any(name.startswith(('eth_', 'gateway.trust.chain')) for name in sys.modules))"
-    )
-    assert subprocess.call([sys.executable, "-c", check]) == 0
-
-
 def test_the_signing_library_leaves_the_recursion_limit_alone():
     check = "import sys, axhub.wiring.chain; sys.exit(sys.getrecursionlimit() > 1000)"
     assert subprocess.call([sys.executable, "-c", check]) == 0

@@ -1,6 +1,4 @@
 import logging
-import subprocess
-import sys
 
 import pytest
 
@@ -108,8 +106,3 @@ async def test_a_crash_is_reported_without_its_text(hub, way, monkeypatch):
 async def test_an_unknown_revision_is_told_the_supported_one(hub):
     refused = await modern_rpc(hub, "tools/list", {}, revision="2099-01-01")
     assert refused.json()["error"]["data"]["supported"] == ["2026-07-28"]
-
-
-def test_start_up_does_not_import_the_sdk():
-    check = "import sys, axhub.wiring.hub; sys.exit('mcp' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,4 +1,4 @@
-"""Stands in for `python`. It has the server run `-m axhub`, and runs anything else itself."""
+"""Stands in for `python`. It has the server run a module of ours, and runs the rest itself."""
 
 import marshal
 import os
@@ -42,10 +42,10 @@ def run_in_fork(address, words):
 
 
 def main(address, *words):
-    start = words[1:3] if words[:1] == ("-P",) else words[:2]
+    is_ours = " ".join(words).removeprefix("-P ").startswith(("-m axhub", "-m tests."))
     # Redis's keeper loads nothing, and must share a process group with its server.
     is_keeper = words[2:4] == ("axhub.demo.child", "redis")
-    if is_keeper or start not in (("-m", "axhub"), ("-m", "axhub.demo.child")):
+    if is_keeper or not is_ours:
         os.execv(sys.executable, [sys.executable, *words])
     code = run_in_fork(address, words)
     if code < 0:

@@ -23,7 +23,7 @@ PRELOADED = """
     orchestrator.model.llm tool_pods.mci_mock.server tool_pods.sdk.runner
     opentelemetry.exporter.otlp.proto.http.trace_exporter opentelemetry.sdk.trace.export
     psycopg sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
-    uvicorn.lifespan.on uvicorn.protocols.http.auto
+    uvicorn.lifespan.off uvicorn.protocols.http.auto
 """
 
 
@@ -86,8 +86,7 @@ def run(launcher, others, streams, words, environment, folder):
         sys.path.insert(0, folder)
     module, *sys.argv[1:] = words[words.index("-m") + 1 :]
     # The command imports this one, and runpy warns of running a module that is loaded.
-    if module != "axhub":
-        del sys.modules[module]
+    sys.modules.pop("axhub.demo.child", None)
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 

@@ -1,8 +1,6 @@
 """deploy/kubernetes, as a real API server takes it."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 import yaml
@@ -21,13 +19,6 @@ pytestmark = pytest.mark.xdist_group("kubernetes")
 )
 def test_the_crd_is_what_the_models_make(deploy, folder, group):
     assert (deploy / folder / "crd.yaml").read_text("utf-8") == crd_text(f"{group}/v1alpha1")
-
-
-def test_the_hub_and_the_command_line_start_without_the_kubernetes_libraries():
-    code = (
-        "import sys, axhub.cli, axhub.wiring.hub; sys.exit(bool({'kopf', 'kr8s'} & {*sys.modules}))"
-    )
-    assert subprocess.call([sys.executable, "-c", code]) == 0
 
 
 def test_the_examples_pass_checks_that_a_careless_manifest_fails(api, admin, deploy):

@@ -24,6 +24,8 @@ from axhub.settings import SYMPOZIUM_VERSION, ClusterConfig
 from gateway.registry.server_spec import API_VERSION, Unusable
 from hub_core.limits import Limits
 
+pytestmark = pytest.mark.xdist_group("kubernetes")
+
 SERVER = server_kind(API_VERSION)
 CONFIG = ClusterConfig(kubernetes_allowed_hosts="127.0.0.1", kubernetes_sympozium=True)
 IMAGE = {"image": "registry.invalid/made-up:1"}
