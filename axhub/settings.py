@@ -29,6 +29,7 @@ from hub_core.errors import StartupError
 from hub_core.limits import Limits
 from hub_core.manifest import ToolName
 from hub_core.span_export import ENDPOINT_SETTING
+from hub_core.tokens import HEALTH_KINDS
 from orchestrator.model.config import (
     DEFAULT_CONTEXT_TOKENS,
     DEFAULT_FALLBACK,
@@ -58,6 +59,13 @@ def split_commas(value: Any) -> Any:
 
 def _words(value: Any) -> Any:
     return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _health_kinds(value: Any) -> Any:
+    kinds = sorted({kind.upper() for kind in _words(value)})
+    if not HEALTH_KINDS.issuperset(kinds):
+        raise ValueError("takes only HEALTH and HOSPITAL; no model may read any other kind")
+    return kinds
 
 
 def _read_json(value: Any) -> Any:
@@ -140,6 +148,7 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
     model_base_url: HttpUrl | None = None
     model_api_key: SecretStr | None = None
     model_providers: Annotated[tuple[str, ...], NoDecode, BeforeValidator(split_commas)] = ()
+    model_may_read: Annotated[tuple[str, ...], NoDecode, BeforeValidator(_health_kinds)] = ()
     model_timeout_seconds: PositiveFloat = 60
     model_thinking_seconds: PositiveFloat | None = None
     model_context_tokens: PositiveInt | None = None
@@ -195,6 +204,13 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
         if fallback in (NO_FALLBACK, self.llm.name):
             return [self.llm]
         return [self.llm, self._model_config(fallback)]
+
+    @property
+    def model_reads(self) -> str | None:
+        """What an operator is told if the model gets some kinds whole."""
+        if not (self.llm and self.model_may_read):
+            return None
+        return f"reads {' and '.join(self.model_may_read)} values whole (AXHUB_MODEL_MAY_READ)"
 
     @property
     def model_input_tokens(self) -> int:

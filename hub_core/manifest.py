@@ -14,7 +14,9 @@ EMBEDS_MARK = "x-pii-embeds"
 """Schema keyword: this free text may hold values of the listed kinds."""
 RECORD_MARK = "x-record"
 """Schema keyword: this is the number of a record of the named kind, such as `claim`."""
-MARKS = (PII_MARK, EMBEDS_MARK, RECORD_MARK)
+REFERENCE_MARK = "x-reference"
+"""Schema keyword: this part of a result is about nobody, such as policy terms or a catalogue."""
+MARKS = (PII_MARK, EMBEDS_MARK, RECORD_MARK, REFERENCE_MARK)
 CALLER_MARK = "x-caller"
 """In a schema that a customer is offered: left out, this field is filled with their own RRN."""
 

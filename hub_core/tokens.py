@@ -22,6 +22,11 @@ class Kind(StrEnum):
     PASSPORT = "PASSPORT"
     DRIVER_LICENSE = "DRIVER_LICENSE"
     BIRTHDATE = "BIRTHDATE"
+    HEALTH = "HEALTH"
+    HOSPITAL = "HOSPITAL"
+
+
+HEALTH_KINDS = frozenset({Kind.HEALTH, Kind.HOSPITAL})
 
 
 def kind_of(token: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 from pydantic import Field
 
 from tool_pods.fields import ContractNo
-from tool_pods.sdk import Dto, LegacyDto
+from tool_pods.sdk import Dto, LegacyDto, ReferenceText
 
 _Status = Literal["IN_FORCE", "LAPSED"]
 _StatusLabel = Literal["정상", "실효"]
@@ -25,7 +25,7 @@ class LegacyContract(LegacyDto):
 
 class ContractHeading(Dto):
     contract_no: ContractNo
-    product_name: str = Field(title="상품")
+    product_name: ReferenceText = Field(title="상품")
     status: _Status = Field(title="상태 코드", description="A LAPSED contract covers nothing.")
     status_label: _StatusLabel = Field(title="계약 상태", description="The status, in Korean.")
 

@@ -61,6 +61,8 @@ def serve(
 
         async def announce(hub: "Hub") -> None:
             get_logger("hub").info("serving", port=listener.getsockname()[1], model=hub.model_label)
+            if settings.model_reads:
+                get_logger("hub").warning(f"the model {settings.model_reads}")
 
         run_hub(listener, settings, keys, config, redis, database_url, data_dir, announce)
 

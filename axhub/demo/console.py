@@ -37,6 +37,8 @@ _MADE_UP: Mapping[str, str] = {
     Kind.CARD: "4111111111111111",
     Kind.PASSPORT: "M00000001",
     Kind.DRIVER_LICENSE: "112000000110",
+    Kind.HEALTH: "담낭결석",
+    Kind.HOSPITAL: "가상대학교병원",
 }
 
 

@@ -19,7 +19,10 @@ PRINCIPALS: Mapping[str, Mapping[str, object]] = {
     "customer": {"kind": PrincipalKind.CUSTOMER, "categoryKeys": ["customer", "claim"]},
     "claims-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["claim", "customer"]},
     "notification-agent": {"kind": PrincipalKind.AGENT, "categoryKeys": ["notification"]},
-    "approver": {"roles": [Role.APPROVER], "mayReveal": ["ACCOUNT", "PERSON"]},
+    "approver": {
+        "roles": [Role.APPROVER],
+        "mayReveal": ["ACCOUNT", "PERSON", "HEALTH", "HOSPITAL"],
+    },
     "reviewer": {"roles": [Role.REVIEWER]},
     "admin": {"roles": [Role.ADMIN]},
 }

@@ -154,7 +154,7 @@ def run_system(
             rows = {
                 "Sign in": web.link(url),
                 "Hub": url,
-                "Model": hub.model_label,
+                "Model": ", which ".join(filter(None, (hub.model_label, settings.model_reads))),
                 "Vault": vault_label,
                 "Pods": ", ".join(names),
                 "Pod consoles": f"{url}/console",

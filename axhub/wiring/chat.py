@@ -69,7 +69,14 @@ async def open_chat(
     idempotency = IdempotencyKeys(database, keys.token_key)
     turns = TurnService(vault, running, journal, mailbox, idempotency, tasks)
     new_model_step = partial(
-        ModelStep, models, settings.model_input_tokens, ledger, switches, masking, settings
+        ModelStep,
+        models,
+        settings.model_input_tokens,
+        ledger,
+        switches,
+        masking,
+        settings,
+        settings.model_may_read,
     )
     loop = TurnLoop(
         turns, store, masking, references, new_model_step, gateway, approvals, audit, settings

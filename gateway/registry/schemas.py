@@ -7,7 +7,15 @@ from typing import Any
 
 import jsonschema_rs
 
-from hub_core.manifest import CALLER_MARK, EMBEDS_MARK, MARKS, NAME_LEVEL, PII_MARK, RECORD_MARK
+from hub_core.manifest import (
+    CALLER_MARK,
+    EMBEDS_MARK,
+    MARKS,
+    NAME_LEVEL,
+    PII_MARK,
+    RECORD_MARK,
+    REFERENCE_MARK,
+)
 from hub_core.masked import Masked
 from hub_core.tokens import SUFFIX_PATTERN, token_pattern
 from hub_core.wire import JsonObject
@@ -99,6 +107,11 @@ def _check_marks(node: JsonObject, kinds: Collection[str]) -> None:
             raise ValueError("must name a kind of record in small letters, such as claim")
         if marks or not _types(node) <= {"string", "integer", "null"}:
             raise ValueError("may mark only an unmasked string or integer as a record number")
+    if REFERENCE_MARK in node:
+        if node[REFERENCE_MARK] is not True:
+            raise ValueError(f"must give {REFERENCE_MARK} the value true, or leave it out")
+        if marks or not _types(node) <= {"string", "null"}:
+            raise ValueError("may mark only a string with no personal data as reference text")
     unread = json.dumps([node[keyword] for keyword in _UNREAD if keyword in node])
     if any(f'"{mark}"' in unread for mark in MARKS):
         raise ValueError("has a mark under a keyword where marks are not read")

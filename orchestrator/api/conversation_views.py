@@ -30,7 +30,7 @@ from orchestrator.model.interface import (
 from orchestrator.turn.approvals import request_to
 from orchestrator.turn.events import ApprovalRequired
 from orchestrator.turn.journal import Journal
-from pii_gateway.masking.service import display_masks
+from pii_gateway.masking.service import own_masks
 from pii_gateway.vault.entries import Scope
 from pii_gateway.vault.store import Vault
 
@@ -180,7 +180,7 @@ class ConversationReader:
         if tokens and caller.principal.is_person and not listed.ended_at:
             with suppress(NotFoundError):
                 held = await self.vault.load(Scope(caller.owner, listed.id), is_activity=False)
-                masks = display_masks({token: held[token] for token in tokens if token in held})
+                masks = own_masks({token: held[token] for token in tokens if token in held})
                 return summary.model_copy(update={"masks": masks})
         return summary
 
@@ -227,7 +227,7 @@ class ConversationReader:
     async def _held_masks(self, scope: Scope) -> MasksView:
         held = await self.vault.load(scope, is_activity=False)
         left = await self.vault.shortest_life_ms(scope, held)
-        return MasksView(masks=display_masks(held), masks_expire_in_ms=left)
+        return MasksView(masks=own_masks(held), masks_expire_in_ms=left)
 
     async def _approvals(
         self, caller: Caller, messages: list[Message]

@@ -15,7 +15,7 @@ from orchestrator.conversations.history import History
 from orchestrator.turn import events
 from orchestrator.turn.live import LiveTurn
 from pii_gateway.masking.masker import ConversationMasker
-from pii_gateway.masking.service import MaskingResult, MaskingService, display_masks
+from pii_gateway.masking.service import MaskingResult, MaskingService, own_masks
 from pii_gateway.vault.entries import Entries
 from pii_gateway.vault.keys import CustomerReferences
 
@@ -77,7 +77,7 @@ class TurnContext:
         unsent = {token: entry for token, entry in held.items() if token not in self._masks_sent}
         if unsent and self.caller.principal.is_person:
             self._masks_sent.update(unsent)
-            self.emit(events.Masks(display_masks(unsent)))
+            self.emit(events.Masks(own_masks(unsent)))
 
     def mark_applied(self, held: Entries) -> None:
         """Notes that the history spells out none of these values, so it need not be searched."""

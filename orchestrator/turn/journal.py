@@ -19,7 +19,7 @@ from hub_core.wire import JsonObject
 from orchestrator.conversations.store import idempotency_keys
 from orchestrator.turn.events import Delta, Ending, Event, Masks
 from pii_gateway.masking.redactor import KnownValueFilter, hide_known
-from pii_gateway.masking.service import display_masks
+from pii_gateway.masking.service import own_masks
 from pii_gateway.vault.entries import Scope
 from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
@@ -211,7 +211,7 @@ class Journal:
             event: Event = _BY_NAME[name.decode()].model_validate_json(data)
             return event
         held = await self._vault.load(ref.scope, is_activity=False)
-        return Masks(display_masks({t: held[t] for t in json.loads(data) if t in held}))
+        return Masks(own_masks({t: held[t] for t in json.loads(data) if t in held}))
 
     def _name(self, ref: TurnRef) -> str:
         return f"{ref.turn} {self.replica}"

@@ -16,7 +16,7 @@ from hub_core.limits import Limits
 from hub_core.manifest import canonical_hash
 from hub_core.masked import Facts, Masked, masked, masked_json
 from hub_core.tasks import uninterrupted
-from orchestrator.conversations.redaction import storable
+from orchestrator.conversations.redaction import rewritten, storable
 from orchestrator.conversations.usage import UsageLedger
 from orchestrator.model.failures import another_model_may_help
 from orchestrator.model.interface import (
@@ -28,6 +28,7 @@ from orchestrator.model.interface import (
     ModelRequest,
     Reasoning,
     Reply,
+    RequestedCall,
     TextDelta,
     Usage,
     UserMessage,
@@ -36,8 +37,10 @@ from orchestrator.model.window import Window, estimated_tokens, fit
 from orchestrator.turn import events
 from orchestrator.turn.context import TurnContext
 from orchestrator.turn.tool_ranking import RankedTools
+from pii_gateway.masking.masker import ConversationMasker
+from pii_gateway.masking.readable import Readable, with_health_tokens
 from pii_gateway.masking.service import MaskingService
-from pii_gateway.masking.streamed import StreamMasker
+from pii_gateway.masking.streamed import HealthInStream, StreamMasker
 from prompts import system_prompt
 
 _NOT_RECORDED = {
@@ -54,6 +57,8 @@ class _RequestFacts(Facts):
     tools: tuple[str, ...]
     earlier_messages: int
     oldest_left_out: int
+    sent_whole: tuple[str, ...] | None
+    """The tokens in whose place the model was sent the values."""
 
 
 @dataclass
@@ -67,6 +72,8 @@ class ModelStep:
     _switches: KillSwitches
     _masking: MaskingService
     _limits: Limits
+    _may_read: Sequence[str]
+    """The kinds of health detail that an LLM gets whole."""
     _turn: TurnContext
 
     def __post_init__(self) -> None:
@@ -78,6 +85,7 @@ class ModelStep:
         self._tools = RankedTools()
         self._steps_left = self._limits.max_model_steps
         self._messages_audited = self._history.first_unsaved
+        self._readable_kinds = self._may_read if self._model.is_llm else ()
 
     @property
     def label(self) -> str:
@@ -111,7 +119,7 @@ class ModelStep:
                     raise
                 self._model = self._fallbacks.pop(0)
         self._check_bounds(reply)
-        return await self._with_storable_reasoning(reply), text
+        return await self._with_health_tokens(await self._with_storable_reasoning(reply)), text
 
     def add_to_history(self, reply: Reply, text: Masked, calls: tuple[CallRecord, ...]) -> None:
         self._history.add(
@@ -136,11 +144,18 @@ class ModelStep:
 
     async def _ask(self) -> tuple[Reply, Masked]:
         turn, window = self._turn, self._window()
-        await self._record_request(window, self._tools.names_in(window))
-        text = StreamMasker(self._masking, turn.scope, self._history.has_shown, turn.send_masks)
+        request, sent_whole = await self._with_readable_values(window.request)
+        await self._record_request(window, self._tools.names_in(window), sent_whole)
+        text = StreamMasker(
+            self._masking,
+            turn.scope,
+            self._history.has_shown,
+            turn.send_masks,
+            self._health_in_stream,
+        )
         try:
             with turn.caller.trace.span(f"chat {self.label}") as trace:
-                reply = await self._stream(window.request, text)
+                reply = await self._stream(request, text)
                 trace.note(
                     {
                         "gen_ai.operation.name": "chat",
@@ -165,12 +180,44 @@ class ModelStep:
     def _window(self) -> Window:
         turn = self._turn
         today = datetime.now(ZoneInfo("Asia/Seoul")).date()
-        prompt = system_prompt(sorted(turn.group.category_keys), self._principal.kind, today)
+        categories = sorted(turn.group.category_keys)
+        prompt = system_prompt(categories, self._principal.kind, today, self._readable_kinds)
         if turn.instructions.strip():
             prompt += f"\n\n{_FROM_THE_CLIENT}\n\n{turn.instructions}"
         messages = [_readable_by(self._model, message) for message in self._history.for_the_model]
         request = ModelRequest(prompt, messages, self._tools.tools)
         return fit(request, self._input_tokens)
+
+    @property
+    def _health_in_stream(self) -> HealthInStream:
+        if self._readable_kinds:
+            return HealthInStream.BY_SENTENCE
+        return HealthInStream.PASS if self._principal.is_person else HealthInStream.BY_WORD
+
+    async def _with_readable_values(
+        self, request: ModelRequest
+    ) -> tuple[ModelRequest, tuple[str, ...]]:
+        """The request as the model may read it, and the tokens that were replaced for that."""
+        if not self._readable_kinds:
+            return request, ()
+        held = (await self._turn.mask(lambda _: None)).held
+        readable = Readable(self._readable_kinds, held)
+        said = " ".join(message.model_dump_json() for message in request.messages)
+        messages = [rewritten(message, readable) for message in request.messages]
+        return replace(request, messages=messages), readable.tokens_in(said)
+
+    async def _with_health_tokens(self, reply: Reply) -> Reply:
+        if not (self._readable_kinds and reply.calls):
+            return reply
+        schemas = {tool.alias: tool.parameters for tool in self._tools.tools}
+
+        def tokenised(masker: ConversationMasker, call: RequestedCall) -> RequestedCall:
+            schema = schemas.get(call.alias, {})
+            arguments = call.arguments and with_health_tokens(masker, call.arguments, schema)
+            return replace(call, arguments=arguments)
+
+        calls = await self._turn.mask(lambda masker: [tokenised(masker, c) for c in reply.calls])
+        return replace(reply, calls=tuple(calls.output))
 
     async def _charge_and_record(
         self, window: Window | None, reply: Reply, code: str | None = None
@@ -228,7 +275,9 @@ class ModelStep:
             reason = f"The model did not finish within {limits.max_model_steps} steps."
             raise ModelError("STEP_LIMIT", reason, retryable=False)
 
-    async def _record_request(self, window: Window, tools: Sequence[str]) -> None:
+    async def _record_request(
+        self, window: Window, tools: Sequence[str], sent_whole: tuple[str, ...]
+    ) -> None:
         messages = self._history.messages
         # Earlier messages are in earlier records, so a record's size does not grow with the chat.
         new = [said.to_masked(exclude=_NOT_RECORDED) for said in messages[self._messages_audited :]]
@@ -237,6 +286,7 @@ class ModelStep:
             tools=tuple(tools),
             earlier_messages=self._messages_audited,
             oldest_left_out=window.skipped,
+            sent_whole=sent_whole or None,
         )
         await self._turn.record(
             AuditEvent(

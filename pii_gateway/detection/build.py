@@ -1,6 +1,7 @@
 """Puts the recognizers in their order of precedence."""
 
 from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.health.recognizer import HealthRecognizer, build_health_finder
 from pii_gateway.detection.names.people import PeopleRecognizer
 from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.operator_config import DetectionConfig
@@ -8,14 +9,15 @@ from pii_gateway.detection.operator_rules import AllowList, OperatorRules, Plugg
 
 
 def build_detector(config: DetectionConfig | None = None, remembered: int = 8192) -> Detector:
-    """The rules first, then the operator's plug-ins in their order, then the name model.
+    """The rules first, then the operator's plug-ins in their order, then names and health.
 
     Up to `remembered` clean texts skip their next scan, unless a plug-in's answer may vary.
     """
     config = config or DetectionConfig()
     plugins = map(PluggedRecognizer, config.recognizers)
+    people = PeopleRecognizer(build_name_recognizer())
     return Detector(
-        [OperatorRules(config), *plugins, PeopleRecognizer(build_name_recognizer())],
+        [OperatorRules(config), *plugins, HealthRecognizer(build_health_finder(), people)],
         AllowList(config.allow),
         0 if config.recognizers else remembered,
     )

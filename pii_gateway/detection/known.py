@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import phonenumbers
 
-from hub_core.tokens import Kind, TokenGrammar
+from hub_core.tokens import HEALTH_KINDS, Kind, TokenGrammar
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import find_dates
@@ -185,6 +185,11 @@ def _stands_alone(text: str, start: int, end: int, kind: str, value: str) -> boo
         is_longer = before in tuple("._-+") and text[start - 2 : start - 1].isalnum()
         is_longer |= re.match(r"\.[A-Za-z]", text[end : end + 2]) is not None
         return not is_longer and typed.replace(" ", "").lower() == value.lower()
+    if kind in HEALTH_KINDS:
+        # Two syllables form by chance inside a word or across a space: 영화상, 이 명의.
+        is_chance = len(value) < 3 and (_is_hangul(before) or len(typed) > len(value))
+        goes_on = typed[-1].isdigit() and re.match(r"[.,]\d", text[end : end + 2])
+        return not (is_chance or goes_on) and identity(kind, typed) == identity(kind, value)
     if kind == Kind.ADDRESS or not any(map(str.isalpha, value)):
         # Lot 12-3 is not lot 123, nor the start of lot 12-34.
         goes_on = typed[-1].isdigit() and re.match(r"[-.,]\d", text[end : end + 2])

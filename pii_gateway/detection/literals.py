@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import phonenumbers
 
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import read_date
@@ -96,6 +96,11 @@ _NUMBERS: dict[str, Callable[[str, str], bool]] = {
 def _is_text_of(kind: str, text: str, value: str, found: Sequence[Span]) -> bool:
     """Names and addresses have no fixed form, so only what is clearly something else is refused."""
     kinds = {span.kind for span in found}
+    if kind in HEALTH_KINDS:
+        # A drug, an eponym or a clinic may read as a name or a place.
+        return kinds <= {*HEALTH_KINDS, Kind.PERSON, Kind.ADDRESS}
+    if kind == Kind.ADDRESS:
+        kinds -= {Kind.HOSPITAL}  # A building's name.
     if kind not in (Kind.PERSON, Kind.ADDRESS):
         # An operator's kind, whose pattern may need a label that a literal lacks.
         if kind in kinds:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import phonenumbers
 
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.dates import read_date
 from pii_gateway.detection.folding import fold_characters, with_plain_hangul
@@ -49,7 +49,7 @@ def canonical(kind: str, text: str) -> str:
     read = _READERS.get(kind)
     if read is None or len(tidy) > _LONGEST_VALUE:
         return tidy
-    if kind in (Kind.PERSON, Kind.ADDRESS):
+    if kind in (Kind.PERSON, Kind.ADDRESS, *HEALTH_KINDS):
         return read(tidy) or tidy
     # The second try is for look-alikes that NFKC turns into other letters, such as ㅡ for a dash.
     for spelling in (tidy, text):
@@ -67,6 +67,9 @@ def identity(kind: str, value: str) -> str:
         # Keep a gap between digits: lot 12, unit 3 is not lot 1, unit 23.
         spaced = re.sub(r"[\s,]+", " ", fold_characters(value).text)
         return re.sub(r"(?<!\d) | (?!\d)", "", spaced).casefold() or value
+    if kind in HEALTH_KINDS:
+        # Every mark counts, as does a gap between digits: T-score -2.9 is not T-score 2.9.
+        return re.sub(r"(?<!\d) | (?!\d)", "", fold_characters(value).text).casefold() or value
     if kind not in _READERS:
         # An operator's kind: case and separators are all that we can assume mean nothing.
         return re.sub(r"[-\s]", "", fold_characters(value).text).casefold() or value
@@ -153,8 +156,12 @@ def _birthdate(text: str) -> str | None:
     return written.digits if written else None
 
 
+def _words(text: str) -> str:
+    return _tidy(" ".join(text.split()))
+
+
 def _person(text: str) -> str:
-    name = _tidy(" ".join(text.split()))
+    name = _words(text)
     return name.replace(" ", "") if _KOREAN_NAME.fullmatch(name) else name
 
 
@@ -168,11 +175,16 @@ _READERS: dict[str, Callable[[str], str | None]] = {
     Kind.EMAIL: _email,
     Kind.BIRTHDATE: _birthdate,
     Kind.PERSON: _person,
-    Kind.ADDRESS: lambda text: _tidy(" ".join(text.split())),
+    Kind.ADDRESS: _words,
+    Kind.HEALTH: _words,
+    Kind.HOSPITAL: _words,
 }
 
 
+# A few words, with no room for an identifier or a link among them.
+_HEALTH_WORDS = re.compile(r"(?=.{1,160}$)(?!.*(?:\d{8}|\d{3}[- .]\d{4}|@|://)).+")
 _SHAPES: dict[str, re.Pattern[str]] = {
+    **dict.fromkeys(HEALTH_KINDS, _HEALTH_WORDS),
     Kind.RRN: re.compile(r"[\d*]{6,14}"),
     Kind.PHONE: re.compile(r"\+?[\d*]{7,15}"),
     Kind.CARD: re.compile(r"[\d*]{12,19}"),

@@ -7,7 +7,15 @@ from functools import cached_property
 from typing import Any
 
 from hub_core.masked import Masked, MaskedJson, Problem
-from hub_core.tokens import KIND_PATTERN, SUFFIX_LENGTH, SUFFIX_PATTERN, Kind, TokenGrammar, kind_of
+from hub_core.tokens import (
+    HEALTH_KINDS,
+    KIND_PATTERN,
+    SUFFIX_LENGTH,
+    SUFFIX_PATTERN,
+    Kind,
+    TokenGrammar,
+    kind_of,
+)
 from hub_core.wire import JsonObject
 from pii_gateway.detection.folding import fold_characters
 from pii_gateway.detection.known import appears_in
@@ -18,6 +26,10 @@ from pii_gateway.masking.shown_masks import ShownMasks
 from pii_gateway.vault.entries import Entry, Origin
 
 _NO_MASKS = ShownMasks((), {})
+_REWORD = (
+    " This field may not carry a condition, a treatment or a hospital. Tell the user so, and offer "
+    'a wording that names none, such as "문의하신 건".'
+)
 _WORD = re.compile(rf"(?<![a-z0-9]){SUFFIX_PATTERN}(?![a-z0-9])")
 _BOLD = re.compile(r"(?<![\w*])\*\*([^\s*][^*\n]{0,200}(?<!\s))\*\*(?!\*)")
 _TIMES = re.compile(r"(?<=[가-힣])\*(?=\d)")
@@ -215,6 +227,7 @@ class _Inspection:
     def _inspect(self, token: str, leaf: Leaf) -> None:
         entry, kind = self._held.get(token), kind_of(token)
         allowed = sorted({*leaf.field.kinds, *leaf.field.embeds})
+        advice = _REWORD if kind in HEALTH_KINDS and not leaf.field.kinds else ""
         if entry is None:
             # Expired, miscopied and foreign tokens read alike, so none reveals that it exists.
             self._refuse(
@@ -227,13 +240,13 @@ class _Inspection:
             self._refuse(
                 "FIELD_NOT_GRANTED",
                 f"`{leaf.path}` may not receive personal data, and holds a value that reads as "
-                f"{kind} ({token}). Call again without it there.",
+                f"{kind} ({token}). Call again without it there.{advice}",
             )
         elif allowed and kind not in allowed:
             self._refuse(
                 "TOKEN_WRONG_KIND",
                 f"`{leaf.path}` may hold {' or '.join(allowed)}, but {token} is {kind}. "
-                "Leave it out, or ask the user for the right value.",
+                f"Leave it out, or ask the user for the right value.{advice}",
             )
         elif kind in leaf.field.embeds and not is_plausible(kind, entry.value):
             # Without this check, any text could be sent under a mask that hides it from the

@@ -2,7 +2,8 @@
 
 import re
 
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
+from pii_gateway.detection.values import is_plausible
 
 _FULLY_HIDDEN = "****"
 # For each kind, the usual forms of its canonical value and what is shown of each.
@@ -26,8 +27,15 @@ _FORMS: dict[str, tuple[tuple[str, str], ...]] = {
 }
 
 
+def is_shown_whole(kind: str, value: str) -> bool:
+    """Whether the person in a conversation sees the value itself, and not its mask."""
+    return kind in HEALTH_KINDS and is_plausible(kind, value)
+
+
 def display_mask(kind: str, value: str) -> str:
     """Mask a canonical value, as in `김*연`, `900315-1******` and `010-****-6789`."""
+    if kind in HEALTH_KINDS:
+        return _FULLY_HIDDEN  # One syllable gives most conditions away.
     mask = _name_mask(value) if kind == Kind.PERSON else _usual_mask(kind, value)
     # A value that was typed half hidden may have nothing left to hide but what the mask shows.
     if _legible(mask) == _legible(value):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from hub_core.manifest import EMBEDS_MARK, PII_MARK, RECORD_MARK
+from hub_core.manifest import EMBEDS_MARK, PII_MARK, RECORD_MARK, REFERENCE_MARK
 from hub_core.wire import JsonObject
 
 # A pinned pattern describes a code. Longer text is scanned whatever its pattern says.
@@ -57,6 +57,12 @@ class Field:
     def has_records(self) -> bool:
         """Whether any field of the whole schema is marked as a record number."""
         return f'"{RECORD_MARK}"' in json.dumps(self._root)
+
+    @cached_property
+    def is_reference(self) -> bool:
+        """Whether every branch that takes text here declares it to be reference text."""
+        texts = [branch for branch in self._branches if "string" in branch.get("type", ())]
+        return bool(texts) and all(branch.get(REFERENCE_MARK) is True for branch in texts)
 
     def declares(self, key: str) -> bool:
         return any(key in properties for properties in self._values("properties"))

@@ -1,22 +1,23 @@
 """Replaces values with tokens for one conversation. Pure computation, run on a worker thread."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hub_core.masked import Masked, MaskedJson
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
 from hub_core.wire import JsonObject
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.health.recognizer import build_health_finder
 from pii_gateway.detection.known import KnownValues
 from pii_gateway.detection.literals import is_literal_of
 from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.signs import may_hold_a_value
 from pii_gateway.detection.spans import SECRET, Span
-from pii_gateway.detection.values import canonical, is_plausible
+from pii_gateway.detection.values import canonical, identity, is_plausible
 from pii_gateway.masking.documents import Field, Leaf, leaves, rewrite
 from pii_gateway.masking.halves import EarlierHalves, is_rrn_half
 from pii_gateway.vault.entries import Entries, Entry, Origin, Sighting
@@ -76,10 +77,40 @@ class ConversationMasker:
         """For a model's reasoning: drops the certain values, and adds none to the vault."""
         lines = text.split("\n")
         for at, line in enumerate(lines):
-            for span in reversed(self._detector.detect(line) if may_hold_a_value(line) else ()):
+            is_worth_a_scan = may_hold_a_value(line) or build_health_finder().may_be_in(line)
+            for span in reversed(self._detector.detect(line) if is_worth_a_scan else ()):
                 if not (span.guessed or span.kind in (*_WORDS, Kind.BIRTHDATE)):
                     lines[at] = lines[at][: span.start] + DROPPED + lines[at][span.end :]
         return self.known_only(Masked("\n".join(lines)))
+
+    def health_only(self, text: str, kept: Collection[str]) -> str:
+        """A model's words with tokens for their health details, and for nothing else.
+
+        A detail of a `kept` kind stays as it was written, unless the caller or a record gave it.
+        """
+        found = [s for s in self._detector.detect(text) if s.kind in HEALTH_KINDS]
+        spans = [
+            span
+            for span in self._merged(text, found)
+            if span.kind in HEALTH_KINDS
+            and (self.known_detail(span.value, [span.kind]) or span.kind not in kept)
+        ]
+        return self._render(text, spans, Origin.TEXT)
+
+    def known_detail(self, text: str, kinds: Collection[str]) -> Masked | None:
+        """The token for a health detail that the caller or a record gave, or for words of one.
+
+        A model that has read 갑상선암 수술 may well look up 갑상선암.
+        """
+        for entry in list(self.held.values()):
+            if entry.kind in kinds and entry.kind in HEALTH_KINDS and entry.is_restorable:
+                wanted = identity(entry.kind, text)
+                if wanted and wanted in identity(entry.kind, entry.value):
+                    origin = Origin.USER if Origin.USER in entry.sightings else Origin.RECORD
+                    token = self._name_token(entry.kind, canonical(entry.kind, text), self.held)
+                    is_held = token in self.held and self.held[token].is_restorable
+                    return Masked(token) if is_held else self.value(entry.kind, text, origin)
+        return None
 
     def _found_in_prose(self, text: str, was_shown: Callable[[str], bool]) -> list[Span]:
         spans = self._detector.detect(text)
@@ -92,15 +123,16 @@ class ConversationMasker:
         detected: dict[tuple[str, str], list[Span]] = {}
         in_codes: dict[Leaf, list[Span]] = {}
         kinds: dict[tuple[str, tuple[str, ...]], str] = {}
+        is_result = marked is Origin.RECORD
         # A false alarm in a call's arguments would change the call, so only results are doubted.
-        wary = marked is Origin.RECORD and bool(self.held)
+        wary = is_result and bool(self.held)
         for leaf in leaves(document, field):
             text = str(leaf.value)
             if self._is_whole_value(leaf):
                 kind = kinds[text, leaf.field.kinds] = self.kind_for(leaf)
                 self.value(kind, text, marked)
-            elif not _needs_detection(leaf):
-                in_codes[leaf] = self._in_code(leaf, is_from_pod=marked is Origin.RECORD)
+            elif not _needs_detection(leaf, is_result):
+                in_codes[leaf] = self._in_code(leaf, is_from_pod=is_result)
             elif (text, leaf.key) not in detected:
                 detected[text, leaf.key] = self._detector.detect(text, leaf.key, wary=wary)
         scanned = [(text, spans) for (text, _), spans in detected.items()]
@@ -110,7 +142,7 @@ class ConversationMasker:
             text = str(leaf.value)
             if self._is_whole_value(leaf):
                 return self.value(kinds[text, leaf.field.kinds], text, marked)
-            if _needs_detection(leaf):
+            if _needs_detection(leaf, is_result):
                 spans = self._merged(text, detected[text, leaf.key])
             elif in_codes[leaf]:
                 spans = self._merged(text, in_codes[leaf])
@@ -167,7 +199,7 @@ class ConversationMasker:
         A pod's word that its number is no such value stands where its schema asks for digits.
         """
         text = str(leaf.value)
-        if leaf.field.is_constant(leaf.value):
+        if leaf.field.is_constant(leaf.value) or (is_from_pod and leaf.field.is_reference):
             return []
         if "@" not in text:
             hits = list(find_unmistakable(Context(text, leaf.key)))
@@ -271,7 +303,9 @@ class ConversationMasker:
         return token
 
 
-def _needs_detection(leaf: Leaf) -> bool:
+def _needs_detection(leaf: Leaf, is_result: bool) -> bool:
+    if is_result and leaf.field.is_reference:
+        return False
     return not (leaf.field.is_constant(leaf.value) or leaf.field.pins(leaf.value))
 
 
@@ -285,7 +319,7 @@ def _takes_letters(leaf: Leaf, start: int, end: int) -> bool:
 
 
 def _may_be_a_code(span: Span) -> bool:
-    return span.guessed or (span.unlabelled and span.kind in (Kind.RRN, Kind.CARD))
+    return span.guessed or (span.unlabelled and span.kind in (Kind.RRN, Kind.CARD, Kind.HEALTH))
 
 
 def _is_unsure(span: Span) -> bool:

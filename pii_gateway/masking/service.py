@@ -16,7 +16,7 @@ from hub_core.masked import Masked
 from hub_core.tokens import Kind
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.values import canonical
-from pii_gateway.masking.display import display_mask
+from pii_gateway.masking.display import display_mask, is_shown_whole
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.redactor import ValueRedactor
 from pii_gateway.vault.entries import Entries, Origin, Scope
@@ -42,6 +42,14 @@ class MaskingResult(Generic[T]):
 
 def display_masks(entries: Entries) -> dict[str, str]:
     return {token: display_mask(entry.kind, entry.value) for token, entry in entries.items()}
+
+
+def own_masks(entries: Entries) -> dict[str, str]:
+    """For the person whose conversation it is. They see health details whole."""
+    whole = {
+        t: entry.value for t, entry in entries.items() if is_shown_whole(entry.kind, entry.value)
+    }
+    return display_masks(entries) | whole
 
 
 class MaskingService:

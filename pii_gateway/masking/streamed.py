@@ -1,9 +1,11 @@
-"""Masks the numbers and email addresses that a model writes, while its text is still arriving."""
+"""Masks the numbers, email addresses and health details in a model's text while it is arriving."""
 
 import re
 from collections.abc import Callable
+from enum import Enum, auto
 
 from hub_core.masked import Masked
+from pii_gateway.detection.health.recognizer import build_health_finder
 from pii_gateway.detection.signs import may_hold_a_value, open_end
 from pii_gateway.masking.service import MaskingService
 from pii_gateway.vault.entries import Entries, Scope
@@ -15,6 +17,20 @@ _LONGEST_HELD, _LONGEST_VALUE = 200, 80
 _CONTEXT_CHARS = 60
 
 
+_SENTENCE_END = re.compile(r"(?s:.*)(?:[.!?。] |\n)")
+
+
+class HealthInStream(Enum):
+    """How a stream treats health details. A stored reply always has tokens for them."""
+
+    PASS = auto()
+    """For a person, who would be shown them whole in any case."""
+    BY_WORD = auto()
+    """For an agent. The model has read none, so these are only words of its own."""
+    BY_SENTENCE = auto()
+    """For a model that has read some, which no part of a sentence may give away."""
+
+
 class StreamMasker:
     """Holds back the end of the text while that may be the start of a value."""
 
@@ -24,12 +40,14 @@ class StreamMasker:
         scope: Scope,
         was_shown: Callable[[str], bool],
         on_values: Callable[[Entries], None],
+        health: HealthInStream = HealthInStream.PASS,
     ) -> None:
         """`on_values` is called with new tokens before the text that holds them is released."""
         self._masking = masking
         self._scope = scope
         self._was_shown = was_shown
         self._on_values = on_values
+        self._health = health
         self._released: list[str] = []
         self._context = ""
         self._held = ""
@@ -42,16 +60,32 @@ class StreamMasker:
     async def add(self, text: str) -> Masked:
         self._held += text
         window = _LONGEST_VALUE if len(self._held) > _LONGEST_HELD else _LONGEST_HELD
-        return await self._release(open_end(self._held, max(0, len(self._held) - window)))
+        earliest = max(0, len(self._held) - window)
+        return await self._release(min(open_end(self._held, earliest), self._open_detail(earliest)))
 
     async def finish(self) -> Masked:
         return await self._release(len(self._held))
 
     def break_off(self) -> Masked:
         """For a reply that was cut. Part of a value may not be recognised, so it is dropped."""
-        return Masked("" if self._needs_a_scan() else self._take(len(self._held)))
+        is_open = self._needs_a_scan() or self._open_detail(0) < len(self._held)
+        return Masked("" if is_open else self._take(len(self._held)))
+
+    def _open_detail(self, earliest: int) -> int:
+        """Where the part begins that may yet turn out to be a health detail."""
+        if self._health is HealthInStream.BY_SENTENCE:
+            sentences = _SENTENCE_END.match(self._held)
+            return max(sentences.end() if sentences else 0, earliest)
+        if self._health is HealthInStream.BY_WORD:
+            return max(build_health_finder().open_end(self._held), earliest)
+        return len(self._held)
 
     def _needs_a_scan(self) -> bool:
+        if self._health is HealthInStream.BY_SENTENCE:
+            return True
+        if self._health is HealthInStream.BY_WORD and build_health_finder().may_be_in(self._held):
+            return True
+
         def unless_shown(number: re.Match[str]) -> str:
             """A number that a tool's result showed has been scanned already."""
             is_shown = self._was_shown(number[0]) or self._was_shown(number[0].replace(",", ""))

@@ -61,7 +61,7 @@ def test_the_given_name_of_someone_known_is_masked_without_the_detector(masker, 
         "정부 지원금 신청 방법",
         "그래서 연락을 드렸어요",
         "Is there a grace period?",
-        "Does it cover a sleep study?",
+        "Does it cover a place to sleep?",
     ],
 )
 def test_a_given_name_that_is_used_as_a_word_stays_even_after_it_was_met(masker, text):

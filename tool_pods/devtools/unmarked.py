@@ -123,6 +123,8 @@ _LOOKS = {
     Kind.PASSPORT: f"passport{_NUMBER}|여권번호",
     Kind.DRIVER_LICENSE: f"drivers?_licen[sc]e{_NUMBER}|면허번호",
     Kind.BIRTHDATE: "bi?rth(?:_?(?:date|day|dt|ymd))?|dob|born_on|생년월일",
+    Kind.HEALTH: "(?:diagnosis|disease|surgery)(?:_?(?:name|nm|code|cd))?|진단명|병명|수술명",
+    Kind.HOSPITAL: "(?:hospital|clinic)(?:_?(?:name|nm))?|병원명",
     Kind.PERSON: f"^name|surname|{_ROLES}|(?:{_PEOPLE})_?(?:name|nm)|이름|성명|고객명|예금주",
 }
 _MARKS = frozenset(
@@ -137,6 +139,9 @@ _MARKS = frozenset(
         "Address",
         "BirthDate",
         "Card",
+        "Health",
+        "Hospital",
+        "ReferenceText",
     }
 )
 _CARRIES_DATA = frozenset(

@@ -99,6 +99,8 @@ class Claim(_Record):
     status: ClaimStatus = "RECEIVED"
     memo: _Text | None = None
     contract_no: _ContractNo | None = None
+    diagnosis: _Text | None = None
+    hospital: _Text | None = None
     received_on: date | None = None
     claimed_amount: _Won | None = None
     paid_on: date | None = None

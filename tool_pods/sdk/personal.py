@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
-from hub_core.manifest import EMBEDS_MARK, NAME_LEVEL, PII_MARK, RECORD_MARK
+from hub_core.manifest import EMBEDS_MARK, NAME_LEVEL, PII_MARK, RECORD_MARK, REFERENCE_MARK
 from hub_core.pod_protocol import ReportedCustomer
 from hub_core.tokens import KIND_PATTERN, Kind, token_pattern
 from hub_core.wire import JsonObject
@@ -182,6 +182,16 @@ class Record:
         return build(schema) | {RECORD_MARK: self._kind}
 
 
+class _Reference:
+    def __get_pydantic_json_schema__(
+        self, schema: CoreSchema, build: GetJsonSchemaHandler
+    ) -> JsonObject:
+        return build(schema) | {REFERENCE_MARK: True}
+
+
+ReferenceText = Annotated[str, _Reference()]
+"""In a result: text about nobody, such as policy terms. The hub seeks no new values in it."""
+
 Rrn = Annotated[Personal, Pii(Kind.RRN, pattern="^[0-9]{13}$")]
 PersonName = Annotated[Personal, Pii(Kind.PERSON)]
 Phone = Annotated[Personal, Pii(Kind.PHONE, pattern="^[0-9]{8,15}$")]
@@ -191,6 +201,9 @@ Address = Annotated[Personal, Pii(Kind.ADDRESS)]
 BirthDate = Annotated[Personal, Pii(Kind.BIRTHDATE, pattern="^[0-9]{8}$")]
 """YYYYMMDD."""
 Card = Annotated[Personal, Pii(Kind.CARD, pattern="^[0-9]{12,19}$")]
+Health = Annotated[Personal, Pii(Kind.HEALTH)]
+"""A condition, its code, a drug, a procedure or a test result, in the words that were given."""
+Hospital = Annotated[Personal, Pii(Kind.HOSPITAL)]
 
 Subject = Annotated[Personal, AfterValidator(lambda rrn: _SubjectRrn(rrn.reveal()))]
 """In a legacy DTO, or in each of its rows: the RRN of the customer whose records these are."""

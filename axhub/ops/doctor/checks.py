@@ -73,6 +73,8 @@ class Doctor:
             tools = trusted_tools(database_url, is_demo=is_demo)
             for name, model in zip(("model", "fallback"), settings.llms, strict=False):
                 yield name, partial(check_model, model, settings, tools)
+            if settings.model_reads:
+                yield "health details", partial(_check_readable, settings)
         else:
             said = "None, so the keyword planner answers. Set OPENROUTER_API_KEY or AXHUB_MODEL."
             yield "model", partial(ok if is_demo else warn, said)
@@ -104,6 +106,13 @@ class Doctor:
             return HubKeys.model_validate(kept) if kept else None
         except ValidationError:
             raise damaged(path) from None
+
+
+def _check_readable(settings: Settings) -> Finding:
+    said = f"The model {settings.model_reads}"
+    if settings.model_base_url:
+        return ok(said)
+    return warn(f"{said}, and it is an outside provider's. Unset that, or use an in-house model.")
 
 
 def _outcome(check: Callable[[], Finding]) -> Finding:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tool_pods.fields import HasMore, Page, legend
-from tool_pods.sdk import Dto
+from tool_pods.sdk import Dto, ReferenceText
 
 Table = Literal["CLM_STAT", "CNTR_STAT", "DENY_RSN", "DOC"]
 TableLabel = Literal["청구 상태", "계약 상태", "부지급 사유", "서류"]
@@ -27,8 +27,8 @@ class Code(Dto):
     table: Table = Field(title="코드표 코드")
     table_label: TableLabel = Field(title="코드표", description="The table, in Korean.")
     code: CodeValue = Field(title="코드")
-    label: str = Field(title="코드명")
-    meaning: str = Field(title="뜻")
+    label: ReferenceText = Field(title="코드명")
+    meaning: ReferenceText = Field(title="뜻")
 
 
 class CodePage(Dto):

@@ -2,11 +2,11 @@ from pydantic import Field
 
 from tool_pods.contracts import ContractHeading
 from tool_pods.fields import Day, HasMore, Won
-from tool_pods.sdk import Dto
+from tool_pods.sdk import Dto, ReferenceText
 
 
 class Coverage(Dto):
-    benefit: str = Field(title="보장")
+    benefit: ReferenceText = Field(title="보장")
     amount: Won = Field(title="금액(원)")
 
 

@@ -71,6 +71,8 @@ class PaymentSystem:
         return _claim_row(claim) | {
             **whose(owner),
             "cntrNo": claim.contract_no,
+            "diagNm": claim.diagnosis,
+            "hospNm": claim.hospital,
             "rcptDt": ymd(claim.received_on),
             "clmAmt": claim.claimed_amount,
             "payDt": ymd(claim.paid_on),

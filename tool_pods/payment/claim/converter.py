@@ -44,6 +44,8 @@ def to_detail(reply: CLM00000002_O) -> CaseDetail:
     return CaseDetail(
         **dict(_to_case(reply)),
         contract_no=reply.cntr_no,
+        diagnosis=reply.diag_nm,
+        hospital=reply.hosp_nm,
         received_on=to_optional_day(reply.rcpt_dt),
         claimed_amount=reply.clm_amt,
         paid_on=to_optional_day(reply.pay_dt),

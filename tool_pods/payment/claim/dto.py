@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tool_pods.fields import ContractNo, Day, HasMore, Won
-from tool_pods.sdk import Dto, Record
+from tool_pods.sdk import Dto, Health, Hospital, Record, ReferenceText
 
 Status = Literal["RECEIVED", "IN_REVIEW", "PAID", "DENIED"]
 StatusLabel = Literal["접수", "심사 중", "지급 완료", "부지급"]
@@ -30,13 +30,15 @@ class DetailQuery(Dto):
 
 class Coded(Dto):
     code: str = Field(title="코드", pattern="^[A-Z][0-9]{2}$")
-    label: str = Field(title="내용")
+    label: ReferenceText = Field(title="내용")
 
 
 class CaseDetail(Case):
     contract_no: ContractNo | None = Field(
         title="계약 번호", description="Null if no contract is linked yet."
     )
+    diagnosis: Health | None = Field(title="진단명", description="Null if none is on record.")
+    hospital: Hospital | None = Field(title="병원", description="Null if none is on record.")
     received_on: Day | None = Field(title="접수일", description="Null if it is not on record.")
     claimed_amount: Won | None = Field(
         title="청구 금액(원)", description="Null if not assessed yet."

@@ -3,7 +3,7 @@ from collections.abc import Mapping
 from typing import ClassVar, Literal
 
 from tool_pods.fields import CustomerReply, PagedReply, PagedRequest, record_errors
-from tool_pods.sdk import LegacyCode, LegacyDto, Subject
+from tool_pods.sdk import LegacyCode, LegacyDto, Personal, Subject
 
 StatusCode = Literal["10", "20", "30", "90"]
 
@@ -36,6 +36,8 @@ class CodeRow(LegacyDto):
 
 class CLM00000002_O(ClaimRow, CustomerReply):
     cntr_no: str | None = None
+    diag_nm: Personal | None = None
+    hosp_nm: Personal | None = None
     rcpt_dt: str | None = None
     clm_amt: int | None = None
     pay_dt: str | None = None

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from tool_pods.fields import HasMore, Page, Won
 from tool_pods.sales.product_types import TYPE_LEGEND, ProductType, TypeLabel
-from tool_pods.sdk import BirthDate, Dto
+from tool_pods.sdk import BirthDate, Dto, ReferenceText
 
 
 class ProductQuery(Dto):
@@ -16,10 +16,10 @@ class ProductQuery(Dto):
 
 class Product(Dto):
     product_code: str = Field(title="상품 코드", pattern="^P[0-9]{3}$")
-    product_name: str = Field(title="상품")
+    product_name: ReferenceText = Field(title="상품")
     product_type: ProductType = Field(title="종류 코드")
     product_type_label: TypeLabel = Field(title="종류", description="The type, in Korean.")
-    summary: str = Field(title="보장")
+    summary: ReferenceText = Field(title="보장")
     min_age: int = Field(title="최저 가입 나이", description="An insurance age, inclusive.")
     max_age: int = Field(title="최고 가입 나이", description="An insurance age, inclusive.")
 

@@ -1,0 +1,1 @@
+"""Conditions, drugs, procedures, test results and care providers."""

@@ -1,0 +1,157 @@
+"""Health details and care providers, as a Presidio recognizer."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from presidio_analyzer import EntityRecognizer, RecognizerResult
+from presidio_analyzer.nlp_engine import NlpArtifacts
+
+from hub_core.tokens import Kind
+from pii_gateway.detection.briefing import LANGUAGE, UNLABELLED, briefing_of
+from pii_gateway.detection.folding import fold_characters
+from pii_gateway.detection.health.details import Detail, find_details
+from pii_gateway.detection.health.fields import (
+    find_codes,
+    find_field_values,
+    find_shaped,
+    find_titles,
+)
+from pii_gateway.detection.health.lexicon import Lexicon, Role, read_vocabulary
+from pii_gateway.detection.health.pieces import cut
+from pii_gateway.detection.health.providers import find_answers, find_providers
+from pii_gateway.detection.health.reading import Reading
+from pii_gateway.detection.health.spelling import MODEL_FILE, load_model
+
+_WORTH_READING = re.compile(r"[가-힣]|[A-Za-z](?:[A-Za-z]|\d\d)")
+_SERIAL = re.compile(r"(?=[^ ]{0,60}\d{5})[!-~]{8,64}")
+# A text with none of these, under a cue with none, holds nothing that the finders could take.
+_SIGNS = ~(
+    Role.LATIN | Role.COMMON | Role.NOUN | Role.GRAMMAR | Role.PLAIN | Role.STOP | Role.GENERIC
+)
+_IN_A_DETAIL = (
+    Role.TERM | Role.WEAK | Role.MEASURE | Role.SITE | Role.MODIFIER | Role.TRADE_NAME
+) | (Role.FACILITY | Role.SPECIALTY | Role.PROVIDER)
+_WORD = re.compile(r"\w+")
+_LAST_WORDS = re.compile(r"(?<!\w)(?:\w+[ '-]){0,2}\w*\Z")
+_KEY = re.compile(r"[\w.-]{1,64}")
+_ASKS = re.compile(r"[?]|알려|입력|말씀|[나가까은는]요|tell|enter")
+_HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
+_CUE_LENGTH = 80
+# The detector lets the highest score take its span first, and a name scores 1 at most.
+_SCORES = {Kind.HOSPITAL: 3.0, Kind.HEALTH: 2.0}
+_GUESS_SCORE = 0.01
+
+
+class HealthFinder:
+    """Threads may share one."""
+
+    def __init__(self, model_file: Path) -> None:
+        self._spelling, derived = load_model(model_file)
+        self._lexicon = Lexicon(derived, read_vocabulary())
+
+    def find(
+        self, text: str, cue: str, people: list[RecognizerResult]
+    ) -> Iterator[tuple[Kind, Detail]]:
+        if not _WORTH_READING.search(text) or _SERIAL.fullmatch(text):
+            return
+        reading = Reading(text, self._lexicon, self._spelling, people)
+        is_key = _KEY.fullmatch(cue) is not None
+        is_an_answer = len(text) <= _CUE_LENGTH and _ASKS.search(cue[-_CUE_LENGTH:])
+        cue = cue[-_CUE_LENGTH:] if is_key or is_an_answer else ""
+        asked = self._asked_by(cue, is_key)
+        # Under a key that names something else, even a lone code is that thing's.
+        expected = 2 if asked & Role.LABEL else -1 if is_key else 0
+        is_plain = not any(piece.roles & _SIGNS for piece in reading.pieces)
+        if is_plain and not (asked & (Role.LABEL | Role.PROVIDER_LABEL) or is_an_answer):
+            return
+        details = find_details(reading, max(expected, 0))
+        details += [*find_titles(reading, details), *find_shaped(reading)]
+        details += find_codes(reading, self._lexicon, expected)
+        for kind, label, found in (
+            (Kind.HEALTH, Role.LABEL, details),
+            (
+                Kind.HOSPITAL,
+                Role.PROVIDER_LABEL,
+                [*find_providers(reading), *find_answers(reading, cue)],
+            ),
+        ):
+            covered = {at for detail in found for at in range(detail.start, detail.end)}
+            for value in find_field_values(reading, label, is_key and bool(asked & label)):
+                if covered.isdisjoint(range(value.start, value.end)):
+                    found.append(value)
+            yield from ((kind, detail) for detail in found)
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test for text that is not scanned as a whole."""
+        return any(self.find(fold_characters(text).text, "", []))
+
+    def open_end(self, text: str) -> int:
+        """Where the words begin that more text could still turn into a detail."""
+        clause = _LAST_WORDS.search(text, max(len(text) - _CUE_LENGTH, 0))
+        for word in _WORD.finditer(text, clause.start()) if clause else ():
+            pieces = cut(word[0], self._lexicon)
+            may_grow = word.end() == len(text) and self._lexicon.opens_a_term(word[0])
+            if may_grow or any(piece.roles & _IN_A_DETAIL for piece in pieces):
+                return word.start()
+        return len(text)
+
+    def _asked_by(self, cue: str, is_key: bool) -> int:
+        """The roles of a question's words, or of the word that ends a key."""
+        pieces = cut(_HUMPS.sub(" ", cue), self._lexicon)[1:-1] if cue else []
+        roles = 0
+        for piece in pieces[-1:] if is_key else pieces:
+            roles |= piece.roles
+        return roles
+
+
+@cache
+def build_health_finder() -> HealthFinder:
+    """The shipped model. It never changes, so a process loads it once."""
+    return HealthFinder(MODEL_FILE)
+
+
+class HealthRecognizer(EntityRecognizer):
+    """Adds health details to what `people` finds, since either may hold or resemble the other.
+
+    김영수내과의원 is a provider and no person, 박천식 is a person and no asthma, and a guess at
+    an unlisted word yields to a name.
+    """
+
+    def __init__(self, finder: HealthFinder, people: EntityRecognizer) -> None:
+        kinds = [*people.supported_entities, str(Kind.HEALTH), str(Kind.HOSPITAL)]
+        super().__init__(kinds, supported_language=LANGUAGE)
+        self._finder, self._people = finder, people
+
+    def load(self) -> None:
+        """Both parts are already loaded."""
+
+    def analyze(
+        self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
+    ) -> list[RecognizerResult]:
+        briefing = briefing_of(nlp_artifacts)
+        people = self._people.analyze(text, entities, briefing) or []
+        found = list(self._finder.find(text, briefing.cue, people))
+        in_addresses = _after_a_street_number(text, people) if found else set()
+        return people + [
+            RecognizerResult(
+                str(kind),
+                start,
+                end,
+                _SCORES[kind] if is_sure else _GUESS_SCORE,
+                recognition_metadata={UNLABELLED: is_code},
+            )
+            for kind, (start, end, is_sure, is_code) in found
+            if end - 1 not in in_addresses
+        ]
+
+
+def _after_a_street_number(text: str, people: list[RecognizerResult]) -> set[int]:
+    """Where a provider's name is the building of an address, which must stay in one piece."""
+    offsets: set[int] = set()
+    for address in people:
+        number = re.search(r"[로길동리] ?\d", text[address.start : address.end])
+        if address.entity_type == Kind.ADDRESS and number:
+            offsets.update(range(address.start + number.end(), address.end))
+    return offsets
