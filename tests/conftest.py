@@ -1,7 +1,9 @@
 import gc
 import os
 import re
+import shlex
 import signal
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -49,6 +51,18 @@ def pytest_runtest_makereport():
 def pytest_xdist_auto_num_workers():
     """A worker spends much of its time waiting for servers."""
     return (os.cpu_count() or 1) * 2
+
+
+def pytest_xdist_setupnodes(specs):
+    """Workers need the same libraries as commands do, so they are forked too."""
+    if warm.python() != sys.executable:
+        for spec in specs:
+            spec.python = shlex.join([warm.python(), "-m", "tests.support.warm.worker"])
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays for good, so collections need not walk it again."""
+    gc.freeze()
 
 
 def pytest_make_parametrize_id(val, argname):

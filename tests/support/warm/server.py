@@ -39,6 +39,7 @@ def preload():
     from tool_pods.bundled import BUNDLED
     from tool_pods.sdk import load_pod
 
+    # Kiwi's thread for batches is lost in a fork. The detector gives it one text at a time.
     build_detector()
     for name in BUNDLED:
         load_pod(name)
