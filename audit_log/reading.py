@@ -23,6 +23,7 @@ _EARLIER = records.alias()
 _PREVIOUS = sa.select(_EARLIER.c.hash).where(_EARLIER.c.seq == records.c.seq - 1)
 ROWS = sa.select(records, _PREVIOUS.scalar_subquery().label("previous"))
 """Selects rows as a `Reader` takes them."""
+ROWS_WITHOUT_TEXTS = ROWS.with_only_columns(*(c for c in ROWS.selected_columns if c.name != "text"))
 
 DAMAGE = (ValueError, TypeError, KeyError, OverflowError, OSError, RecursionError)
 """What reading a damaged row can raise."""
@@ -60,8 +61,7 @@ class Reader:
         self._chain = chain
 
     def read(self, row: Row) -> Entry:
-        # After a gap there is no hash to check a record against, so nothing is claimed of it.
-        is_edited = row["previous"] is not None and not self.is_signed(row)
+        is_edited = self.is_edited(row)
         state = self._text_state(row, is_edited=is_edited)
         marks = {"text_state": state, "damage": "edited" if is_edited else None}
         # A text that is beyond reading does not take the rest of its record with it.
@@ -69,6 +69,10 @@ class Reader:
             with suppress(*DAMAGE):
                 return _record(row, text, marks)
         return _remains(row)
+
+    def is_edited(self, row: Row) -> bool:
+        # After a gap there is no hash to check a record against, so nothing is claimed of it.
+        return row["previous"] is not None and not self.is_signed(row)
 
     def is_signed(self, row: Row) -> bool:
         def follows(previous: object) -> bool:

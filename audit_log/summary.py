@@ -10,11 +10,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from audit_log.chain import NO_SEQ, moment_of, records
+from audit_log.chain import NO_SEQ, Chain, moment_of, records
 from audit_log.conditions import Condition, Period
 from audit_log.events import FOR_A_CHECK, REVIEW_ACTIONS, Action
 from audit_log.links import items, links, seqs_of, subjects
-from audit_log.reading import DAMAGE
+from audit_log.reading import DAMAGE, ROWS_WITHOUT_TEXTS, Reader, Row
 from audit_log.search import Filter, Selection
 from hub_core.decision import Decision
 from hub_core.tokens import kind_of
@@ -56,8 +56,8 @@ class Summary(WireModel):
     """The tools that were given real values, for a call or to check one before its approval."""
     ever_seen: bool
     """Whether the log holds anything of this customer, at any time, besides reviewers' searches."""
-    unreadable: int
-    """How many of the records were too damaged to count."""
+    damaged: int
+    """How many of the records were left out, as edited or unreadable."""
 
 
 class _Detail(WireModel):
@@ -126,16 +126,13 @@ class _Tallies(dict[tuple[str, str | None], _Tally]):
         ]
 
 
-def summarise(db: sa.Connection, wanted: Filter) -> Summary:
-    people, models, tools, unreadable = _Tallies(), _Tallies(), _Tallies(), 0
-    branches = Selection.of(db, wanted).branches(db)
-    query = sa.select(*records.c["at", "principal", "action", "tool", "decision", "detail"])
-    for row in (row for one in branches for row in db.execute(query.where(*one)).mappings()):
-        try:
-            parsed = {"at": moment_of(row["at"]), "detail": json.loads(row["detail"])}
-            record = _Record.model_validate({**row, **parsed})
-        except DAMAGE:
-            unreadable += 1
+def summarise(db: sa.Connection, chain: Chain, wanted: Filter) -> Summary:
+    people, models, tools, damaged = _Tallies(), _Tallies(), _Tallies(), 0
+    branches, reader = Selection.of(db, wanted).branches(db), Reader(db, chain)
+    queries = (ROWS_WITHOUT_TEXTS.where(*conditions) for conditions in branches)
+    for row in (row for query in queries for row in db.execute(query).mappings()):
+        if (record := _sound(reader, row)) is None:
+            damaged += 1
             continue
         _count_person(people, record)
         if record.action is Action.MODEL_REQUEST:
@@ -147,7 +144,7 @@ def summarise(db: sa.Connection, wanted: Filter) -> Summary:
         _add_providers(db, models, conditions)
     lines = {"people": people.lines(), "models": models.lines(), "tools": tools.lines()}
     ever_seen = bool(wanted.subject and _was_ever_seen(db, wanted.subject))
-    return Summary.model_validate(lines | {"ever_seen": ever_seen, "unreadable": unreadable})
+    return Summary.model_validate(lines | {"ever_seen": ever_seen, "damaged": damaged})
 
 
 def untied_accesses(db: sa.Connection, period: Period) -> int:
@@ -157,6 +154,14 @@ def untied_accesses(db: sa.Connection, period: Period) -> int:
     is_access = records.c.action.in_((Action.TOOL_RESULT, Action.VALUE_REVEALED))
     selection = Selection.of(db, Filter(since=period.since, until=period.until))
     return selection.count(db, is_access, ~is_named, ~is_linked)
+
+
+def _sound(reader: Reader, row: Row) -> _Record | None:
+    if not reader.is_edited(row):
+        with suppress(*DAMAGE):
+            parsed = {"at": moment_of(row["at"]), "detail": json.loads(row["detail"])}
+            return _Record.model_validate({**row, **parsed})
+    return None
 
 
 def _count_person(people: _Tallies, record: _Record) -> None:

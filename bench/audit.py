@@ -88,8 +88,12 @@ async def time_overviews(audit: AuditLog) -> None:
             "flags": partial(flags, period=Filter(**period)),
             "flags, busiest person": partial(flags, period=Filter(**period), person=PEOPLE[0]),
             "a word that no text holds": partial(_count, Filter(words="없는낱말", **period)),
-            "summary": partial(summarise, wanted=Filter(subject=customer(7), **period)),
-            "summary, busiest": partial(summarise, wanted=Filter(subject=customer(0), **period)),
+            "summary": partial(
+                summarise, chain=audit.chain, wanted=Filter(subject=customer(7), **period)
+            ),
+            "summary, busiest": partial(
+                summarise, chain=audit.chain, wanted=Filter(subject=customer(0), **period)
+            ),
         }.items():
             report(f"{label}, {name}: {await median_ms(partial(audit.database.read, work)):.0f} ms")
 

@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, RootModel
 from sse_starlette import EventSourceResponse
 
-from audit_log.chain import NO_SEQ
+from audit_log.chain import NO_SEQ, Chain
 from audit_log.charts import Charts, charts
 from audit_log.conditions import KST, Moment, Period
 from audit_log.export import Format
@@ -105,7 +105,9 @@ def audit_routes(
         """The newest first. A POST, because the filter may hold an RRN."""
         wanted, limit = await queries.search(who, body.filter), body.limit
         found = await search(audit, wanted, limit + 1, before=body.before, newest_first=True)
-        overview = await database.read(partial(_overview, wanted)) if body.overview else {}
+        overview = (
+            await database.read(partial(_overview, wanted, audit.chain)) if body.overview else {}
+        )
         return Found(filter=wanted, records=found[:limit], has_more=len(found) > limit, **overview)
 
     @router.post("/api/audit/report", response_model_exclude_none=True)
@@ -133,11 +135,11 @@ def audit_routes(
     return router
 
 
-def _overview(wanted: Filter, db: sa.Connection) -> JsonObject:
+def _overview(wanted: Filter, chain: Chain, db: sa.Connection) -> JsonObject:
     return {
         "charts": charts(db, wanted, datetime.now(KST)),
         "flags": flags(db, wanted, wanted.principal),
-        "summary": summarise(db, wanted) if wanted.subject else None,
+        "summary": summarise(db, chain, wanted) if wanted.subject else None,
         "unknown_names": unknown_names(db, wanted),
     }
 

@@ -115,7 +115,7 @@ class AuditQueries:
                 until=min(wanted.until or now, now),
                 made_at=now,
                 made_by=who.principal,
-                summary=summarise(db, wanted),
+                summary=summarise(db, self.audit.chain, wanted),
                 log_begins=oldest_time(db),
                 untied=untied_accesses(db, wanted),
                 verification=last_verification(db, self.audit.chain, wanted),

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from functools import partial
 
 import pytest
 
@@ -83,7 +84,8 @@ async def test_any_damage_to_a_row_is_marked_and_stops_no_search_or_export(books
     for column, value in changes:
         books.sql(edit(f"{column} = {value}", 3))
         for wanted in (Filter(), Filter(subject="5" * 32)):
-            await books.database.read(lambda db, wanted=wanted: _overview(wanted, db))
+            overview = await books.database.read(partial(_overview, wanted, books.chain))
+        assert overview["summary"].damaged == (column != "text"), (column, value)
         as_json, as_csv = [await Export.plan(books.log, Filter(), one) for one in Format]
         text = (await contents(as_csv)).decode("utf-8-sig")
         for rows in (

@@ -116,7 +116,7 @@ async def test_a_refused_reveal_and_a_customers_own_night_raise_no_flag(books):
         await write(books, night, who, reveal)
     found = await books.database.read(lambda db: flags(db, Period(**MARCH)))
     assert [(f.kind, f.principal) for f in found] == [("night", "agent"), ("night", "shown")]
-    summary = await books.database.read(lambda db: summarise(db, Filter(subject=KIM)))
+    summary = await books.database.read(lambda db: summarise(db, books.chain, Filter(subject=KIM)))
     counts = {person.name: person.counts for person in summary.people}
     assert counts == {"refused": {"blocks": 1}, "shown": {"reveals": 1}}
 
@@ -137,7 +137,7 @@ async def test_a_summary_holds_one_customer_and_names_the_provider(books):
             by_hand(AuditEvent, action=Action.TOOL_RESULT, tool="t", **about),
         )
         await write(books, "2026-03-02", who, *events, trace_id=trace * 32, on_behalf_of="ann")
-    summary = await books.database.read(lambda db: summarise(db, Filter(subject=KIM)))
+    summary = await books.database.read(lambda db: summarise(db, books.chain, Filter(subject=KIM)))
     assert [(p.name, p.on_behalf_of, p.counts) for p in summary.people] == [
         ("agent", "ann", {"calls": 1})
     ]
@@ -165,7 +165,9 @@ async def test_a_summary_tells_looks_from_attempts_that_come_through_links(books
         return by_hand(AuditEvent, action=action, tool="t", items=[claim], **fields)
 
     async def summary():
-        return await books.database.read(lambda db: summarise(db, Filter(subject=KIM, **MARCH)))
+        return await books.database.read(
+            lambda db: summarise(db, books.chain, Filter(subject=KIM, **MARCH))
+        )
 
     async def untied():
         return await books.database.read(lambda db: untied_accesses(db, Period(**MARCH)))
@@ -201,7 +203,7 @@ async def test_a_summary_tells_looks_from_attempts_that_come_through_links(books
     assert people["failed"].by_tool == {"t": {"failures": 1}}
     assert await untied() == 0
     april = Filter(subject=KIM, since="2026-04-01")
-    later = await books.database.read(lambda db: summarise(db, april))
+    later = await books.database.read(lambda db: summarise(db, books.chain, april))
     assert (later.people, later.ever_seen) == ([], True)
 
 

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.xdist_group("ui")
 # A customer whom no other module looks up.
 RRN, TYPED_RRN = "8805091678901", "880509-1678901"
 MASK = re.compile(r"[가-힣]\*[가-힣]|\*{4}")
+CLAIM_DETAIL = "payment.claim.detail.search"
 MARKUP = "=1+1 <b>보험료</b>"
 
 
@@ -93,6 +94,8 @@ def test_a_reviewer_follows_a_customer_from_search_to_sign_off(browser, system):
         places = ["Person", "Model", "Model", "Gateway", "Pod", "Back end", "Model", "Model"]
         expect(page.locator(".step .place")).to_have_text([*places, "Hub"])
         expect(page.locator(".said").first).to_contain_text(f"{MARKUP} RRN_")
+        interface = page.inner_text(".step.legacy .interface code")
+        assert interface in {request["interfaceId"] for request in system.mci_requests()}
         page.click(".step.legacy summary")
         expect(page.locator(".step.legacy pre").first).to_be_visible()
         assert not leaks(page.content(), RRN)
@@ -151,6 +154,20 @@ def test_a_requests_timeline_holds_its_approvers_steps(visitor, system):
     visitor.locator("#records").get_by_role("button", name="Reveal refused").first.click()
     steps = ["For a check", "Needs approval", "Reveal refused.*Approver", "Rejected.*No bankbook"]
     expect(visitor.locator(".step")).to_have_text([re.compile(step) for step in steps])
+
+
+def test_a_record_shows_its_customer_once_a_later_one_links_them(visitor, system):
+    def call(name, **arguments):
+        body = {"name": name, "arguments": arguments}
+        return system.request("counselor2", "POST", "/mcp/api/v1/tools/call", json=body).json()
+
+    assert call(CLAIM_DETAIL, claimNo="CLM2026052000003")["result"]
+    assert call(CLAIM_DETAIL, claimNo="CLM2026052099999")["error"]
+    open_review(visitor, system)
+    visitor.goto(f"{system.url}/review?principal=counselor2&tool={CLAIM_DETAIL}")
+    # Each call has a decision, written before anyone knew whose claim it was, and a result.
+    whose = [*["Customer not known"] * 2, *[re.compile("^#[0-9a-f]{6}$")] * 2]
+    expect(visitor.locator("#records tr:nth-child(-n+4) .whose")).to_have_text(whose)
 
 
 def test_it_fits_a_phone_in_both_languages(browser, system):

@@ -6,8 +6,7 @@ import { errorNotice } from "../notices.js";
 import { toolLabel } from "../tool-labels.js";
 import { download } from "./download.js";
 import { runJob } from "./job.js";
-import { deed, figure, figures, flagName, person, tag } from "./parts.js";
-import { assurance } from "./status.js";
+import { assurance, deed, figure, figures, flagName, person, tag } from "./parts.js";
 import { daysOf, periodOf } from "./time.js";
 
 function ask(name, { prepare = () => {}, act }) {

@@ -10,7 +10,7 @@ export function drawNotes({ summary, unknownNames }, isPartial) {
   const notes = [
     isPartial && say("review.partial"),
     summary && !summary.everSeen && say("review.never_seen"),
-    summary?.unreadable && figure("review.uncounted", summary.unreadable),
+    summary?.damaged && figure("review.uncounted", summary.damaged),
     ...unknownNames.map((field) => say(field === "tool" ? "review.no_such_tool" : "review.no_such_person")),
   ];
   byId("notes").replaceChildren(...notes.filter(Boolean).map((note) => el("p", "notice warn", note)));

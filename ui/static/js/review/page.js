@@ -46,6 +46,8 @@ async function search({ replaces = false, isPartial = false } = {}) {
   drawNotes(found, isPartial);
   drawSummary(found.summary, links.narrow);
   drawCharts(found.charts);
+  // The charts count decisions and requests, which most flags have none of.
+  byId("charts").hidden = Boolean(shown.flag);
   drawFlags(found.flags, shown, links.narrow);
   byId("records").replaceChildren();
   append(found);

@@ -38,7 +38,21 @@ export const actingFor = (user) =>
 /** Other endings, such as `approved`, are in lower case. */
 export const isError = (code = "") => /^[A-Z]/.test(code) && code !== "INCOMPLETE";
 
-export function outcome({ decision, code, facts }) {
+/** How far the last verification vouches for a period. */
+export function assurance(verification) {
+  if (!verification) return { tone: "warn", words: say("assurance.none") };
+  const { code, unverified } = verification;
+  if (code !== "intact") return { tone: "bad", words: say("assurance.broken") };
+  if (unverified) return { tone: "warn", words: say("assurance.part", number(unverified)) };
+  // Version 0.1.0 did not record whether its verdict covered the period.
+  return unverified === 0 ? { tone: "good", words: say("assurance.whole") } : { tone: "", words: say("review.intact") };
+}
+
+export function outcome({ action, decision, code, facts }) {
+  if (action === "audit.signed_off" && facts) {
+    const { tone, words: verdict } = assurance(facts.verification);
+    return [el("span", `badge ${tone}`, verdict)];
+  }
   if (words(`ending.${facts?.cause}`)) return [badge(false, say(`ending.${facts.cause}`))];
   if (decision) return [badge(decision, say(`review.${decision}`))];
   if (!code) return [];

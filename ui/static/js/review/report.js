@@ -3,8 +3,7 @@ import { request } from "../api.js";
 import { byId, el } from "../dom.js";
 import { say } from "../i18n.js";
 import { toolLabel } from "../tool-labels.js";
-import { actingFor, modelName, number, person, tag } from "./parts.js";
-import { assurance } from "./status.js";
+import { actingFor, assurance, modelName, number, person, tag } from "./parts.js";
 import { day, minute, span } from "./time.js";
 
 const [page, view] = [byId("content"), byId("report")];
@@ -38,8 +37,10 @@ function draw({ subject, since, until, madeAt, madeBy, summary, logBegins, untie
   put("customer", tag(subject));
   put("period", `${day(since ?? logBegins)} – ${end}`);
   put("made", minute(madeAt), " · ", person(madeBy));
-  const { tone, words: verdict } = assurance(verification);
-  put("integrity", el("span", `verdict ${tone}`, verdict), verification ? ` (${minute(verification.at)})` : "");
+  // The records may have been damaged since the last verdict.
+  const known = summary.damaged ? { code: "broken" } : verification;
+  const { tone, words: verdict } = assurance(known);
+  put("integrity", el("span", `verdict ${tone}`, verdict), known?.at ? ` (${minute(known.at)})` : "");
   view.querySelector("[data-part=never-seen]").hidden = summary.everSeen;
 
   table("people", summary.people, (one) => [[person(one.name), ...actingFor(one.onBehalfOf)], how(one)]);
@@ -49,7 +50,7 @@ function draw({ subject, since, until, madeAt, madeBy, summary, logBegins, untie
   const limits = [
     say("report.limit_start", day(logBegins)),
     untied && say("report.limit_untied", number(untied)),
-    summary.unreadable && say("report.limit_unreadable", number(summary.unreadable)),
+    summary.damaged && say("report.limit_damaged", number(summary.damaged)),
     tone !== "good" && say(tone === "bad" ? "report.limit_broken" : "report.limit_unverified"),
   ];
   put("limits", ...limits.filter(Boolean).map((limit) => el("li", "", limit)));

@@ -5,7 +5,7 @@ import { say } from "../i18n.js";
 import { personSuggestion, suggestion } from "../names.js";
 import { loadToolLabels } from "../tool-labels.js";
 import { runJob } from "./job.js";
-import { figure, fill, marks, masked, number, person } from "./parts.js";
+import { figure, fill, marks, masked, outcome, person } from "./parts.js";
 import { daysOf, minute } from "./time.js";
 
 const signature = ({ principal, at }) => el("div", "muted small", person(principal), ` · ${minute(at)}`);
@@ -22,19 +22,8 @@ export async function showStatus() {
 }
 
 function signOff(record) {
-  const { tone, words } = assurance(record.facts.verification);
-  const state = el("div", "marks", el("span", `badge ${tone}`, words), ...marks(record));
+  const state = el("div", "marks", ...outcome(record), ...marks(record));
   return el("li", "", el("b", "", daysOf(record.facts)), state, el("div", "", ...masked(record.text ?? "")), signature(record));
-}
-
-/** How far the last verification vouches for a period. */
-export function assurance(verification) {
-  if (!verification) return { tone: "warn", words: say("assurance.none") };
-  const { code, unverified } = verification;
-  if (code !== "intact") return { tone: "bad", words: say("assurance.broken") };
-  if (unverified) return { tone: "warn", words: say("assurance.part", number(unverified)) };
-  // Version 0.1.0 did not record whether its verdict covered the period.
-  return unverified === 0 ? { tone: "good", words: say("assurance.whole") } : { tone: "", words: say("review.intact") };
 }
 
 function heldPurge(held) {

@@ -75,6 +75,7 @@ function step(record, first, previous) {
   if (target.length) add("muted", el("code", "", target.join(" · ")));
   const whose = customers(record, (subject) => el("span", "muted", say("review.whose"), " ", tag(subject)));
   if (whose.length) add("facts whose", ...whose);
+  if (record.facts?.warning) add("", badge("REVIEW", say(`review.${record.facts.warning}`)));
   if (action === "values.restored" && record.code === "check") add("muted small", say("review.check_about"));
   if (action === "audit.export_ended") add("facts", ...figures(record.facts ?? {}));
   if (isError(record.code)) body.append(explained({ code: record.code }));
