@@ -62,7 +62,10 @@ _ACCESSES = (
     _acts(links.c.subject, _IS_ODD)
     .join(items, items.c.seq == records.c.seq)
     .join(links, links.c.item == items.c.item)
-    .where(_IS_ACCESS),
+    .where(
+        _IS_ACCESS,
+        ~sa.exists().where(subjects.c.seq == items.c.seq, subjects.c.subject == links.c.subject),
+    ),
 )
 _REFUSALS = (_acts(records.c.seq + 0).where(records.c.decision == Decision.BLOCK),)
 _UNRESOLVED = (_acts(records.c.seq + 0).where(records.c.action == Action.TOOL_UNRESOLVED),)

@@ -123,9 +123,10 @@ async def test_a_refused_reveal_and_a_customers_own_night_raise_no_flag(books):
 
 async def test_a_summary_holds_one_customer_and_names_the_provider(books):
     for subject, who, trace in ((KIM, "agent", "a"), (LEE, "bob", "b")):
-        about = {"subjects": [subject]}
+        about, whole = {"subjects": [subject]}, {"sentWhole": ["HEALTH_aaaaaaaa"]}
         events = (
             AuditEvent(action=Action.MODEL_REQUEST, model="m", **about),
+            by_hand(AuditEvent, action=Action.MODEL_REQUEST, model="m", data=whole, **about),
             AuditEvent(action=Action.MODEL_REPLY, model="m", provider=f"for {who}"),
             by_hand(
                 AuditEvent,
@@ -142,6 +143,7 @@ async def test_a_summary_holds_one_customer_and_names_the_provider(books):
         ("agent", "ann", {"calls": 1})
     ]
     assert [(m.name, m.names) for m in summary.models] == [("m", ["for agent"])]
+    assert summary.models[0].counts == {"requests": 2, "sentWhole": 1}
     assert [(t.name, t.names) for t in summary.tools] == [("t", ["RRN"])]
 
 
