@@ -17,7 +17,7 @@ from ui.pages import load_messages
 pytestmark = pytest.mark.xdist_group("ui")
 
 # A customer whom no other module looks up.
-RRN, TYPED_RRN = "8805091678901", "880509-1678901"
+RRN, TYPED_RRN = "0111084456789", "011108-4456789"
 MASK = re.compile(r"[가-힣]\*[가-힣]|\*{4}")
 CLAIM_DETAIL = "payment.claim.detail.search"
 MARKUP = "=1+1 <b>보험료</b>"
@@ -269,11 +269,12 @@ def test_a_broken_log_is_called_broken_everywhere(visitor, system):
         page.click("#verify")
         expect(page.locator("#chain .bad")).to_contain_text("not intact")
 
-    prompts = "(SELECT {}(seq) FROM audit_records WHERE action = 'turn.started')"
+    prompts = "SELECT seq FROM audit_records WHERE action = 'turn.started' ORDER BY seq DESC"
+    newest, second = (f"seq = ({prompts} LIMIT 1 OFFSET {n})" for n in (0, 1))
     with tampering(
         system,
-        f"""UPDATE audit_records SET text = '{{"text":"x"}}' WHERE seq = {prompts.format("max")}""",
-        f"UPDATE audit_records SET detail = '', trace_id = '' WHERE seq = {prompts.format('min')}",
+        f"""UPDATE audit_records SET text = '{{"text":"x"}}' WHERE {newest}""",
+        f"UPDATE audit_records SET detail = '', trace_id = '' WHERE {second}",
     ):
         page.click("[data-opens=sign_off]")
         submit(page, "sign_off", "Looks fine", tone="bad")
