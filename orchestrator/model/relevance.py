@@ -30,18 +30,18 @@ class Described(Protocol):
     def examples(self) -> tuple[str, ...]: ...
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     return re.sub("(?<=...)(?:ing|ed|es|e|(?<!s)s)$", "", word)
 
 
 _GROUPS = [VOCABULARY["look_up"], *VOCABULARY["changes"], *VOCABULARY["synonyms"]]
-_STEMS = [set(map(_stem, group)) for group in _GROUPS]
-_MEANINGS = {
-    stem: [group[0] for group, stems in zip(_GROUPS, _STEMS, strict=True) if stem in stems]
-    for stem in set(map(_stem, VOCABULARY["filler"])).union(*_STEMS)
+_STEMS = [set(map(stem, group)) for group in _GROUPS]
+MEANINGS = {
+    word: [group[0] for group, stems in zip(_GROUPS, _STEMS, strict=True) if word in stems]
+    for word in set(map(stem, VOCABULARY["filler"])).union(*_STEMS)
 }
 _KNOWN_KOREAN = re.compile(
-    "|".join(sorted((word for word in _MEANINGS if not word.isascii()), key=len, reverse=True))
+    "|".join(sorted((word for word in MEANINGS if not word.isascii()), key=len, reverse=True))
 )
 
 LOOK_UP: str = VOCABULARY["look_up"][0]
@@ -53,9 +53,9 @@ def terms(text: str) -> frozenset[str]:
     """What a text is compared by: the meanings of known words, and the pieces of the others."""
     text = _TOKEN.sub(" ", unicodedata.normalize("NFKC", text))
     text = re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    words = set(map(_stem, re.findall("[a-z]+", text)))
+    words = set(map(stem, re.findall("[a-z]+", text)))
     words.update(_KNOWN_KOREAN.findall(text), _KNOWN_KOREAN.findall("".join(text.split())))
-    found = {meaning for word in words for meaning in _MEANINGS.get(word, [word])}
+    found = {meaning for word in words for meaning in MEANINGS.get(word, [word])}
     for run in re.findall("[가-힣]+", _KNOWN_KOREAN.sub(" ", text)):
         found.update(run[at : at + 2] for at in range(len(run) - 1))
     return frozenset(found)
@@ -76,11 +76,6 @@ def relevance(request: str, tools: Sequence[Described]) -> list[float]:
         total = math.fsum(rarity[term] * weights[term] for term in shared) if shared - VERBS else 0
         scores.append(total * (1 + _closest(asked, phrases)))
     return scores
-
-
-def likeness(request: str, phrases: Iterable[str]) -> float:
-    """From 0 to 1: how nearly the request is one of the phrases."""
-    return _closest(terms(request), map(terms, phrases))
 
 
 def _closest(asked: frozenset[str], phrases: Iterable[frozenset[str]]) -> float:

@@ -5,7 +5,6 @@ import datetime
 from collections.abc import AsyncGenerator, Callable
 from zoneinfo import ZoneInfo
 
-from hub_core.tokens import TokenGrammar
 from orchestrator.model.interface import (
     REQUEST_ID,
     WITHDRAW,
@@ -19,9 +18,8 @@ from orchestrator.model.interface import (
     UserMessage,
 )
 from orchestrator.model.reply import new_call_id
-from orchestrator.planner.dialogue import Dialogue, FixedAnswer
-from orchestrator.planner.fields import input_fields
-from orchestrator.planner.literals import language
+from orchestrator.planner.dialogue import Dialogue, FixedAnswer, Question
+from orchestrator.planner.message import language
 from orchestrator.planner.task import Task
 from orchestrator.planner.withdrawal import request_to_withdraw
 from orchestrator.planner.wording import Wording
@@ -36,13 +34,10 @@ def _today_in_korea() -> datetime.date:
 
 class KeywordPlanner:
     is_llm = False
+    label = "keyword planner (no LLM)"
 
     def __init__(self, today: Callable[[], datetime.date] = _today_in_korea) -> None:
         self._today = today
-
-    @property
-    def label(self) -> str:
-        return "keyword planner (no LLM)"
 
     async def stream(self, request: ModelRequest) -> AsyncGenerator[TextDelta | Reply, None]:
         reply = await asyncio.to_thread(self._reply, request)
@@ -54,31 +49,27 @@ class KeywordPlanner:
         """It holds nothing open."""
 
     def _reply(self, request: ModelRequest) -> Reply:
-        messages = [
-            message
-            for message in request.messages[-_REMEMBERED_MESSAGES:]
-            if not (isinstance(message, UserMessage) and message.about_calls)
-        ]
-        fields = (field for tool in request.tools for field in input_fields(tool.parameters))
-        grammar = TokenGrammar(field.kind for field in fields if field.kind)
+        recent = request.messages[-_REMEMBERED_MESSAGES:]
+        messages = [m for m in recent if not (isinstance(m, UserMessage) and m.about_calls)]
         said = [message.content for message in messages if isinstance(message, UserMessage)]
-        wording = Wording(language(said, grammar))
+        wording = Wording(language(said))
         tools = [tool for tool in request.tools if tool.alias != WITHDRAW.alias]
-        dialogue = Dialogue(tools, grammar, self._today())
+        dialogue = Dialogue(tools, self._today())
         step = dialogue.replay(messages)
         calls_off = isinstance(step, FixedAnswer) and step.phrase in ("cancelled", "not_undone")
-        if back := request_to_withdraw(
-            request.messages, calls_off=calls_off, had_a_draft=dialogue.had_a_draft
-        ):
+        draft = dialogue.had_a_draft
+        if back := request_to_withdraw(request.messages, calls_off=calls_off, had_a_draft=draft):
             if not back.is_clear:
                 return Reply(wording.which_request(back.requests, tools))
             named = ({str(REQUEST_ID): one.approval_id} for one in back.requests)
             return Reply("", tuple(RequestedCall(new_call_id(), WITHDRAW.alias, n) for n in named))
-        if isinstance(step, list):
-            calls = (RequestedCall(new_call_id(), task.tool.alias, task.arguments) for task in step)
+        if isinstance(step, Task):
+            calls = (
+                RequestedCall(new_call_id(), step.tool.offered.alias, one) for one in step.calls
+            )
             return Reply("", tuple(calls))
         parts = _outcomes(request, wording)
-        if isinstance(step, Task):
+        if isinstance(step, Question):
             parts.append(wording.question(step))
         elif not parts:
             fixed_answer = step or FixedAnswer("abilities", tools)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from orchestrator.model.interface import (
     AssistantMessage,
@@ -12,22 +12,21 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
-from orchestrator.planner.literals import PATTERNS, split_dictation
+from orchestrator.planner.message import split_dictation
+from orchestrator.planner.words import PATTERNS
 from prompts.planner_data import PHRASES
 
 _QUESTIONS = tuple(PHRASES[language]["which_request"] for language in ("ko", "en"))
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(NamedTuple):
     number: int
     """Decided requests count too, so a number keeps its meaning while the user answers."""
     approval_id: str
     call: CallRecord
 
 
-@dataclass(frozen=True, slots=True)
-class TakenBack:
+class TakenBack(NamedTuple):
     requests: Sequence[Waiting]
     is_clear: bool
     """If False, the user has to choose among the waiting requests."""

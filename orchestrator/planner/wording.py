@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gateway.policy.approval import WITHDRAWN
+from hub_core.manifest import EMBEDS_MARK
 from hub_core.masked import Problem
 from hub_core.wire import JsonObject
 from orchestrator.model.interface import WITHDRAW, OfferedTool, ToolMessage
-from orchestrator.planner.dialogue import FixedAnswer
+from orchestrator.planner.customer import one_each
+from orchestrator.planner.dialogue import FixedAnswer, Question
 from orchestrator.planner.fields import HAS_MORE, InputField, choices, plain, property_of
-from orchestrator.planner.task import Task
 from orchestrator.planner.withdrawal import Waiting
 from prompts.planner_data import PHRASES
 
 # An underscore inside a word is not emphasis, and escaping it would break a token.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&]|(?<![^\W_])_|_(?![^\W_])")
+_MAY_HAVE_RUN = ("OUTCOME_UNKNOWN", "INTERRUPTED", "RESULT_WITHHELD")
 _NOT_A_QUANTITY = re.compile("(?:no|number|id|code|date)$", re.IGNORECASE)
 
 
@@ -36,16 +38,19 @@ class Wording:
         listed = "\n".join(map(self._ability, fixed_answer.tools))
         return f"{self._say[fixed_answer.phrase]}\n\n{listed}".strip()
 
-    def question(self, task: Task) -> str:
-        # Free text is asked for last and alone, so that the whole next message can be taken as it.
-        text = task.missing_text_field
-        fields = [text] if text else [field for field in task.missing if not field.is_free_text]
-        either = [field for field in fields if field.name in task.open_alternatives]
-        lines = [self._wanted(f, f.name in task.ambiguous) for f in fields if f not in either]
-        if either:
-            labels = ", ".join(map(self._label, either))
+    def question(self, question: Question) -> str:
+        task, known = question.task, question.task.known
+        either = [field for field in question.fields if field.name in task.open_alternatives]
+        twice = () if one_each(task.clues) else dict(task.clues)
+        lines = [self._wanted(f, f.mark in twice) for f in question.fields if f not in either]
+        if labels := ", ".join(map(self._label, either)):
             lines.append(f"- {self._say['one_of'].format(fields=labels)}")
-        return "\n".join([self._say["missing"].format(tool=self._name(task.tool)), "", *lines])
+        fields = (field for field in task.tool.fields if known.get(field.name) is not None)
+        values = [f"{self._label(f)} {self._cell(f.name, known[f.name], f.schema)}" for f in fields]
+        opening = self._say["missing" if lines else "confirm"]
+        given = self._say["given"].format(values=", ".join(values)) if values else ""
+        parts = opening.format(tool=self._name(task.tool.offered)), "\n".join(lines), given
+        return "\n\n".join(filter(None, parts))
 
     def which_request(self, requests: Sequence[Waiting], tools: Sequence[OfferedTool]) -> str:
         by_alias = {tool.alias: tool for tool in tools}
@@ -65,18 +70,16 @@ class Wording:
         if message.error and message.error.code == WITHDRAWN.code:
             return self._say["withdrawn_by_hand"].format(tool=self._name(tool))
         if message.error:
-            may_have_run = message.error.code in (
-                "OUTCOME_UNKNOWN",
-                "INTERRUPTED",
-                "RESULT_WITHHELD",
-            )
-            opening = "unseen" if may_have_run else "failed"
+            opening = "unseen" if message.error.code in _MAY_HAVE_RUN else "failed"
             rest = list(self._problem(message.error))
         else:
             schema = tool.output_schema if tool else {}
             blocks = list(self._blocks(message.result or {}, schema))
             opening, rest = "result", blocks or [self._say["nothing"]]
-        return "\n\n".join([self._say[opening].format(tool=self._name(tool)), *rest])
+        # The phone number tells namesakes apart, whose names and RRNs look alike when masked.
+        people = (filter(None, (one.name, one.rrn, one.phone)) for one in message.customers)
+        whose = (self._say["whose"].format(who=" · ".join(tokens)) for tokens in people)
+        return "\n\n".join([self._say[opening].format(tool=self._name(tool)), *whose, *rest])
 
     def _name(self, tool: OfferedTool | None) -> str:
         return _escape(tool.title or tool.alias) if tool else self._say["request"]
@@ -91,12 +94,11 @@ class Wording:
         return _escape(label or field.schema.get("title", field.name))
 
     def _wanted(self, field: InputField, is_ambiguous: bool) -> str:
-        is_plain = field.kind in PHRASES["kinds"] or field.embeds
         options = ", ".join(name or str(value) for value, name in choices(field.schema))
-        hint = options or ("" if is_plain else field.schema.get("description", ""))
-        hint = self._say["which_value"] if is_ambiguous else _escape(hint)
-        label = self._label(field)
-        return f"- {label}: {hint}" if hint else f"- {label}"
+        about = "" if field.kind in PHRASES["kinds"] else field.schema.get("description", "")
+        hint = self._say["as_typed"] if EMBEDS_MARK in field.schema else _escape(options or about)
+        hint = self._say["which_value"] if is_ambiguous else hint
+        return f"- {self._label(field)}: {hint}".removesuffix(": ")
 
     def _problem(self, problem: Problem) -> Iterator[str]:
         for code_pattern, advice in PHRASES["advice"].items():

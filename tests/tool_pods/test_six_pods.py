@@ -8,6 +8,7 @@ import pytest
 
 from axhub.demo.principals import PRINCIPALS
 from axhub.demo.system import starters
+from tests.orchestrator.planner import labelled
 from tests.support.programs import wait_until
 from tests.support.streams import leaks
 from tests.support.system import System
@@ -110,6 +111,12 @@ def test_a_read_answers_with_tokens_only(system, name):
     assert not leaks(reply, KIM, LEE, BORN, "김서연", "한지우", "01023456789", "가상로")
 
 
+def test_the_planner_runs_no_wrong_tool_and_none_for_the_wrong_customer(system):
+    verdicts = {case: labelled.judge(system, case)[0] for case in labelled.cases()[::5]}
+    assert [case for case, verdict in verdicts.items() if verdict == "wrong"] == []
+    assert list(verdicts.values()).count("right") >= 10
+
+
 def test_ages_agree_and_a_birth_date_stays_in_the_pod(system):
     born, today = date.fromisoformat(BORN), datetime.now(ZoneInfo("Asia/Seoul")).date()
     for name in (PROFILE, AGE):
@@ -189,8 +196,9 @@ def test_a_consultation_is_booked_once(system):
     assert (booked["preferredOn"], booked["productType"]) == ("2099-01-04", None)
 
 
-def test_an_unquoted_sms_is_sent_and_audited_under_its_customer(system):
-    turn = system.chat("counselor", "010-2345-6789로 청구가 접수되었다고 문자 보내줘")
+def test_an_unquoted_sms_is_asked_for_sent_and_audited_under_its_customer(system):
+    asked = system.chat("counselor", "010-2345-6789로 청구가 접수되었다고 문자 보내줘")
+    turn = system.chat("counselor", "청구가 접수되었습니다.", conversationId=asked.conversation)
     approve(system, turn.one("approval_required") | {"decision": "REVIEW"}, "counselor")
     assert last_sent(system) == {"rcvTelNo": "01023456789", "msgCn": "청구가 접수되었습니다."}
     assert call(system, DELIVERY, {"messageId": "SMS00000001"})["result"]["status"] == "DELIVERED"

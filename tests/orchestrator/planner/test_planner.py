@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hub_core.customers import Customer
 from hub_core.masked import Problem
 from orchestrator.model.interface import (
     AssistantMessage,
@@ -34,7 +35,7 @@ def tool(alias, title, *examples, optional=None, output=None, **required):
 
 
 RRN, DATE = marked("RRN"), {"type": "string", "format": "date"}
-CLAIM_NO = {"type": "string", "title": "청구 번호", "pattern": "^CLM[0-9]{4}$"}
+CLAIM_NO = {"type": "string", "title": "청구 번호", "pattern": "^CLM[0-9]{4}$", "x-record": "claim"}
 ROW = {"claimNo": CLAIM_NO, "status": {"title": "코드"}, "statusLabel": {"title": "상태"}}
 STATUS = {"enum": ["PAID", "IN_REVIEW"], "description": "PAID: 지급 완료, IN_REVIEW(심사 중)"}
 TOOLS = [
@@ -56,11 +57,18 @@ TOOLS = [
             "status": {"anyOf": [STATUS, {"type": "null"}]},
             "page": {"type": "integer", "default": 1, "description": "A page holds 20 claims."},
         },
-        output={"claims": {"title": "청구", "items": {"properties": ROW}}},
+        output={"claims": {"title": "청구", "type": "array", "items": {"properties": ROW}}},
     ),
     tool("documents", "청구 서류 조회", "필요한 서류 알려줘", claimNo=CLAIM_NO),
     tool("sms", "문자 발송", "문자 보내줘", to=marked("PHONE"), text={"x-pii-embeds": ["PERSON"]}),
-    tool("payout", "지급 계좌 변경", "보험금 받을 계좌 바꿔줘", rrn=RRN, account=marked("ACCOUNT")),
+    tool(
+        "payout",
+        "지급 계좌 변경",
+        "보험금 받을 계좌 바꿔줘",
+        "계좌 변경",
+        rrn=RRN,
+        account=marked("ACCOUNT"),
+    ),
     tool("contracts", "계약 목록 조회", "가입한 보험 보여줘", rrn=RRN),
     tool("contract", "계약 상세 조회", number={"type": "string", "pattern": "^[0-9]{12}$"}),
     tool("premiums", "보험료 납입 내역 조회", "보험료 밀린 거 있어?", rrn=RRN),
@@ -95,11 +103,13 @@ class Chat:
     async def call_for(self, text):
         return [(call.alias, call.arguments) for call in (await self.say(text)).calls]
 
-    async def returns(self, result=None, error=None):
+    async def returns(self, result=None, error=None, whose=None, name=None):
+        whose = whose or (result or {}).get("rrn")
+        customers = [by_hand(Customer, rrn=whose, name=name, reference=whose)] if whose else []
+        error = error and by_hand(Problem, code=error, message="No.")
+        answer = {"result": result, "error": error, "customers": customers}
         call_id = self.messages[-1].calls[0].id
-        return (
-            await self._step(by_hand(ToolMessage, call_id=call_id, result=result, error=error))
-        ).text
+        return (await self._step(by_hand(ToolMessage, call_id=call_id, **answer))).text
 
     async def _step(self, message):
         self.messages.append(message)
@@ -151,18 +161,13 @@ def test_twenty_tools_are_told_apart(text, alias):
         (f"claims of {BOB}, not {ANN}", "claims", {"rrn": BOB}),
         (f"{ANN} 심사중인 청구", "claims", {"rrn": ANN, "status": "IN_REVIEW"}),
         (f"{ANN} 청구 조회 2페이지", "claims", {"rrn": ANN, "page": 2}),
-        (f"show 3 claims of {ANN}", "claims", {"rrn": ANN}),
+        (f"{ANN} HEALTH_gggggggg HOSPITAL_hhhhhhhh 청구 내역", "claims", {"rrn": ANN}),
         ("clm0001의 서류", "documents", {"claimNo": "CLM0001"}),
         (f"{ACCOUNT} 계약 상세", "contract", {"number": ACCOUNT}),
         (f"{ANN} 계좌를 {ACCOUNT}로 바꿔줘", "payout", {"rrn": ANN, "account": ACCOUNT}),
         (f'{PHONE}로 "청구 내역 확인" 문자 보내줘', "sms", {"to": PHONE, "text": "청구 내역 확인"}),
-        (
-            f"{PHONE}로 {NAME}님 완료라고 문자 보내줘",
-            "sms",
-            {"to": PHONE, "text": f"{NAME}님 완료"},
-        ),
         (f"Text {PHONE} saying it's paid", "sms", {"to": PHONE, "text": "it's paid"}),
-        ("암보험 상품 찾아줘", "products", {"keyword": "암보험"}),
+        ("'암보험' 상품 찾아줘", "products", {"keyword": "암보험"}),
         ("1억 5천만원 35세 견적", "quote", {"age": 35, "amount": 150_000_000, "years": 20}),
         ("내일부터 2027.1.4까지 휴가 신청", "leave", {"start": "2027-01-01", "end": "2027-01-04"}),
     ],
@@ -172,26 +177,35 @@ async def test_arguments_come_from_the_message(text, alias, arguments):
 
 
 @pytest.mark.parametrize(
-    ("said", "text"),
+    "said",
     [
-        (f"{PHONE}로 청구가 접수되었다고", "청구가 접수되었습니다."),
-        (f"보험금이 내일 지급된다고 {PHONE}로", "보험금이 내일 지급됩니다."),
-        (f"{NAME} 고객님께 {PHONE}로 서류를 보내 달라고", "서류를 보내 주세요."),
-        (f"{PHONE}로 담당자에게 전달했다고 안내", "담당자에게 전달했습니다."),
-        (f"{PHONE}로 진단서가 필요하다는", "진단서가 필요합니다."),
-        (f"{PHONE}로 전화를 받지 않는다고", "전화를 받지 않습니다."),
-        (f"{PHONE}로 청구 내역을 확인하라고", "청구 내역을 확인하세요."),
-        (f"{PHONE}로 청구가 심사 중이라고", "청구가 심사 중입니다."),
-        (f"{PHONE}로 감사합니다라고", "감사합니다"),
-        (f"{PHONE}로 서류 받으셨냐고", "서류 받으셨나요?"),
-        (f"{PHONE}로 내일 {NAME}님 방문 예정", f"내일 {NAME}님 방문 예정"),
-        (f"{PHONE}로 안내", None),
-        (f"{PHONE}로 고객 번호 {ANN} 확인 완료", None),
+        f"{PHONE}로 청구가 접수되었다고",
+        f"보험금이 내일 지급된다고 {PHONE}로",
+        f"{NAME} 고객님께 {PHONE}로 서류를 보내 달라고",
+        f"{PHONE}로 진단서가 필요하다는",
+        f"{PHONE}로 청구 내역을 확인하라고",
+        f"{PHONE}로 서류 받으셨냐고",
+        f"{PHONE}로 내일 {NAME}님 방문 예정",
+        f"{PHONE}로 안내",
+        f'{PHONE}로 "하나" 그리고 "둘"',
+        f'{PHONE}로 "고객님의 "암보험" 안내"',
     ],
 )
-async def test_an_unquoted_message_is_drafted_whole_or_asked_for(said, text):
-    expected = [("sms", {"to": PHONE, "text": text})] if text else []
-    assert await Chat().call_for(f"{said} 문자 보내줘") == expected
+async def test_a_text_whose_ends_are_in_doubt_is_asked_for(said):
+    chat, text = Chat(), f'{NAME}님, "암보험" 청구 내역을 확인하라고 했습니다:\n 감사합니다'
+    assert await chat.call_for(f"{said} 문자 보내줘") == []
+    assert await chat.call_for(text) == [("sms", {"to": PHONE, "text": text})]
+
+
+PROSE = st.lists(
+    st.sampled_from(["청구 조회", "접수됐다고 ", "내용은 ", ": ", "9:30", "\n", NAME, "㈜"])
+)
+
+
+@given(PROSE.map("".join), st.sampled_from(['{} "{}" 문자 보내줘', "{} 문자 보내줘: {}"]))
+async def test_a_dictated_text_is_sent_as_it_was_typed(prose, form):
+    text = f"안내 {prose} 끝"
+    assert await Chat().call_for(form.format(PHONE, text)) == [("sms", {"to": PHONE, "text": text})]
 
 
 @pytest.mark.parametrize("typed_before", ["", "BIRTHDATE_ffffffff"])
@@ -225,15 +239,17 @@ async def test_the_value_may_come_first_and_another_may_follow():
     await chat.returns({"claims": [{"claimNo": "CLM0007"}]})
     assert await chat.call_for(BOB) == [("claims", {"rrn": BOB})]
     await chat.returns({"claims": [{"claimNo": "CLM0008"}]})
-    assert await chat.call_for("필요한 서류는?") == [("documents", {"claimNo": "CLM0008"})]
+    assert await chat.call_for("필요한 서류는?") == [("claims", {"rrn": BOB})]
+    await chat.returns({"claims": [{"claimNo": "CLM0008"}]})
+    assert last_calls(chat) == [("documents", {"claimNo": "CLM0008"})]
 
 
 async def test_a_recipient_comes_from_a_marked_field_and_never_from_a_memo():
     for field, expected in (("phone", [("sms", {"to": PHONE, "text": "안내"})]), ("memo", [])):
         chat = Chat()
-        await chat.say(f"{ANN} 고객 정보")
+        assert await chat.call_for(f"{ANN} '안내' 문자 보내줘") == [("profile", {"rrn": ANN})]
         await chat.returns({field: PHONE})
-        assert await chat.call_for("'안내' 문자 보내줘") == expected
+        assert last_calls(chat) == expected
 
 
 @pytest.mark.parametrize(
@@ -287,9 +303,9 @@ async def test_english_lasts_through_a_bare_value():
 async def test_a_refusal_is_explained_and_retyping_the_value_tries_again():
     chat = Chat()
     await chat.say(f"{ANN} 청구 조회")
-    text = await chat.returns(error=by_hand(Problem, code="TOKEN_EXPIRED", message="Expired."))
+    text = await chat.returns(error="TOKEN_EXPIRED")
     assert "다시 입력" in text
-    assert text.endswith("값을 직접 다시 입력해 주세요.")
+    assert "No." not in text
     assert await chat.call_for(ANN) == [("claims", {"rrn": ANN})]
 
 
@@ -317,7 +333,7 @@ def rows(name, **fields):
     return {name: {"type": "array", "items": {"type": "object", "properties": fields}}}
 
 
-NUMBER = {"type": "string", "title": "계약 번호", "pattern": "^[0-9]{12}$"}
+NUMBER = {"type": "string", "title": "계약 번호", "pattern": "^[0-9]{12}$", "x-record": "contract"}
 PAGE = {"page": {"type": "integer", "default": 1}}
 BORN, ONE, TWO = "BIRTHDATE_ffffffff", "700000010001", "700000010002"
 CHAINED = [
@@ -362,9 +378,7 @@ async def test_a_look_up_that_settles_nothing_is_shown_with_the_question(count):
 async def test_a_chain_ends_at_an_error_and_never_leads_to_a_change():
     chat = Chat(CHAINED)
     await chat.say(f"{ANN} 납입 내역")
-    assert "일치하는 기록이 없습니다" in await chat.returns(
-        error=by_hand(Problem, code="NOT_FOUND", message="None.")
-    )
+    assert "일치하는 기록이 없습니다" in await chat.returns(error="NOT_FOUND")
     assert await chat.call_for("보험 해지해줘") == []
 
 
@@ -399,7 +413,7 @@ async def test_an_amount_is_never_dropped_for_the_default(said, amount):
     await chat.returns({"premium": 1})
     assert await chat.call_for("남자는?") == [("quote", {"sex": "M", "sum": amount})]
     await chat.returns({"premium": 1})
-    assert await chat.call_for("2억 견적") == [("quote", {"sex": "M", "sum": 2 * 10**8})]
+    assert await chat.call_for("2억이면?") == [("quote", {"sex": "M", "sum": 2 * 10**8})]
 
 
 async def test_a_day_just_past_new_year_is_in_the_next_one():
