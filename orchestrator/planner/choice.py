@@ -54,6 +54,9 @@ class Tool:
         # A Korean title's first word only qualifies the rest, which people say without it.
         short = topic(words(title.partition(" ")[2]))
         self.phrases += [short] if short - CHANGES and not title.isascii() else []
+        # A personal value that it gives, and that an example asks for, may be asked for alone.
+        given = {word for f in input_fields(offered.output_schema) for word in _names(f.mark)}
+        self.phrases += [frozenset([word]) for word in given & self._own if not self.changes]
         about = " ".join([offered.alias, offered.description, *(f.name for f in self.fields)])
         self.vocabulary = names_of(self.fields).union(words(about), *self.phrases, *said[1:])
         self.vocabulary |= {ORDERS if self.changes else ASKS, *(f"({f.name})" for f in self.fields)}

@@ -54,14 +54,11 @@ class Wording:
 
     def which_request(self, requests: Sequence[Waiting], tools: Sequence[OfferedTool]) -> str:
         by_alias = {tool.alias: tool for tool in tools}
-        lines = [
-            self._say["waiting_request"].format(
-                number=one.number,
-                tool=self._name(by_alias.get(one.call.alias)),
-                values=_escape(", ".join(map(str, one.call.arguments.values()))),
-            )
-            for one in requests
-        ]
+        lines = []
+        for number, _, call in requests:
+            tool, values = by_alias.get(call.alias), ", ".join(map(str, call.arguments.values()))
+            line = self._say["waiting_request"]
+            lines.append(line.format(number=number, tool=self._name(tool), values=_escape(values)))
         return "\n".join([self._say["which_request"], "", *lines])
 
     def outcome(self, message: ToolMessage, tool: OfferedTool | None) -> str:

@@ -130,7 +130,7 @@ def test_a_whole_call(page, system):
     expect(page.locator(".reveal-value")).to_have_text(RRN)
     page.keyboard.press("Escape")
     expect(page.locator(".question .chip")).to_be_focused()
-    page.locator(".prose .chip", has_text="김*연").click()
+    page.locator(".prose .chip", has_text="김*연").last.click()
     page.get_by_label("Why do you need").fill("본인 확인")
     page.set_viewport_size({"width": 400, "height": 720})
     expect(page.locator(".reveal")).to_be_in_viewport(ratio=1)

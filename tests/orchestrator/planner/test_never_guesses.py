@@ -71,6 +71,11 @@ async def test_nor_does_one_stand_in_for_a_look_up(gone, text):
     assert await Chat(without(gone)).call_for(text) == []
 
 
+async def test_one_of_the_values_that_an_example_asks_for_may_be_asked_for_alone():
+    chat = await looking_at_ann()
+    assert await chat.call_for("이 고객 이름 알려줘") == [(PROFILE, {"rrn": ANN})]
+
+
 async def test_a_request_that_is_half_understood_runs_after_a_yes():
     for answer, expected in (("네", [(CLAIMS, {"rrn": ANN})]), ("아니요", []), (BOB, [])):
         chat = await looking_at_ann()
