@@ -55,6 +55,14 @@ def test_the_chat_follows_a_change_between_namesakes_and_warns_before_a_write(pa
     expect(bar).to_be_hidden()
 
 
+def test_the_list_of_conversations_names_no_diagnosis(page):
+    send(page, f"{FIRST} 고객이 갑상선암 진단을 받았대요")
+    expect(answered(page).locator(".question")).to_contain_text("갑상선암")
+    title = page.locator("#conversations [aria-current] .history-title")
+    expect(title).to_contain_text("880509-1******")
+    expect(title).not_to_contain_text("갑상선암")
+
+
 def test_an_approver_sees_whose_change_it_is_and_may_reveal_the_old_value(page, system):
     conversation = system.chat("counselor2", f"{FIRST} 고객 정보 조회해줘").conversation
     for rrn in (FIRST, SECOND, "781202-2567890"):

@@ -8,6 +8,8 @@ import { attempt } from "../notices.js";
 
 const POLL_MS = 3000;
 const MASKS_POLL_MS = 30_000;
+// The mask of these kinds is the whole value, which must not stay on screen during other calls.
+const SHOWN_WHOLE = /^(HEALTH|HOSPITAL)_/;
 
 function timeOf(iso) {
   const at = new Date(iso);
@@ -106,7 +108,7 @@ export class History {
   }
 
   #item({ conversationId, title, updatedAt, endedAt, running, customers = [], masks = {} }) {
-    const inTitle = (token) => el("b", "", masks[token] ?? kindName(token));
+    const inTitle = (token) => el("b", "", (!SHOWN_WHOLE.test(token) && masks[token]) || kindName(token));
     const parts = title.split(this.#token).map((part, at) => (at % 2 ? inTitle(part) : part));
     // The list is narrow: the tag tells namesakes apart, so one value is enough beside it.
     const whose = customers.filter(({ tag }) => tag).map(({ name, rrn, tag }) =>
