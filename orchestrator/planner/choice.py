@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
 from hub_core.wire import JsonObject
 from orchestrator.model.interface import OfferedTool
 from orchestrator.model.relevance import CHANGES, LOOK_UP
@@ -22,7 +22,6 @@ from orchestrator.planner.words import ASKS, MOODS, ORDERS, PATTERNS, Words, moo
 from prompts.planner_data import PHRASES
 
 STRAY_VALUE = "(a value)"
-HEALTH_KINDS = ("HEALTH", "HOSPITAL")
 _IDENTIFYING = (Kind.RRN, Kind.PERSON, Kind.BIRTHDATE, Kind.PHONE, Kind.EMAIL, SOMEBODY_ELSE.mark)
 _DIGITS = {"ACCOUNT": range(10, 17), "RRN": (13,), "CARD": (15, 16), "PHONE": (10, 11)}
 

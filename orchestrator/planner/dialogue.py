@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from hub_core.manifest import CALLER_MARK
 from hub_core.tokens import Kind, TokenGrammar
 from orchestrator.model.interface import Message, OfferedTool, ToolMessage, UserMessage
-from orchestrator.planner.choice import HEALTH_KINDS, STRAY_VALUE, Reading, Tool, choose, names_of
+from orchestrator.planner.choice import STRAY_VALUE, Reading, Tool, choose, names_of
 from orchestrator.planner.customer import SOMEBODY_ELSE, Subject, Value, is_record, one_each
 from orchestrator.planner.fields import InputField, marked_values
 from orchestrator.planner.message import LONGEST_REQUEST, parse, split_dictation, unquoted
@@ -42,7 +42,7 @@ class Dialogue:
         self._tools = [Tool(tool, today) for tool in sorted(tools, key=lambda tool: tool.alias)]
         self._no_tool = Tool(OfferedTool("", "", "", (), {}, {}), today)
         fields = [field for tool in self._tools for field in tool.fields]
-        grammar = TokenGrammar([*HEALTH_KINDS, *(field.kind for field in fields if field.kind)])
+        grammar = TokenGrammar(field.kind for field in fields if field.kind)
         records = list({field.record: field for field in fields if field.record}.values())
         self._parse = partial(parse, grammar=grammar, records=records, today=today)
         self._is_for_a_customer = any(CALLER_MARK in field.schema for field in fields)
