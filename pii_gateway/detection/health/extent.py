@@ -53,6 +53,7 @@ _BEFORE = re.compile(
 )
 # What ties a describing word to the rest: 요추의 염좌, 위·대장 내시경, AST/ALT.
 _LINK = re.compile(r"(?:[의성부형내쪽하] ?|[·/]| 및 | and )$")
+_QUALIFIER = re.compile(r"\((?:[가-힣 ]{1,10}|[+-]{1,3})\)")
 _PLACE_AFTER = re.compile(r" (?:of|in) (?:(?:the|my|his|her) )?(?:(?:left|right) )?")
 
 
@@ -67,11 +68,12 @@ def end_of(reading: Reading, at: int) -> tuple[int, int]:
     while last < at + _LONGEST_SIDE and _continues(reading, pieces[last], pieces[last + 1]):
         last += 1
         gain = max(gain, 2 if pieces[last].roles & (Role.HEAD | Role.TERM | Role.OPERATION) else 1)
-    end = pieces[last].end
+    end = _past_a_qualifier(reading, pieces[last].end)
     if anchor.roles & Role.MEASURE and (result := _RESULT.match(text, anchor.end)):
         return max(end, result.end()), 4
     if more := _AFTER.match(text, end):
-        return more.end(), 2
+        # Licences and posts have grades too, so a grade says nothing for an unlisted word.
+        return more.end(), gain if anchor.roles & Role.GUESS else 2
     if "임신" in reading.typed(anchor):
         more = _TERM_OF_PREGNANCY.match(text, end)
     elif reading.typed(pieces[last]).isupper():
@@ -80,6 +82,16 @@ def end_of(reading: Reading, at: int) -> tuple[int, int]:
         site = pieces[reading.index_from(place.end())]
         end = site.end if site.roles & Role.SITE and site.start == place.end() else end
     return more.end() if more else end, gain
+
+
+def _past_a_qualifier(reading: Reading, end: int) -> int:
+    """As in 유관암(좌측) and 단백뇨(+)."""
+    aside = _QUALIFIER.match(reading.text, end)
+    if aside is None:
+        return end
+    words = reading.pieces[reading.index_from(end) : reading.index_from(aside.end())]
+    is_describing = all(word.roles & (Role.SITE | Role.MODIFIER | Role.TAIL) for word in words)
+    return aside.end() if is_describing else end
 
 
 def _completes_an_injury(verb: Piece, piece: Piece, following: Piece) -> bool:
@@ -102,6 +114,8 @@ def _continues(reading: Reading, piece: Piece, following: Piece) -> bool:
         return False
     if roles & Role.HEAD or (roles & Role.OPERATION and piece.roles & Role.GUESS):
         return may_follow(reading, following)
+    if roles & Role.INJURY and not roles & Role.LATIN:
+        return True
     if roles & Role.TAIL:
         opens_a_code = reading.text[following.end : following.end + 1].isdigit()
         return len(typed) > 1 or (not opens_a_code if typed.isupper() else not following.gap)
@@ -130,6 +144,8 @@ def start_of(reading: Reading, first: int, done: int) -> int:
 def _describes(reading: Reading, at: int) -> bool:
     piece, following = reading.pieces[at], reading.pieces[at + 1]
     typed = reading.typed(piece)
+    if piece.roles & following.roles & Role.LATIN and reading.between(at + 1) == "-":
+        return not reading.is_name(piece.start, piece.end)
     if piece.roles & _DESCRIBING:
         if len(typed) == 1:
             return bool(piece.gap or typed.isupper()) and (typed != "a" or not following.gap)

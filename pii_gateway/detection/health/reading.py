@@ -30,6 +30,8 @@ _INFLECTED = re.compile(
 )
 _PARTICLES = "이가은는을를도의에로과인일만"
 _LONGEST_STEM = 20
+# Its letters say nothing, so only a plain cue makes an unlisted acronym a health detail.
+_AN_ACRONYM = -3
 # Below this, no evidence could make a word a health detail.
 _HOPELESS = -10
 
@@ -123,6 +125,8 @@ class Reading:
                 if is_unlisted and 4 < piece.end - piece.start <= 2 * _LONGEST_STEM:
                     odds = self._spelling.odds(self.typed(piece))
                     piece = piece._replace(roles=Role.LATIN | Role.GUESS, odds=odds)
+                elif is_unlisted and piece.end - piece.start > 2 and self.typed(piece).isupper():
+                    piece = piece._replace(roles=Role.LATIN | Role.GUESS, odds=_AN_ACRONYM)
                 yield piece
         yield from self._guess_stem(word[opening:])
 

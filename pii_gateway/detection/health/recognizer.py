@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
@@ -50,6 +50,8 @@ class HealthFinder:
     def __init__(self, model_file: Path) -> None:
         self._spelling, derived = load_model(model_file)
         self._lexicon = Lexicon(derived, read_vocabulary())
+        # A result repeats a few keys in every row. Only ASCII keys are kept, which name fields.
+        self._asked_by_key = lru_cache(1024)(partial(self._asked_by, is_key=True))
 
     def find(
         self, text: str, cue: str, people: list[RecognizerResult]
@@ -60,7 +62,7 @@ class HealthFinder:
         is_key = _KEY.fullmatch(cue) is not None
         is_an_answer = len(text) <= _CUE_LENGTH and _ASKS.search(cue[-_CUE_LENGTH:])
         cue = cue[-_CUE_LENGTH:] if is_key or is_an_answer else ""
-        asked = self._asked_by(cue, is_key)
+        asked = self._asked_by_key(cue) if is_key and cue.isascii() else self._asked_by(cue, is_key)
         # Under a key that names something else, even a lone code is that thing's.
         expected = 2 if asked & Role.LABEL else -1 if is_key else 0
         is_plain = not any(piece.roles & _SIGNS for piece in reading.pieces)
