@@ -97,8 +97,8 @@ async def test_a_code_of_the_insurers_own_still_reaches_its_field(hub):
     code = {"type": "string", "pattern": "^[A-Z][0-9]{2}$"}
     hub.pod.serve(manifest(SEARCH, record(["code"], code=code)))
     await hub.publish()
-    await hub.chat("D01 코드 뜻이 뭐예요", call(SEARCH, code=token("HEALTH")), say("네"))
-    assert hub.pod.ran == [{"code": "D01"}]
+    await hub.chat("D12 코드 뜻이 뭐예요", call(SEARCH, code=token("HEALTH")), say("네"))
+    assert hub.pod.ran == [{"code": "D12"}]
 
 
 async def test_an_in_house_model_reads_them_and_nobody_else_does(start_hub):

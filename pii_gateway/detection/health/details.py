@@ -100,7 +100,12 @@ def _open(reading: Reading, at: int, done: int) -> tuple[int, float] | None:
     if roles & Role.ABBREVIATION:
         is_meant = reading.typed(piece).isupper() or reading.text[piece.end : piece.end + 1] >= "가"
         return (at, 0) if is_meant else None
-    is_rated = roles & Role.MEASURE and reading.typed(pieces[at - 1]).lower() in ("high", "low", "elevated", "abnormal")
+    is_rated = roles & Role.MEASURE and reading.typed(pieces[at - 1]).lower() in (
+        "high",
+        "low",
+        "elevated",
+        "abnormal",
+    )
     if is_rated and at - 1 > done:
         return at - 1, _SURE
     return (at, 0) if roles & _TELLING else None

@@ -12,6 +12,8 @@ from pii_gateway.detection.scanning import scan
 _CODE = re.compile(
     r"(?<![A-Za-z\d_/#.-])([A-Za-z]\d\d)(\.\d{1,3}|\d{1,2})?(?![A-Za-z\d_@]|[-.:]\d| ?[호동층])"
 )
+# Any table of reasons or documents has these codes too, so they need a plainer sign.
+_FIRST_OF_A_SERIES = re.compile("[A-Za-z]0[1-4]")
 _SPOKEN_CODE = re.compile(
     r"(?<![가-힣])(?:에이치?|[비씨디지티큐알엠엔엘]|에[프스]|아이|[제케]이|제트) ?"
     r"(?:[공영일이삼사오육칠팔구십\d] ?){1,3}[공영일삼사오육칠팔구십\d]"
@@ -48,11 +50,13 @@ def find_codes(reading: Reading, lexicon: Lexicon, expected: int) -> Iterator[De
 
     def is_called_for(code: re.Match[str]) -> bool:
         first, after = map(reading.index_from, code.span())
-        return expected > 0 or reading.evidence(first, after - 1) > 0
+        least = 2 if _FIRST_OF_A_SERIES.fullmatch(code[0]) else 1
+        return max(expected, reading.evidence(first, after - 1)) >= least
 
     for code in scan(_CODE, reading.text):
         is_dotted = "." in code[0] and code[0][0].isupper()
         is_alone = expected >= 0 and len(reading.text) < 10 and code[0] == reading.text.strip()
+        is_alone = is_alone and not _FIRST_OF_A_SERIES.fullmatch(code[0])
         if lexicon.get(code[1]) & Role.CODE and (is_dotted or is_alone or is_called_for(code)):
             yield Detail(*code.span(), is_sure=True, is_code=True)
     for code in filter(is_called_for, scan(_SPOKEN_CODE, reading.text)):

@@ -39,6 +39,8 @@ def marked(detector, text, cue=""):
         "유산 상속 때문에 수익자를 바꾸려고요",
         "진단서에 ⟦HEALTH|C73⟧이라고 적혀 있어요",
         "주차 B12 구역, 오류 E01",
+        "D01 코드가 무슨 뜻이야?",
+        "질병코드 ⟦HEALTH|D01⟧",
         # A provider needs a name, which may be a person's.
         "⟦HOSPITAL|김영수내과의원⟧에서 뵈었어요",
         "⟦HOSPITAL|박준형 정형외과⟧에서요",
