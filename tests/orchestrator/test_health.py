@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from axhub.ops.doctor.checks import _check_readable
+from axhub.ops.doctor.stores import ok, warn
 from axhub.settings import Settings, from_environment
 from hub_core.errors import StartupError
 from hub_core.tokens import token_pattern
@@ -141,3 +143,13 @@ def test_no_other_kind_can_be_opened_to_the_model(monkeypatch, kinds):
     monkeypatch.setenv("AXHUB_MODEL_MAY_READ", kinds)
     with pytest.raises(StartupError, match="AXHUB_MODEL_MAY_READ: takes only HEALTH and HOSPITAL"):
         from_environment(Settings)
+
+
+def test_the_doctor_says_what_the_model_reads_and_warns_if_it_is_not_in_house():
+    outside = {"model": "openai/made-up", "model_may_read": "HEALTH"}
+    in_house = _check_readable(Settings(**outside, model_base_url="http://127.0.0.1:1/v1"))
+    said = "The model reads HEALTH values whole (AXHUB_MODEL_MAY_READ)"
+    assert in_house == ok(said)
+    assert _check_readable(Settings(**outside)) == warn(
+        f"{said}, and it is an outside provider's. Unset that, or use an in-house model."
+    )

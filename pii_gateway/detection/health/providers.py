@@ -19,7 +19,8 @@ _UNIVERSITY = re.compile(r".{2,}(?:대|대학|대학교)")
 # These also stand for a member of parliament, or for any provider at all.
 _BARE = ("의원", "병원", "약국")
 _OWNER = re.compile(
-    r"(?:(?:의료|학교|재단)법인 |\([의재]\) ?|[가-힣]{2,10}재단 ){1,2}$|University of $|[A-Z][a-z]+ & $"
+    r"(?:(?:의료|학교|재단)법인 |\([의재]\) ?|[가-힣]{2,10}재단 ){1,2}$"
+    r"|University of $|[A-Z][a-z]+ & $"
 )
 _QUESTION = re.compile(r"(?:어느|어떤|무슨) ?병원|병원 ?(?:이름|명)|병원[은이] 어디")
 _QUESTION_LINE = re.compile(rf"(?:{_QUESTION.pattern})[^\n:]{{0,30}}\n")
