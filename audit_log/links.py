@@ -84,6 +84,17 @@ def read_index(db: sa.Connection, first: int, last: int) -> defaultdict[int, set
     return found
 
 
+def link_outside(db: sa.Connection, first: int, last: int) -> int | None:
+    """The `seq` of a link that no record in this range can hold, if there is one.
+
+    A link takes effect without its record, so a walk over the records alone would miss it.
+    """
+    if links not in _tables(db):
+        return None
+    is_outside = (links.c.seq < first) | (links.c.seq > last)
+    return db.scalar(sa.select(links.c.seq).where(is_outside).limit(1))
+
+
 def remove_from_index(db: sa.Connection, first: int, last: int) -> None:
     for table in _tables(db):
         db.execute(sa.delete(table).where(table.c.seq.between(first, last)))

@@ -12,7 +12,14 @@ from audit_log.chain import Chain, Link, newest_link, records
 from audit_log.checkpoints import Checkpoints
 from audit_log.clock import TOLERANCE_MS
 from audit_log.events import TRANSCRIPT_ACTIONS, Action
-from audit_log.links import IndexEntry, delegations, has_delegations, index_entries, read_index
+from audit_log.links import (
+    IndexEntry,
+    delegations,
+    has_delegations,
+    index_entries,
+    link_outside,
+    read_index,
+)
 from audit_log.log import Clock
 from audit_log.purges import Purged, purged_as_of
 from audit_log.redaction import redacted_digests
@@ -87,6 +94,7 @@ class _Walk:
         self._redacted = redacted_digests(db)
         self._unindexed = None if has_delegations(db) else delegations
         self.previous = self._purged.records
+        self._first = self.previous.seq + 1
         self.count = 0
 
     def faults(self) -> Iterator[Fault]:
@@ -105,6 +113,8 @@ class _Walk:
         reached = max((link.seq for link in self._checkpoints), default=0)
         if reached > self.previous.seq:
             yield self._missing("TAIL_CUT", reached, "the log's tail was cut off")
+        elif (stray := link_outside(self._db, self._first, self.previous.seq)) is not None:
+            yield _fault(stray, "INDEX_EDITED", "does not exist, and yet a link names it")
 
     def _fault_of(self, row: Mapping[Any, Any], indexed: set[IndexEntry]) -> Fault | None:
         seq = row["seq"]
