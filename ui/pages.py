@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -155,8 +156,9 @@ class Pages:
             except UnavailableError as error:
                 return self.draw(request, "unavailable.html", status=error.status)
             if not viewer:
+                wanted = quote(f"{place.path}?{request.url.query}".rstrip("?"))
                 return RedirectResponse(
-                    "/sign-in" if place.path == "/" else f"/sign-in?next={place.path}", 303
+                    "/sign-in" if place.path == "/" else f"/sign-in?next={wanted}", 303
                 )
             if not place.is_open_to(viewer):
                 return RedirectResponse(places_of(viewer)[0].path, 303)

@@ -89,7 +89,11 @@ class Authorization:
         return self._outcome(Decision.ALLOW, error)
 
     def _outcome(self, decision: Decision, error: Problem | None) -> "Outcome":
-        customers, warning = self.ownership.customers, self.ownership.warning
+        ownership = self.ownership
+        customers, warning = ownership.customers, ownership.warning
+        if error:
+            # An RRN that no pod has confirmed may be mistyped, and nobody's.
+            customers = tuple(one for one in customers if ownership.is_confirmed(one))
         return Outcome(
             decision, self.checks, self.held, error=error, customers=customers, warning=warning
         )

@@ -80,6 +80,10 @@ class Ownership:
         """The customers whose data the call is known to hold."""
         return tuple(sorted(_in_common(self.certain) or _in_any(self.certain)))
 
+    def is_confirmed(self, customer: Customer) -> bool:
+        known = self.known.customers.values() if self.known else ()
+        return any(one.reference == customer.reference for one in (*known, *self.reported))
+
     def released_of(self, subjects: Sequence[str]) -> tuple[str, ...]:
         """These subjects, and anyone else from whose record the call takes a value."""
         return (*subjects, *sorted(_in_any([o for o in self.sources if o.isdisjoint(subjects)])))

@@ -76,6 +76,8 @@ class CallView(WireModel):
     error: Problem | None = None
     customers: tuple[CustomerView, ...] | None = None
     warning: CustomerWarning | None = None
+    is_look_up: bool | None = None
+    """True if it made its customers the current ones."""
 
 
 class MessageView(WireModel):
@@ -138,6 +140,7 @@ def _call_view(call: CallRecord, answers: Mapping[str, ToolMessage], reader: Pri
     if answer.approval_id:
         return asked.model_copy(update={"approval_id": answer.approval_id})
     report = {name: value for name, value in answer.report or () if value is not None}
+    report["is_look_up"] = report.get("is_look_up") or None
     report["customers"] = customer_views(answer.customers, reader) or None
     return asked.model_copy(update={**report, "result": answer.result, "error": answer.error})
 

@@ -71,6 +71,8 @@ class CallReport(MaskedModel):
     approval_id: Masked | None = None
     """The approval that it waited for."""
     warning: CustomerWarning | None = None
+    is_look_up: bool = False
+    """Whether it made its customers the current ones."""
 
 
 class ToolMessage(MaskedModel):

@@ -117,6 +117,7 @@ class FinishedCall:
             checks=self.outcome.checks,
             duration_ms=self.duration_ms,
             warning=self.outcome.warning,
+            is_look_up=self.outcome.is_look_up,
         )
 
     @property

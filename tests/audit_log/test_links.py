@@ -2,7 +2,6 @@ import pytest
 
 from audit_log.events import Action, AuditEvent
 from audit_log.search import Filter, search
-from hub_core.caller import Attribution
 
 ITEM, OWNER, OTHER = "1" * 32, "a" * 32, "b" * 32
 
@@ -11,7 +10,8 @@ async def write_around_a_link(books):
     attempt = AuditEvent(action=Action.TOOL_DECISION, items=(ITEM,))
     learnt = AuditEvent(action=Action.TOOL_RESULT, subjects=(OWNER,), links=((ITEM, OWNER),))
     unrelated = AuditEvent(action=Action.TOOL_DECISION, items=("2" * 32,))
-    await books.log.record(Attribution.of_the_hub(), attempt, learnt, unrelated, attempt)
+    await books.log.record(books.who, attempt, learnt, unrelated, attempt)
+    await books.database.read(books.checkpoints.advance)
 
 
 async def test_a_link_reaches_the_records_before_and_after_it(books):

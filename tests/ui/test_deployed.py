@@ -11,6 +11,8 @@ from ui.pages import Demo
 async def test_without_the_demo_or_a_provider_nobody_can_sign_in(start_hub):
     http = (await start_hub(publish=False)).http
     assert (await http.get("/review")).headers["location"] == "/sign-in?next=/review"
+    filtered = await http.get("/review?principal=ann&tool=a.b", follow_redirects=True)
+    assert "/review?principal=ann&amp;tool=a.b" in filtered.text
     page = await http.get("/", follow_redirects=True)
     assert "axhub chat --url" in page.text
     for path in ("/ui/demo/sign-in", "/ui/demo/switch", "/ui/oidc/start"):

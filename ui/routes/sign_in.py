@@ -21,7 +21,9 @@ from hub_core.wire import StrictModel
 from ui.pages import Demo, Pages
 from ui.sessions import Erase, ProviderFlow, SecretCookie, SignInService
 
-_OWN_PATH = re.compile(r"(?!/sign-in)(/[a-z][a-z0-9._-]{0,63}){1,4}")
+_OWN_PATH = re.compile(
+    r"(?!/sign-in)(/[a-z][a-z0-9._-]{0,63}){1,4}(\?[\w=&.:%+-]{1,500})?", re.ASCII
+)
 
 
 def own_path(wanted: str) -> str:

@@ -160,6 +160,7 @@ def test_namesakes_are_told_apart_and_each_has_only_their_own_records(desk):
 
     stored = desk.get("counselor", f"/api/conversations/{turns[0].conversation}")
     assert stored["customers"] == [second]
+    assert all(one["isLookUp"] for m in stored["messages"] for one in m.get("toolCalls", ()))
     listed = desk.get("counselor", "/api/conversations")["conversations"][0]
     assert listed["customers"] == [second, first]
     assert listed["masks"][first["name"]] == "최*준"
@@ -209,6 +210,8 @@ def test_an_approver_sees_whose_record_changes_and_what_it_holds_now(desk):
     assert desk.sent(account) == desk.sent("01011119876") == 0
     unknown = desk.call(PAYOUT, {"rrn": "9912311234567", "account": account})
     assert (unknown["decision"], unknown["error"]["code"]) == ("BLOCK", "CUSTOMER_NOT_FOUND")
+    mistyped = desk.chat("991231-1234567 고객 정보", call(PROFILE, rrn=token("RRN")))
+    assert "customers" not in mistyped.one("tool_result")
 
 
 def test_a_customer_need_not_say_who_they_are(desk):

@@ -5,7 +5,7 @@ export const NEEDS_SIGN_IN = ["UNAUTHENTICATED", "CSRF_FAILED"];
 
 /** The sign-in page, which leads back to this one. */
 export function signInPath() {
-  return location.pathname === "/" ? "/sign-in" : `/sign-in?next=${location.pathname}`;
+  return location.pathname === "/" ? "/sign-in" : `/sign-in?next=${location.pathname}${encodeURIComponent(location.search)}`;
 }
 
 const isKorean = (text) => /[가-힣]/.test(text) && !/[a-z]+ [a-z]+ [a-z]+/i.test(text);

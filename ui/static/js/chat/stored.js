@@ -19,14 +19,14 @@ export function storedTurns({ messages, approvals, decidedApprovals }) {
       if (asked) events.push(["approval_required", asked]);
       else if (call.decision) events.push(["tool_result", call]);
     }
-    const customers = lookedAt(message.toolCalls, decidedApprovals);
+    const customers = lookedAt(message.toolCalls);
     if (customers.length) events.push(["customers", { customers }]);
   }
   return turns;
 }
 
-/** The customers whom one step's calls made the current ones. A write that was approved makes none. */
-function lookedAt(calls, decidedApprovals) {
-  const reads = calls.filter((call) => call.result && !decidedApprovals.some(({ id }) => id === call.id));
+/** The customers whom one step's calls made the current ones. */
+function lookedAt(calls) {
+  const reads = calls.filter((call) => call.isLookUp);
   return [...new Map(reads.flatMap((call) => call.customers ?? []).map((one) => [one.rrn, one])).values()];
 }
