@@ -29,11 +29,6 @@ _DEEDS = {
     Action.AUDIT_REPORTED: "reviews",
 }
 _BY_RESULT_CODE = {None: "calls", "OUTCOME_UNKNOWN": "unresolved"}
-_SENT_WHOLE = sa.case(
-    (records.c.action == Action.MODEL_REQUEST, records.c.text.contains('"sentWhole":['))
-)
-"""Whether a model was given health details in place of their tokens, as an operator may allow."""
-_ROWS = ROWS_WITHOUT_TEXTS.add_columns(_SENT_WHOLE.label("sent_whole"))
 
 
 class Line(WireModel):
@@ -82,7 +77,6 @@ class _Record(WireModel):
     tool: str | None
     decision: Decision | None
     detail: _Detail
-    sent_whole: bool | None
 
     @property
     def kinds(self) -> list[str]:
@@ -135,7 +129,7 @@ class _Tallies(dict[tuple[str, str | None], _Tally]):
 def summarise(db: sa.Connection, chain: Chain, wanted: Filter) -> Summary:
     people, models, tools, damaged = _Tallies(), _Tallies(), _Tallies(), 0
     branches, reader = Selection.of(db, wanted).branches(db), Reader(db, chain)
-    queries = (_ROWS.where(*conditions) for conditions in branches)
+    queries = (ROWS_WITHOUT_TEXTS.where(*conditions) for conditions in branches)
     for row in (row for query in queries for row in db.execute(query).mappings()):
         if (record := _sound(reader, row)) is None:
             damaged += 1
@@ -143,7 +137,8 @@ def summarise(db: sa.Connection, chain: Chain, wanted: Filter) -> Summary:
         _count_person(people, record)
         if record.action is Action.MODEL_REQUEST:
             models.add((record.detail.model, None), record.at, "requests")
-            if record.sent_whole:
+            # A request lists the tokens of the health details that it sent whole.
+            if record.detail.tokens:
                 models.add((record.detail.model, None), record.at, "sentWhole")
         elif record.action is Action.VALUES_RESTORED:
             use = "checks" if record.detail.code == FOR_A_CHECK else "restorations"

@@ -91,7 +91,8 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         ):
             app.include_router(router)
         describe_api(app)
-        facts = ChatFacts(models[0] if settings.llm else None, side.masking.grammar)
+        llm = models[0] if settings.llm else None
+        facts = ChatFacts(llm, side.masking.grammar, bool(llm and settings.model_may_read))
         WebApp(redis, facts, demo, sign_in_service).install(
             app, side.authorizer, side.approvals, chat.conversations.end_all
         )

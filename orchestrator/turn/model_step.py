@@ -57,8 +57,6 @@ class _RequestFacts(Facts):
     tools: tuple[str, ...]
     earlier_messages: int
     oldest_left_out: int
-    sent_whole: tuple[str, ...] | None
-    """The tokens in whose place the model was sent the values."""
 
 
 @dataclass
@@ -286,13 +284,13 @@ class ModelStep:
             tools=tuple(tools),
             earlier_messages=self._messages_audited,
             oldest_left_out=window.skipped,
-            sent_whole=sent_whole or None,
         )
         await self._turn.record(
             AuditEvent(
                 action=Action.MODEL_REQUEST,
                 model=self.label,
                 subjects=self._history.subjects or None,
+                tokens=sent_whole or None,
                 text=self._turn.instructions or None,
                 data=masked_json(sent.to_masked(), newMessages=new),
             )

@@ -13,7 +13,6 @@ from audit_log.flags import flags
 from audit_log.search import Filter, search
 from audit_log.status import log_status
 from audit_log.summary import summarise, untied_accesses
-from hub_core.masked import MaskedJson
 from tests.support.by_hand import by_hand
 
 MARCH = {"since": "2026-03-01T00:00", "until": "2026-04-01T00:00"}
@@ -124,10 +123,10 @@ async def test_a_refused_reveal_and_a_customers_own_night_raise_no_flag(books):
 
 async def test_a_summary_holds_one_customer_and_names_the_provider(books):
     for subject, who, trace in ((KIM, "agent", "a"), (LEE, "bob", "b")):
-        about, whole = {"subjects": [subject]}, MaskedJson(sentWhole=["HEALTH_aaaaaaaa"])
+        about, whole = {"subjects": [subject]}, ("HEALTH_aaaaaaaa",)
         events = (
             AuditEvent(action=Action.MODEL_REQUEST, model="m", **about),
-            AuditEvent(action=Action.MODEL_REQUEST, model="m", data=whole, **about),
+            AuditEvent(action=Action.MODEL_REQUEST, model="m", tokens=whole, **about),
             AuditEvent(action=Action.MODEL_REPLY, model="m", provider=f"for {who}"),
             by_hand(
                 AuditEvent,

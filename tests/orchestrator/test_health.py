@@ -126,7 +126,7 @@ async def test_an_in_house_model_reads_them_and_nobody_else_does(start_hub):
     record_of_it = (await hub.audit("model.request"))[0]
     typed = re.findall(token_pattern("HEALTH", "HOSPITAL"), first.one("start")["maskedMessage"])
     assert len(typed) == 2
-    assert set(typed) <= set(record_of_it["data"]["sentWhole"])
+    assert set(typed) <= set(record_of_it["tokens"])
 
 
 @pytest.mark.parametrize("note", [f"{CONDITION} 환자", "thyroid cancer patient"])

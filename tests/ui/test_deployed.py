@@ -1,6 +1,8 @@
 import re
 from functools import partial
 
+import pytest
+
 from axhub.demo.drills import DrillCall
 from axhub.demo.routes import local_run
 from axhub.wiring.parts import Parts
@@ -47,3 +49,15 @@ async def test_a_demo_session_is_audited_and_ends_with_its_run(start_hub, monkey
         ("session.refused", "(unknown)"),
         ("session.started", "ann"),
     ]
+
+
+@pytest.mark.parametrize("may_read", ["", "HEALTH"])
+async def test_the_chat_page_says_if_the_model_reads_health_details(
+    start_hub, monkeypatch, may_read
+):
+    demo = Demo(hub_config().principals, [])
+    local = local_run((), demo, DrillCall("lab.people.record.find", {}))
+    monkeypatch.setattr("tests.support.hub.Parts", partial(Parts, local=local))
+    http = (await start_hub(publish=False, model_may_read=may_read)).http
+    await http.post("/ui/demo/sign-in", json={"secret": demo.secret})
+    assert ('id="reads-health"' in (await http.get("/")).text) is bool(may_read)

@@ -28,6 +28,8 @@ class ChatFacts:
     llm: str | None
     """The model that answers, or None if the keyword planner does."""
     grammar: TokenGrammar
+    reads_health: bool
+    """Whether the model gets health details whole, in place of their tokens."""
 
 
 class Source(StrictModel):

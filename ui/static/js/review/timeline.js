@@ -81,6 +81,7 @@ function step(record, first, previous) {
   if (isError(record.code)) body.append(explained({ code: record.code }));
   if (text && FOR_THE_MODEL.has(action)) body.append(seenByModel(text));
   else if (text) add("said", ...masked(text));
+  if (tokens && action === "model.request") add("", badge("REVIEW", say("count.sentWhole")));
   if (tokens) add("facts", ...tokens.map((token) => el("span", "", kindName(token), " ", ...masked(token))));
   if (checks) add("checks", ...checks.map((one) => badge(one.decision, say(`check.${one.name}`))));
   body.append(details(record));
