@@ -94,12 +94,18 @@ READS = {
 }
 SMS, DELIVERY = "notification.message.sms.send", "notification.message.delivery.search"
 PAYOUT = "payment.payout.account.update"
+SELF = "customer.info.self.search"
 
 
 def test_every_tool_is_tested_here_and_a_counselor_is_offered_all_of_theirs(system):
-    assert {*READS, CONTACT, BOOK, SMS, DELIVERY, PAYOUT} == {tool.name for tool in TOOLS}
+    assert {*READS, CONTACT, BOOK, SMS, DELIVERY, PAYOUT, SELF} == {tool.name for tool in TOOLS}
     offered = system.chat("counselor", "안녕하세요").one("start")["tools"]
-    assert set(offered) == {tool.name for tool in TOOLS if tool.category_key != "hr"}
+    assert set(offered) == {tool.name for tool in TOOLS if tool.category_key != "hr"} - {SELF}
+
+
+def test_only_a_customer_is_told_who_they_are(system):
+    assert call(system, SELF, {}, who="customer")["result"]["rrn"].startswith("RRN_")
+    assert "result" not in call(system, SELF, {})
 
 
 @pytest.mark.parametrize("name", READS)

@@ -229,7 +229,6 @@ def test_a_customer_need_not_say_who_they_are(desk):
 
     assert SEOYEON.claim in str(desk.call(CLAIMS, {}, who="customer")["result"])
     assert desk.call(CLAIMS, {})["error"]["code"] == "INVALID_ARGUMENTS"
-    assert "result" not in desk.call(SELF, {})
 
 
 class Work:
