@@ -19,6 +19,8 @@ NEEDED: Mapping[str, Sequence[str]] = {
     "patchelf": ["patchelf"],
     "docker-compose": ["docker-compose", "/usr/lib*/docker/cli-plugins/docker-compose"],
 }
+# The tests run without these, only more slowly.
+FASTER: Mapping[str, Sequence[str]] = {"chromium-headless-shell": ["chromium-headless-shell"]}
 
 
 def _is_there(sign: str) -> bool:
@@ -30,7 +32,7 @@ def missing(needed: Mapping[str, Sequence[str]]) -> list[str]:
 
 
 def main() -> None:
-    if (packages := missing(NEEDED)) and apt.can_install():
+    if (packages := missing({**NEEDED, **FASTER})) and apt.can_install():
         sys.stderr.write(f"Installing for the tests: {' '.join(packages)}\n")
         if not apt.install(packages):
             # One package that this system lacks must not keep the others out.

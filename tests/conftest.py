@@ -29,10 +29,13 @@ settings.load_profile("seeded")
 structlog.configure([structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()])
 
 
+# Here, because a folder's conftest may import `AXHUB` before pytest is configured.
+_until_the_end = ExitStack()
+_until_the_end.enter_context(warm.serving())
+
+
 def pytest_configure(config):
-    stack = ExitStack()
-    config.add_cleanup(stack.close)
-    stack.enter_context(warm.serving())
+    config.add_cleanup(_until_the_end.close)
     # The process that only hands tests to workers has no use for the hub's libraries.
     if hasattr(config, "workerinput") or not config.getoption("numprocesses"):
         for fixtures in ("tests.support.chain", "tests.support.hub"):
