@@ -35,9 +35,14 @@ def bundle(folder: Path) -> None:
     shutil.copytree(sysconfig.get_path("purelib"), standard / "site-packages")
     interpreter.parent.mkdir()
     shutil.copy(sys.executable, interpreter)
-    # The original, as it may find libpython by a path relative to itself.
-    needs = _run("ldd", Path(sys.executable).resolve(), *standard.rglob("*.so"))
-    for name, path in set(re.findall(r"^\t(\S+) => (/\S+)", needs, re.MULTILINE)):
+    # The originals, as they may find a library by a relative path. They go last, so theirs is kept.
+    originals = [
+        Path(sysconfig.get_path("stdlib"), module.relative_to(standard))
+        for module in standard.glob("lib-dynload/*.so")
+    ]
+    packages = standard.glob("site-packages/**/*.so")
+    needs = _run("ldd", *packages, Path(sys.executable).resolve(), *originals)
+    for name, path in dict(re.findall(r"^\t(\S+) => (/\S+)", needs, re.MULTILINE)).items():
         if not Path(path).is_relative_to(folder):
             shutil.copy(path, libraries / Path(name).name)
     for library in (*standard.rglob("*.so"), *libraries.glob("*.so*")):
