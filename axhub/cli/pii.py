@@ -41,7 +41,7 @@ def train(
     output: Annotated[
         Path | None, typer.Option(help="Write the model here, and leave the installed one alone.")
     ] = None,
-    generated: Annotated[int, typer.Option(min=100, help="How many texts to generate.")] = 140_000,
+    generated: Annotated[int, typer.Option(min=100, help="How many texts to generate.")] = 170_000,
     passes: Annotated[int, typer.Option(min=1, help="How often to go over the texts.")] = 5,
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 1,
 ) -> None:

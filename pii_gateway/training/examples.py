@@ -56,6 +56,18 @@ def read_examples(folder: Path) -> list[Example]:
     return examples
 
 
+def read_diagnoses(folder: Path) -> list[tuple[str, str]]:
+    """The Korean and English titles in `kcd.tsv`, if the folder has it. They name nobody."""
+    path = folder / "kcd.tsv"
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()[1:] if path.exists() else []
+        return [(ko, en) for _, ko, en in (line.split("\t") for line in lines if line.strip())]
+    except ValueError:
+        raise StartupError(
+            f"{path.name} is not UTF-8 with three columns: code, Korean title and English title"
+        ) from None
+
+
 def _example(line: bytes) -> Example:
     record = json.loads(line.decode("utf-8-sig"))
     text, marked, position = record["text"], "", 0

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pii_gateway.detection.names.features import Features, Slot
+from pii_gateway.detection.names.features import Description, Features, Slot
 from pii_gateway.detection.names.network import (
     DILATIONS,
     Floats,
@@ -21,27 +21,30 @@ from pii_gateway.detection.names.network import (
 UNSCORED = -1
 _WIDTH = 96
 _BATCH_CHARACTERS = 1200
-_LEAST_COUNT = 6
+_LEAST_COUNT = 10
 _RATE = 0.0016
 _VECTOR_RATE = 0.03
+_REFIT_SPEED, _REFIT_EPOCHS = 0.4, 2
 _DROPOUT = 0.1
 # A text that the network already gets right is seen again with only this chance.
-_REVISIT = 0.25
+_REVISIT = 0.15
 # Training sometimes hides a word's identity, so that the network learns to judge unseen words by
 # their shape and context.
 _HIDDEN = {
-    Slot.WORD: 0.3,
-    Slot.PAIR: 0.4,
+    Slot.WORD: 0.4,
+    Slot.PAIR: 0.45,
     Slot.CHARACTER: 0.05,
-    Slot.MEANING: 0.1,
+    Slot.TITLE: 0.15,
+    Slot.FOREIGN: 0.15,
     Slot.FAMILIARITY: 0.15,
     Slot.LISTED: 0.1,
     Slot.GRAMMAR: 0.05,
 }
+_MEANING_HIDDEN = 0.1
 
 
 class Sample(NamedTuple):
-    features: Features
+    description: Description
     labels: NDArray[np.int8]
 
 
@@ -50,6 +53,7 @@ class Batch:
     """Texts laid end to end. `texts` says which one each character belongs to."""
 
     rows: NDArray[np.intp]
+    ranks: NDArray[np.int32]
     labels: NDArray[np.int8]
     texts: NDArray[np.intp]
 
@@ -59,10 +63,12 @@ class Gradients(NamedTuple):
     """For each character."""
     rows: NDArray[np.intp]
     vectors: Floats
-    dense: tuple[Floats, Floats, Floats]
+    dense: tuple[Floats, Floats, Floats, Floats]
 
 
-def new_network(vocabulary: Features, width: int, random: np.random.Generator) -> Network:
+def new_network(
+    vocabulary: Features, meanings: Floats, width: int, random: np.random.Generator
+) -> Network:
     def noise(scale: float, *shape: int) -> Floats:
         return (random.standard_normal(shape) * scale).astype(np.float32)
 
@@ -74,6 +80,8 @@ def new_network(vocabulary: Features, width: int, random: np.random.Generator) -
         noise(0.4 / np.sqrt(3 * width), len(DILATIONS), width, 3 * width),
         noise(0, len(DILATIONS), width),
         noise(0.05, width, len(Label)),
+        meanings,
+        noise(0.01, meanings.shape[1], width),
     )
 
 
@@ -83,7 +91,8 @@ def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
     rows, columns = np.unique(batch.rows.ravel(), return_inverse=True)
     starts = np.arange(0, batch.rows.size + 1, batch.rows.shape[1])
     uses = csr_array((np.ones(batch.rows.size, np.float32), columns, starts))
-    state = (uses @ network.vectors[rows]) * kept
+    meanings = network.meanings_of(batch.ranks)
+    state = (uses @ network.vectors[rows] + meanings @ network.projection) * kept
     trail = []
     for step, kernel, bias in zip(DILATIONS, network.kernels, network.biases, strict=True):
         apart = np.flatnonzero(batch.texts[step:] != batch.texts[:-step])
@@ -115,24 +124,26 @@ def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
         taps[apart, :width] = taps[apart + step, -width:] = 0
         kernels[layer], biases[layer] = state.T @ taps, mixed.sum(axis=0)
         slope += taps @ network.kernels[layer].T
-    return Gradients(losses, rows, uses.T @ (slope * kept), (kernels, biases, output))
+    slope *= kept
+    return Gradients(losses, rows, uses.T @ slope, (kernels, biases, output, meanings.T @ slope))
 
 
 class _Optimiser:
     """Adam for the layers. Adagrad for the vectors, so that a rare feature moves little."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, speed: float) -> None:
+        self._speed = speed
         self._vectors = network.vectors
         self._history = np.full(len(network.vectors), 1e-7, np.float32)
         self._dense = [
             (weights, np.zeros_like(weights), np.zeros_like(weights))
-            for weights in (network.kernels, network.biases, network.output)
+            for weights in (network.kernels, network.biases, network.output, network.projection)
         ]
         self._steps = 0
 
     def step(self, slopes: Gradients, progress: float) -> None:
         self._steps += 1
-        pace = min(self._steps / 50, 1 - progress)
+        pace = self._speed * min(self._steps / 50, 1 - progress)
         for (weights, mean, square), slope in zip(self._dense, slopes.dense, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
@@ -156,23 +167,50 @@ def _batches(
     for chosen, sizes in zip(np.split(order, cuts), np.split(lengths, cuts), strict=True):
         texts = np.repeat(np.arange(len(chosen)), sizes)
         shown = random.random((len(chosen), len(Slot))) >= chances
+        meant = random.random(len(chosen)) >= _MEANING_HIDDEN
         yield Batch(
             np.concatenate([rows[index] for index in chosen]) * shown[texts],
+            np.concatenate([samples[index].description.ranks for index in chosen]) * meant[texts],
             np.concatenate([samples[index].labels for index in chosen]),
             chosen[texts],
         )
 
 
 def fit(
-    samples: Sequence[Sample], epochs: int, seed: int, report: Callable[[str], None]
+    samples: Sequence[Sample],
+    meanings: Floats,
+    epochs: int,
+    seed: int,
+    report: Callable[[str], None],
 ) -> Network:
     random = np.random.default_rng(seed)
     seen, counts = np.unique(
-        np.concatenate([np.unique(sample.features) for sample in samples]), return_counts=True
+        np.concatenate([np.unique(sample.description.features) for sample in samples]),
+        return_counts=True,
     )
-    network = new_network(seen[counts >= _LEAST_COUNT], _WIDTH, random)
-    rows = [rows_of(network.vocabulary, sample.features).astype(np.int32) for sample in samples]
-    optimiser = _Optimiser(network)
+    network = new_network(seen[counts >= _LEAST_COUNT], meanings, _WIDTH, random)
+    _descend(network, _Optimiser(network, 1), samples, epochs, random, report)
+    return network
+
+
+def refit(
+    network: Network, samples: Sequence[Sample], seed: int, report: Callable[[str], None]
+) -> None:
+    """Trains a fitted network a little further, in place."""
+    optimiser = _Optimiser(network, _REFIT_SPEED)
+    _descend(network, optimiser, samples, _REFIT_EPOCHS, np.random.default_rng(seed), report)
+
+
+def _descend(
+    network: Network,
+    optimiser: _Optimiser,
+    samples: Sequence[Sample],
+    epochs: int,
+    random: np.random.Generator,
+    report: Callable[[str], None],
+) -> None:
+    tables = (sample.description.features for sample in samples)
+    rows = [rows_of(network.vocabulary, table).astype(np.int32) for table in tables]
     difficulty = np.ones(len(samples))
     for epoch in range(epochs):
         chances = _REVISIT + 5 * difficulty
@@ -188,4 +226,3 @@ def fit(
             done += len(np.unique(batch.texts))
             losses.append(slopes.losses.mean())
         report(f"pass {epoch + 1} of {epochs}: {len(order):,} texts, loss {np.mean(losses):.4f}")
-    return network

@@ -45,8 +45,11 @@ class FakerWords:
         self._givens = [names for one in people if (names := _lists(one, "first_name"))]
         self._surnames = [names for one in people if (names := _lists(one, "last_name"))]
         self._fakers = [Faker(locale, use_weighting=False) for locale in _ADDRESS_LOCALES]
+        self.reseed()
+
+    def reseed(self) -> None:
         for faker in self._fakers:
-            faker.seed_instance(random.getrandbits(32))
+            faker.seed_instance(self._random.getrandbits(32))
 
     def lists(self) -> dict[str, list[str]]:
         korea, lorem = _provided("address", "ko_KR"), _provided("lorem", "en_US")
@@ -62,6 +65,8 @@ class FakerWords:
             "any_surname": [name for names in self._surnames for name in names],
             "eastern_given": [n for one in eastern for n in _lists(one, "first_romanized")],
             "eastern_surname": [n for one in eastern for n in _lists(one, "last_romanized")],
+            "russian_given": _lists(_provided("person", "ru_RU"), "first_names"),
+            "russian_surname": _lists(_provided("person", "ru_RU"), "last_names"),
             "usual_given": _lists(_provided("person", "ko_KR"), "first_names"),
             "city": _lists(korea, "cities"),
             "borough": _lists(korea, "boroughs"),
@@ -100,66 +105,116 @@ class FakerWords:
 
 
 # Each top rule, the cue that comes with it, and its share of the examples.
-_TOPICS = (
-    ("desk", Cue.NONE, 22),
-    ("talk", Cue.NONE, 22),
-    ("question", Cue.NONE, 11),
-    ("forum", Cue.NONE, 19),
-    ("document", Cue.NONE, 5),
-    ("jumble", Cue.NONE, 14),
-    ("leaf", Cue.NONE, 10),
+Topics = Sequence[tuple[str, Cue, int]]
+_TOPICS: Topics = (
+    ("desk", Cue.NONE, 18),
+    ("talk", Cue.NONE, 14),
+    ("everyday", Cue.NONE, 22),
+    ("question", Cue.NONE, 7),
+    ("forum", Cue.NONE, 18),
+    ("document", Cue.NONE, 3),
+    ("jumble", Cue.NONE, 11),
+    ("leaf", Cue.NONE, 11),
     ("english", Cue.NONE, 19),
-    ("name_answer", Cue.NAME, 6),
+    ("speech", Cue.NONE, 8),
+    ("shorthand", Cue.NONE, 11),
+    ("attachment", Cue.NONE, 3),
+    ("messenger", Cue.NONE, 4),
+    ("paper", Cue.NONE, 10),
+    ("news", Cue.NONE, 14),
+    ("clinic", Cue.NONE, 5),
+    ("name_answer", Cue.NAME, 8),
     ("address_answer", Cue.ADDRESS, 3),
     ("name_answer", Cue.NAME_OR_ADDRESS, 1),
     ("address_answer", Cue.NAME_OR_ADDRESS, 1),
     ("thing_answer", Cue.THING, 1),
 )
+_CORRECTED_TOPICS: Topics = (
+    ("correction", Cue.NONE, 40),
+    ("english", Cue.NONE, 14),
+    ("everyday", Cue.NONE, 13),
+    ("forum", Cue.NONE, 7),
+    ("paper", Cue.NONE, 5),
+    ("shorthand", Cue.NONE, 4),
+    ("clinic", Cue.NONE, 7),
+    ("attachment", Cue.NONE, 2),
+    ("speech", Cue.NONE, 2),
+    ("news", Cue.NONE, 4),
+    ("name_answer", Cue.NAME, 5),
+)
+_GRAMMAR = Path(__file__).with_name("grammar")
 _SOMEONE = re.compile(
     r"(?<![가-힣])(?:내 |그 )?(?:남자 ?친구|여자 ?친구|남친|여친|짝남|짝녀|썸남|썸녀|그녀|그 ?사람|"
     r"친구|걔|엄마|동생|남편|애인)(?:(이랑|랑|이|가|은|는|을|를|한테|에게|도|의|와|과))?(?= )"
 )
 _PARTICLES = {"이": "가", "은": "는", "을": "를", "이랑": "랑", "과": "와"}
-_NAME_AND_PARTICLE = re.compile(r"⟦PERSON\|[가-힣]{3}⟧(?:([이가은는을를과와])(?= ))?")
+_NAME_AND_PARTICLE = re.compile(r"⟦PERSON\|([가-힣 ]{2,})⟧(?:([이가은는을를과와])(?= ))?")
 _AGREEING = dict(zip("이가은는을를과와", "이이은은을을과과", strict=True))
 _LONG_TEXT = 150
+# Sentences that people wrote are few, and teach most, so each is used with several casts.
+_CASTS = 5
+_GAP = re.compile(r"(?<![A-Za-z\d]) ")
 _VALUE_OR_WORD = re.compile(r"⟦.*?⟧|\w+", re.DOTALL)
+_PLAIN_TITLE = re.compile(r"[\w ,'()-]{2,50}")
 _MARKUP = ("<b>{}</b>", "<i>{}</i>", "<td>{}</td>", "{}<br>", "<{}>", "**{}**", "[{}]", "'{}'")
 
 
 class Generator:
-    def __init__(self, kiwi: Kiwi, seed: int) -> None:
+    def __init__(self, kiwi: Kiwi, seed: int, diagnoses: Sequence[tuple[str, str]] = ()) -> None:
         self._random = Random(seed)  # noqa: S311  Repeatable on purpose.
-        faker = FakerWords(self._random)
-        self.rules = read_rules(Path(__file__).with_name("grammar"))
+        self._faker = faker = FakerWords(self._random)
+        self.rules = read_rules(_GRAMMAR)
         self.rules |= faker.lists() | dictionary_words(kiwi)
         self.rules["en_manual"] = manual_sentences()
+        for titles in diagnoses:
+            for rule, title in zip(("diagnosis_ko", "diagnosis_en"), titles, strict=True):
+                self.rules[rule] += [title] if _PLAIN_TITLE.fullmatch(title) else []
         makers = faker.makers()
         self.grammar = Grammar(self.rules, makers, self._random)
         makers |= Coinage(self.grammar, kiwi, self.rules, self._random).makers()
 
     def invent(self, count: int) -> Iterator[Example]:
-        weights = [weight for _, _, weight in _TOPICS]
-        for rule, cue, _ in self._random.choices(_TOPICS, weights, k=count):
+        return self._invent(_TOPICS, count)
+
+    def corrections(self, seed: int, count: int) -> Iterator[Example]:
+        """Adds the rules of `corrections/`, and makes texts that dwell on them."""
+        self._random.seed(f"corrections {seed}")
+        self._faker.reseed()
+        for name, lines in read_rules(_GRAMMAR / "corrections").items():
+            self.rules[name] = [*self.rules.get(name, []), *lines]
+        return self._invent(_CORRECTED_TOPICS, count)
+
+    def _invent(self, topics: Topics, count: int) -> Iterator[Example]:
+        weights = [weight for _, _, weight in topics]
+        for rule, cue, _ in self._random.choices(topics, weights, k=count):
             # A user need not answer the question that was asked.
             if cue == Cue.NONE and rule != "leaf" and self._random.random() < 0.1:
                 cue = self._random.choice(list(Cue)[1:])
-            yield Example(self._roughen(self.grammar.make(rule)), cue)
+            style = {"speech": self._transcribe, "shorthand": self._squeeze}.get(
+                rule, self._roughen
+            )
+            yield Example(style(self.grammar.make(rule)), cue)
 
     def vary(self, examples: Sequence[Example]) -> Iterator[Example]:
         """Each example with fresh values, and the short ones also as they were."""
         for example in examples:
             marked = example.marked
-            if len(marked) < _LONG_TEXT:
-                yield example
-            if "⟦" not in marked and len(marked) < _LONG_TEXT:
+            if len(marked) >= _LONG_TEXT:
+                yield Example(self._with_new_values(marked))
+                continue
+            yield example
+            if "⟦" not in marked:
                 yield from map(Example, self._peopled(marked))
-            elif (varied := self._with_new_values(marked)) != marked or len(marked) >= _LONG_TEXT:
-                yield Example(varied)
+            casts = dict.fromkeys(self._with_new_values(marked) for _ in range(_CASTS))
+            yield from (Example(cast) for cast in casts if cast != marked)
 
     def _with_new_values(self, marked: str) -> str:
         def person(match: re.Match[str]) -> str:
-            return self.grammar.fill("{K}" + (f"^{_AGREEING[match[1]]}" if match[1] else ""))
+            is_usual = len(match[1]) == 3 and (
+                len(marked) >= _LONG_TEXT or self._random.random() < 0.4
+            )
+            particle = f"^{_AGREEING[match[2]]}" if match[2] else ""
+            return self.grammar.fill(("{K}" if is_usual else "{celebrity}") + particle)
 
         def address(match: re.Match[str]) -> str:
             fresh = match[1] == "ADDRESS" and self._random.random() < 0.7
@@ -183,15 +238,27 @@ class Generator:
         if luck > 0.96:
             return _VALUE_OR_WORD.sub(self._mark_up, marked)
         if korean and luck < 0.16:
-            lost = 1 if luck < 0.04 else 0.35
-            return re.sub(
-                r"(?<![A-Za-z\d]) ", lambda _: "" if self._random.random() < lost else " ", marked
-            )
+            return self._without_spaces(marked, 1 if luck < 0.04 else 0.35)
         if korean and luck < 0.22:
             return re.sub(r"⟦.*?⟧|[가-힣]", self._slip, marked, flags=re.DOTALL)
         if not korean and luck < 0.1:
             return re.sub(r"⟦[a-z]+\|", lambda kind: kind[0].upper(), marked.lower())
         return marked.upper() if not korean and luck < 0.115 else marked
+
+    def _without_spaces(self, marked: str, share: float) -> str:
+        return _GAP.sub(lambda _: "" if self._random.random() < share else " ", marked)
+
+    def _squeeze(self, marked: str) -> str:
+        return self._without_spaces(marked, self._random.choice((1, 1, 0.8, 0.5, 0)))
+
+    def _transcribe(self, marked: str) -> str:
+        """Writes the text as it is heard: with hesitations, and without punctuation."""
+
+        def gap(match: re.Match[str]) -> str:
+            hesitates = match[0] == " " and self._random.random() < 0.06
+            return self.grammar.fill(" {hesitation} ") if hesitates else match[0]
+
+        return re.sub("⟦.*?⟧| ", gap, re.sub(r"(?<=[가-힣⟧])[.,?!]+(?= |$)", "", marked))
 
     def _mark_up(self, match: re.Match[str]) -> str:
         plain = self._random.random() > 0.25

@@ -96,6 +96,21 @@ def manual_sentences() -> list[str]:
     return sorted(set(_MANUAL_SENTENCE.findall(text)))
 
 
+def read_aloud(text: str) -> str:
+    """Numbers in Sino-Korean words, as a transcriber may write them: 12-3 is 십이 다시 삼."""
+
+    def words(number: re.Match[str]) -> str:
+        places = zip(number[0][::-1], ("", "십", "백", "천"), strict=False)
+        parts = [
+            ("" if digit == "1" and place else "영일이삼사오육칠팔구"[int(digit)]) + place
+            for digit, place in places
+            if digit != "0"
+        ]
+        return "".join(reversed(parts))
+
+    return re.sub(r"\d{1,4}", words, re.sub(r"[,()\[\]]", "", text).replace("-", " 다시 "))
+
+
 class Coinage:
     def __init__(
         self, grammar: Grammar, kiwi: Kiwi, rules: Mapping[str, list[str]], random: Random
@@ -130,6 +145,17 @@ class Coinage:
             "en_unlisted": self._spliced,
             "latin_lower": lambda: make("latin_full").lower(),
             "latin_upper": lambda: make("latin_full").upper(),
+            "roman_lower": lambda: make("roman_given").lower(),
+            "any_hanja": lambda: chr(self._random.randint(0x4E00, 0x9FA5)),
+            "medical_word": lambda: self._random.choice(make("diagnosis_en").split()).lower(),
+            "medical_title": lambda: make("medical_word").capitalize(),
+            "spoken_address": lambda: read_aloud(make("address")),
+            "spoken_house": lambda: read_aloud(make("house")),
+            "spoken_unit": lambda: read_aloud(make("unit")),
+            "misread_address": self._misread_address,
+            "roman_surname_lower": lambda: make("roman_surname").lower(),
+            "roman_surname_upper": lambda: make("roman_surname").upper(),
+            "roman_given_upper": lambda: make("roman_given").upper(),
             "roman_head": lambda: make("roman_syllable").title(),
         }
 
@@ -138,6 +164,11 @@ class Coinage:
         while (name := self._make(rule)) in self._nouns:
             pass
         return name
+
+    def _misread_address(self) -> str:
+        """As a scanner reads it: letters for digits, and spaces lost or taken for line breaks."""
+        slips = {"0": ("0", "O"), "1": ("1", "1", "l"), " ": (" ",) * 8 + ("", "", "\n")}
+        return "".join(self._random.choice(slips.get(one, one)) for one in self._make("address"))
 
     def _compound(self) -> str:
         """A made-up word that does not happen to be a name."""

@@ -2,14 +2,18 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 from kiwipiepy import Kiwi
 from kiwipiepy_model import get_model_path
 
+from pii_gateway.detection.names.network import MEANING_STEP, Floats
+
 # Kiwi numbers its morphemes by frequency. Past this rank, their vectors say little.
-_COMMON = 32_000
+_COMMON = 40_000
+_ANCHORS = range(150, 19_000, 100)
+_DIMENSIONS = 56
 _RANKED = 66_000
 # The dictionary files each title under its Wikidata class.
 _HUMAN = {"Q5"}
@@ -17,6 +21,9 @@ _FIRMS = {"Q4830453", "Q891723", "Q6881511"}
 _DISEASES = {"Q112193867"}
 # Games, chemicals, car models, software, genres and species.
 _THINGS = {"Q7889", "Q113145171", "Q3231690", "Q7397", "Q188451", "Q16521"}
+_WORKS = {"Q11424", "Q5398426", "Q15416", "Q7725634"}
+_TEAMS, _BANDS, _GENRES = {"Q476028"}, {"Q215380"}, {"Q188451"}
+_FOREIGN_PLACES = ("런던", "베를린", "텍사스", "상하이", "오사카", "이라크", "칠레", "시드니")
 _SURNAMES = (
     "김이박최정강조윤장임한오신권황송홍류전배손백허서안고문양유남심노하성차주우구민나진지원방공현연"
 )
@@ -63,8 +70,9 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
     places = [title for title in titles if 3 <= len(title) <= 4 and title not in named]
     phrases = _entries("multi.dict")
     foreigners = _titles_of(_HUMAN, phrases)
+    name_words = Counter(" ".join(foreigners).split())
     firms, things = _titles_of(_FIRMS, phrases), _titles_of(_THINGS, phrases)
-    borrowings = set(" ".join(firms + things).split()) - set(" ".join(foreigners).split()) - named
+    borrowings = set(" ".join(firms + things).split()) - set(name_words) - named
     return {
         "frequent_noun": tagged["NNG"][:4000],
         "common_noun": tagged["NNG"][:16000],
@@ -79,7 +87,19 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
         "listed_given": [
             name[1:] for name in names if name[0] in "김박최윤권송" or givens[name[1:]] > 1
         ],
+        "listed_person": [name for name in names if name[0] in "김박최" or givens[name[1:]] > 2],
+        "listed_proper_noun": [title for title in titles if 2 <= len(title) <= 5],
         "listed_foreigner": foreigners,
+        "listed_foreign_place": [
+            near.form
+            for place in _FOREIGN_PLACES
+            for near in kiwi.most_similar_morphemes(kiwi.tokenize(place)[0].id, top_n=60)
+            if near.tag == "NNP" and near.id < _COMMON and name_words[near.form] < 3
+        ],
+        "listed_work": _titles_of(_WORKS, phrases),
+        "listed_team": _titles_of(_TEAMS, phrases),
+        "listed_band": _titles_of(_BANDS, phrases),
+        "listed_genre": _titles_of(_GENRES, phrases),
         "listed_firm": firms,
         "listed_thing": things,
         "listed_disease": _titles_of(_DISEASES, phrases),
@@ -98,20 +118,23 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
     }
 
 
-def meanings(kiwi: Kiwi, fields: Mapping[int, list[str]]) -> dict[str, int]:
-    """For each common noun, the field whose examples it is closest to, and how close."""
-    best: dict[str, tuple[float, int]] = {}
-    for field, examples in fields.items():
-        closeness = defaultdict(list)
-        analyses = (kiwi.tokenize(example) for example in examples)
-        for token, *_ in [t for t in analyses if len(t) == 1 and not t[0].oov][:14]:
-            closeness[token.form].append(1.0)
-            for near in kiwi.most_similar_morphemes(token.id, top_n=4000):
-                if near.id < _COMMON and near.tag in ("NNG", "NNP"):
-                    closeness[near.form].append(near.score)
-        for form, scores in closeness.items():
-            score = sum(sorted(scores)[-3:]) / 3
-            best[form] = max(best.get(form, (0, 0)), (score, field))
-    return {
-        form: 2 * field + (score > 0.72) for form, (score, field) in best.items() if score > 0.55
-    }
+def meanings(kiwi: Kiwi) -> Floats:
+    """A short vector for each common morpheme, from those that Kiwi learnt on a large corpus.
+
+    Kiwi gives only the cosine of two morphemes. The cosines with a few anchors fix each vector up
+    to a rotation (Nyström's method), and its principal components shorten it.
+    """
+    cosines = np.array(
+        [[kiwi.morpheme_similarity(rank, anchor) for anchor in _ANCHORS] for rank in range(_COMMON)]
+    )
+    cosines = np.nan_to_num(cosines)
+    sizes, axes = np.linalg.eigh(cosines[_ANCHORS])
+    vectors = cosines @ (axes / np.sqrt(sizes.clip(min=0.02)))
+    vectors -= vectors.mean(axis=0)
+    # Rare morphemes crowd together, so the axes are chosen to tell the frequent ones apart.
+    frequent = vectors[: _ANCHORS.stop]
+    sizes, axes = np.linalg.eigh(frequent.T @ frequent)
+    vectors = (vectors @ (axes / sizes.clip(min=1e-9) ** 0.25))[:, -_DIMENSIONS:]
+    vectors *= 0.6 / vectors.std(axis=1, keepdims=True)
+    vectors[0] = 0
+    return np.asarray(np.round(vectors / MEANING_STEP) * MEANING_STEP, dtype=np.float32)

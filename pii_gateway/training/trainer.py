@@ -5,24 +5,22 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from kiwipiepy import Kiwi
 from threadpoolctl import threadpool_limits
 
+from pii_gateway.detection.folding import fold_characters
 from pii_gateway.detection.names.features import SPELLED_WORD, Describer
 from pii_gateway.detection.names.lexicon import Latin, Lexicon, Shelf, digest, plain
 from pii_gateway.detection.names.morphemes import Analyser
-from pii_gateway.detection.names.network import save_model
-from pii_gateway.training.examples import read_examples
-from pii_gateway.training.fitting import Sample, fit
+from pii_gateway.detection.names.network import load_model, save_model
+from pii_gateway.training.examples import Example, read_diagnoses, read_examples
+from pii_gateway.training.fitting import Sample, fit, refit
 from pii_gateway.training.generator import Generator
 from pii_gateway.training.kiwi_words import meanings
 
 Rules = Mapping[str, list[str]]
 
-_FIELDS = (
-    "usual_given", "famous_person", "kin", "title", "role", "area", "dong", "country", "disease",
-    "term", "food", "venue", "thing", "brand", "time_word", "feeling", "trade", "body_part",
-)  # fmt: skip
+# The second round has one new text, and sees one again, for this many in the first.
+_SECOND_ROUND = 4
 _GIVEN_NAMES = ("usual_given", "modern_given", "old_given", "native_given")
 _PLACES = ("listed_dong", "listed_town", "dong", "city", "borough")
 _LATIN_BITS = {
@@ -34,10 +32,9 @@ _LATIN_BITS = {
 }  # fmt: skip
 
 
-def build_lexicon(kiwi: Kiwi, rules: Rules) -> Lexicon:
-    fields = {number: rules[name] for number, name in enumerate(_FIELDS, 1)}
+def build_lexicon(rules: Rules) -> Lexicon:
     shelves = {
-        Shelf.MEANING: meanings(kiwi, fields),
+        Shelf.TITLE: dict.fromkeys(rules["listed_proper_noun"], 1),
         Shelf.GIVEN: _given_names(rules),
         Shelf.PLACE: _places(rules),
         Shelf.FOREIGN: _foreign_words(rules),
@@ -70,7 +67,12 @@ def _places(rules: Rules) -> dict[str, int]:
 
 def _foreign_words(rules: Rules) -> dict[str, int]:
     counts = Counter(_words(rules, ["listed_foreigner"]))
-    return {word: 1 + (count > 9) + (count > 49) for word, count in counts.items() if count > 2}
+    others = Counter(_words(rules, ["listed_work", "listed_firm", "listed_thing", "listed_team"]))
+    return {
+        word: 1 + (count > 3) + (count > 9) + (count > 49) + 4 * (2 * others[word] > count)
+        for word, count in counts.items()
+        if count > 1
+    }
 
 
 def _latin_words(rules: Rules) -> dict[str, int]:
@@ -80,6 +82,9 @@ def _latin_words(rules: Rules) -> dict[str, int]:
             for word in map(plain, SPELLED_WORD.findall(entry)):
                 for form in _inflections(word) if bit == Latin.ENGLISH else [word]:
                     bits[form] = bits.get(form, 0) | bit
+    for entry in (*rules["diagnosis_en"], *rules["en_manual"]):
+        for word in re.findall(r"\b[a-z]{4,}\b", entry):
+            bits[word] = bits.get(word, 0) | Latin.ENGLISH
     return bits
 
 
@@ -95,14 +100,27 @@ def train(
 ) -> None:
     labelled = read_examples(data)
     analyser = Analyser()
-    generator = Generator(analyser.kiwi, seed)
-    lexicon = build_lexicon(analyser.kiwi, generator.rules)
+    generator = Generator(analyser.kiwi, seed, read_diagnoses(data))
+    lexicon = build_lexicon(generator.rules)
     describer = Describer(analyser, lexicon)
-    samples = []
-    for example in (*generator.vary(labelled), *generator.invent(generated)):
-        text, labels = example.labelled()
-        if text:
-            samples.append(Sample(describer.describe(text, example.cue), labels))
+    examples = (*generator.vary(labelled), *generator.invent(generated))
+    samples = _samples(describer, examples)
     report(f"{len(samples):,} texts, {sum(len(sample.labels) for sample in samples):,} characters")
     with threadpool_limits(1, user_api="blas"):
-        save_model(output, fit(samples, passes, seed, report), lexicon)
+        save_model(output, fit(samples, meanings(analyser.kiwi), passes, seed, report), lexicon)
+        report("corrections")
+        corrections = _samples(describer, generator.corrections(seed, generated // _SECOND_ROUND))
+        # Starting from the file lets the second round make up for the file's rounding.
+        network, _ = load_model(output)
+        refit(network, [*samples[::_SECOND_ROUND], *corrections], seed, report)
+        save_model(output, network, lexicon)
+
+
+def _samples(describer: Describer, examples: Iterable[Example]) -> list[Sample]:
+    return [_sample(describer, example) for example in examples if example.marked.strip()]
+
+
+def _sample(describer: Describer, example: Example) -> Sample:
+    """The example as the detector will show it to the model: folded."""
+    text, labels = Example(fold_characters(example.marked).text or " ").labelled()
+    return Sample(describer.describe(text, example.cue), labels)

@@ -19,8 +19,8 @@ DATA = Path(__file__).with_name("data")
 WHOLE_DETECTOR = {
     "chat-dev": Figures(98.5, 98.5, 0),
     "chat-heldout": Figures(96.5, 98, 4),
-    "dialogue-dev": Figures(97.5, 96.5, 4.5),
-    "dialogue-heldout": Figures(97, 94.5, 7),
+    "dialogue-dev": Figures(97, 97.5, 3.5),
+    "dialogue-heldout": Figures(97.5, 96.5, 4),
     "documents-dev": Figures(98, 97, 0),
     "documents-heldout": Figures(97, 98.5, None),
     "mixed-dev": Figures(95.5, 98.5, 0),

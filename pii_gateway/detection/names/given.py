@@ -18,7 +18,7 @@ _PARTICLE = (
 )
 NAME_ENDING = re.compile(f"{_TITLE}|(?:{_PARTICLE}){{0,4}}(?![가-힣])|이?[었였]")
 """What may follow a Korean name within its word."""
-_HONORIFIC = re.compile(" ?[님씨]")
+HONORIFIC = re.compile(" ?[님씨]")
 _KOREAN_NAME = re.compile("(?:남궁|황보|제갈|선우|독고|사공|서문|동방|[가-힣])([가-힣]{2,3})")
 _PART = re.compile(r"[가-힣]{2,}|[^\W\d_가-힣]{2,}(?:-[^\W\d_가-힣]+)?")
 _HANGUL_WORD = re.compile("[가-힣]{2,}")
@@ -76,7 +76,7 @@ class GivenNames:
                     yield start, start + length
 
     def _is_sure(self, text: str, span: Span) -> bool:
-        if _HONORIFIC.match(text, span.end):
+        if HONORIFIC.match(text, span.end):
             return True
         opens_word = not "가" <= text[span.start - 1 : span.start] <= "힣"
         if not (opens_word and NAME_ENDING.match(text, span.end)):

@@ -7,14 +7,14 @@ from zlib import crc32
 
 
 class Shelf(StrEnum):
-    MEANING = "m"
-    """A common Korean noun's field of meaning, such as kin or disease."""
     GIVEN = "g"
     """How common two syllables are as a given name."""
     PLACE = "p"
     """A Korean district, town or neighbourhood, without its suffix."""
     FOREIGN = "f"
-    """How common a Hangul word is in foreign names."""
+    """How common a Hangul word is in foreign names, and whether other titles have it too."""
+    TITLE = "t"
+    """A proper noun of one word: somebody, somewhere or something well known."""
     LATIN = "l"
     """The `Latin` bits of a spelled word."""
 

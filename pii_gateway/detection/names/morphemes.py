@@ -21,6 +21,8 @@ class Morpheme(NamedTuple):
     """0 for an unknown word; otherwise it grows with the logarithm of the word's rank."""
     surprise: int
     """How unlikely Kiwi's language model finds the morpheme here."""
+    rank: int
+    """Kiwi's number for the morpheme, which is its rank by frequency; 0 for an unknown word."""
 
 
 class Analyser:
@@ -55,6 +57,7 @@ class Analyser:
                 token.tag,
                 0 if token.oov else max(token.id >> 9, 1).bit_length(),
                 min(int(-token.score / 3), 8),
+                0 if token.oov else token.id,
             )
             for token in tokens
             if token.len and _HANGUL.match(text, token.start)

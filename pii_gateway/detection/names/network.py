@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pii_gateway.detection.names.features import Features
+from pii_gateway.detection.names.features import Description, Features
 from pii_gateway.detection.names.lexicon import Lexicon
 
 Floats = NDArray[np.float32]
@@ -15,6 +15,8 @@ Floats = NDArray[np.float32]
 DILATIONS = (1, 2, 4, 8, 16, 2, 1)
 REACH = sum(DILATIONS)
 """How many characters to each side a decision depends on."""
+MEANING_STEP = 0.25
+"""Meanings are whole multiples of this, so that the file holds them exactly."""
 MODEL_FILE = Path(__file__).with_name("model.npz")
 
 
@@ -45,11 +47,21 @@ class Network:
     """For each layer, the weights of the left, own and right character, side by side."""
     biases: Floats
     output: Floats
+    meanings: Floats
+    """Kiwi's own vector for each common morpheme, by rank. Training leaves these as they are."""
+    projection: Floats
+    """From a meaning to the network's state."""
 
-    def predict(self, features: Features) -> Floats:
+    def meanings_of(self, ranks: NDArray[np.int32]) -> Floats:
+        """Row 0 is all zeros, and stands for any rare or unknown morpheme."""
+        return self.meanings.take(ranks * (ranks < len(self.meanings)), axis=0)
+
+    def predict(self, description: Description) -> Floats:
         """For each character, the probability of each `Label`."""
+        features, ranks = description
         # Every sum below is over whole blocks of memory, which takes half the time of slices.
         state = self.vectors.take(rows_of(self.vocabulary, features).T, axis=0).sum(axis=0)
+        state += self.meanings_of(ranks) @ self.projection
         width, zeros = state.shape[1], np.zeros_like(state)
         for step, kernel, bias in zip(DILATIONS, self.kernels, self.biases, strict=True):
             left, mixed, right = state @ kernel.reshape(width, 3, width).swapaxes(0, 1)
@@ -61,18 +73,20 @@ class Network:
 
 
 def save_model(path: Path, network: Network, lexicon: Lexicon) -> None:
-    """Writes plain arrays, so loading a model runs no code. Vectors are rounded to 6 bits."""
-    scales = np.abs(network.vectors).max(axis=1, keepdims=True).clip(min=1e-6) / 31
+    """Writes plain arrays, so loading a model runs no code. Vectors are rounded to 5 bits."""
+    scales = np.abs(network.vectors).max(axis=1, keepdims=True).clip(min=1e-6) / 15
     words = sorted(lexicon.classes)
     with path.open("wb") as file:
         np.savez_compressed(
             file,
             vocabulary=network.vocabulary,
             vectors=np.round(network.vectors / scales).astype(np.int8),
-            scales=scales,
+            scales=scales.astype(np.float16),
             kernels=network.kernels.astype(np.float16),
             biases=network.biases,
             output=network.output,
+            meanings=np.round(network.meanings / MEANING_STEP).astype(np.int8),
+            projection=network.projection,
             words=np.array(words, dtype=np.uint32),
             classes=np.array([lexicon.classes[word] for word in words], dtype=np.uint8),
         )
@@ -82,10 +96,12 @@ def load_model(path: Path) -> tuple[Network, Lexicon]:
     with np.load(path) as arrays:
         network = Network(
             arrays["vocabulary"],
-            arrays["vectors"] * arrays["scales"],
+            arrays["vectors"] * arrays["scales"].astype(np.float32),
             arrays["kernels"].astype(np.float32),
             arrays["biases"],
             arrays["output"],
+            arrays["meanings"] * np.float32(MEANING_STEP),
+            arrays["projection"],
         )
         classes = zip(arrays["words"].tolist(), arrays["classes"].tolist(), strict=True)
         return network, Lexicon(dict(classes))

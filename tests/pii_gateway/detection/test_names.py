@@ -10,8 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pii_gateway.detection.names.cues import Cue, read_cue
+from pii_gateway.detection.names.decoding import decode
 from pii_gateway.detection.names.network import Label
-from pii_gateway.detection.names.recognizer import build_name_recognizer, decode
+from pii_gateway.detection.names.recognizer import build_name_recognizer
+
+
+def is_word(word):
+    return word == "Today"
 
 
 def found(detector, text, cue=""):
@@ -38,6 +43,13 @@ def found(detector, text, cue=""):
         ("Seoyeon", ["Seoyeon"]),
         ("my name is park ji-hoon", ["park ji-hoon"]),
         ("PERSON_k3x7a2bd 고객님 배우자 오세린 씨도 조회", ["오세린"]),
+        ("계약자탁은비해지문의익일재통화", ["탁은비"]),
+        ("예 저기 제가 어 봉순덕이라고 하는데요", ["봉순덕"]),
+        ("[설다인] [오후 2:10] 서류 보냈어요", ["설다인"]),
+        ("소견서_맹지호_최종.pdf", ["맹지호"]),
+        ("receipt_Park_Jihoon_0412.pdf", ["Park_Jihoon"]),
+        ("회신 바랍니다.\n옥 지 현 드림", ["옥 지 현"]),
+        ("보람이가 열이 나서 결석했어요", ["보람"]),
     ],
 )
 def test_a_name_is_found_whole_without_its_particle_or_title(detector, text, names):
@@ -75,6 +87,7 @@ def test_an_address_is_found_whole(detector, before, address, after):
         "수원 인계동 쪽에 창구 있나요",
         "무배당 행복플러스 종신보험",
         "Under Review",
+        "현주소 변경은 어디서 해요",
         "Reinstated",
         "Enter the customer's RRN, then check AXHUB_POD_KEY",
         "Application startup complete.",
@@ -85,6 +98,11 @@ def test_an_address_is_found_whole(detector, before, address, after):
 )
 def test_ordinary_text_is_left_alone(detector, text):
     assert found(detector, text) == []
+
+
+@pytest.mark.parametrize("text", ["AST 150 U/L, ALT 88 U/L", "Ki-67 20%, Murphy sign (+)"])
+def test_a_lab_value_is_no_name_or_address(text):
+    assert build_name_recognizer().analyze(text, ["PERSON", "ADDRESS"]) == []
 
 
 @pytest.mark.parametrize(
@@ -135,21 +153,47 @@ def test_a_span_grows_to_whole_words_and_numbers():
     odds = np.zeros((len(text), len(Label)), dtype=np.float32)
     odds[:, Label.OUTSIDE] = 1
     odds[4:15] = np.eye(len(Label))[Label.ADDRESS]
-    assert [text[start:end] for _, start, end, _ in decode(text, odds)] == ["120 Main Street"]
+    assert [text[start:end] for _, start, end, _ in decode(text, odds, is_word)] == [
+        "120 Main Street"
+    ]
 
 
-@pytest.mark.parametrize(("text", "is_masked"), [("갈비탕", False), ("위성락", True)])
-def test_a_doubtful_span_is_masked_if_it_has_the_shape_of_a_full_name(text, is_masked):
-    odds = np.zeros((len(text), len(Label)), dtype=np.float32)
-    odds[:, Label.OUTSIDE], odds[:, Label.PERSON] = 0.6, 0.4
-    assert bool(decode(text, odds)) == is_masked
+def odds_of(*chances):
+    """For each character, this chance of being in a name."""
+    odds = np.zeros((len(chances), len(Label)), dtype=np.float32)
+    odds[:, Label.PERSON] = chances
+    odds[:, Label.OUTSIDE] = 1 - odds[:, Label.PERSON]
+    return odds
+
+
+def test_a_doubtful_word_is_masked_only_beside_another_finding():
+    doubtful = (0.3, 0.3, 0.3)
+    assert decode("위성락", odds_of(*doubtful), is_word) == []
+    assert len(decode("위성락", odds_of(*doubtful), is_word, wary=True)) == 1
+    assert len(decode("위성락 김서연", odds_of(*doubtful, 0, 1, 1, 1), is_word)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "chances", "name"),
+    [
+        ("탁말순 고객", (0.1, 1, 1, 0, 0, 0), "탁말순"),
+        ("탁말순 고객", (1, 1, 0.1, 0, 0, 0), "탁말순"),
+        ("탁말순은", (1, 1, 1, 0.3), "탁말순"),
+        ("탁 말 순 님", (1, 1, 1, 0, 0.1, 0, 0), "탁 말 순"),
+        ("Ana Krk", (1, 1, 1, 0, 0, 0, 0), "Ana Krk"),
+        ("Ana Today", (1, 1, 1, 0, 0, 0, 0, 0, 0), "Ana"),
+    ],
+)
+def test_a_name_that_is_partly_found_is_masked_whole(text, chances, name):
+    findings = decode(text, odds_of(*chances), is_word)
+    assert [text[start:end] for _, start, end, _ in findings] == [name]
 
 
 def test_a_name_that_is_clear_once_is_masked_where_it_is_not():
     text = "한정식 님, 한정식의 정식 서명"
     odds = np.tile(np.eye(len(Label), dtype=np.float32)[Label.OUTSIDE], (len(text), 1))
     odds[:3] = np.eye(len(Label))[Label.PERSON]
-    assert [(start, end) for _, start, end, _ in decode(text, odds)] == [(0, 3), (7, 10)]
+    assert [(start, end) for _, start, end, _ in decode(text, odds, is_word)] == [(0, 3), (7, 10)]
 
 
 @given(st.lists(st.sampled_from(["김서연", "님 ", "Kim", "\ud800", "İ", "🙂", "\0", "\n", "1동"])))

@@ -8,13 +8,14 @@ from typer.testing import CliRunner
 
 from axhub.cli import build_cli
 from hub_core.errors import StartupError
+from pii_gateway.detection.names.features import Description
 from pii_gateway.detection.names.morphemes import Analyser
 from pii_gateway.detection.names.network import Label, load_model, rows_of
 from pii_gateway.detection.names.recognizer import NameRecognizer
-from pii_gateway.training.examples import Example, read_examples
+from pii_gateway.training.examples import Example, read_diagnoses, read_examples
 from pii_gateway.training.fitting import UNSCORED, Batch, gradients, new_network
 from pii_gateway.training.generator import Generator
-from pii_gateway.training.grammar import agree
+from pii_gateway.training.grammar import agree, read_aloud
 
 RECORD = {"text": "김서연 고객", "spans": [{"start": 0, "end": 3, "type": "PERSON"}]}
 
@@ -37,6 +38,10 @@ def test_a_particle_agrees_with_the_word_before_it(template, text):
     assert agree(template) == text
 
 
+def test_an_address_is_read_aloud():
+    assert read_aloud("동로 12-3, 101동 1200호") == "동로 십이 다시 삼 백일동 천이백호"
+
+
 def test_marks_become_labels():
     text, labels = Example("⟦PERSON|서연⟧은 ⟦EITHER|역⟧⟦ADDRESS|우동⟧").labelled()
     assert text == "서연은 역우동"
@@ -55,22 +60,25 @@ def test_generated_text_is_repeatable_varied_and_free_of_notation(kiwi):
 @pytest.fixture
 def toy():
     random = np.random.default_rng(0)
-    network = new_network(np.arange(1, 9, dtype=np.uint32), 6, random)
+    meanings = random.standard_normal((5, 4)).astype(np.float32)
+    network = new_network(np.arange(1, 9, dtype=np.uint32), meanings, 6, random)
     features = random.integers(1, 9, (50, 3)).astype(np.uint32)
+    ranks = random.integers(0, 8, 50).astype(np.int32)
     labels = random.integers(-1, len(Label), 50).astype(np.int8)
     texts = np.repeat([0, 1], [20, 30])
-    return network, features, Batch(rows_of(network.vocabulary, features), labels, texts)
+    return network, features, Batch(rows_of(network.vocabulary, features), ranks, labels, texts)
 
 
 def test_training_sees_each_text_of_a_batch_as_prediction_sees_it_alone(toy):
     network, features, batch = toy
-    odds = np.concatenate([network.predict(features[:20]), network.predict(features[20:])])
+    texts = [Description(features[part], batch.ranks[part]) for part in (slice(20), slice(20, 50))]
+    odds = np.concatenate([network.predict(text) for text in texts])
     expected = -np.log(odds[np.arange(50), batch.labels]) * (batch.labels != UNSCORED)
     losses = gradients(network, batch, np.ones((50, 6), np.float32)).losses
     assert losses == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("part", ["vectors", "kernels", "biases", "output"])
+@pytest.mark.parametrize("part", ["vectors", "kernels", "biases", "output", "projection"])
 def test_gradients_match_finite_differences(toy, part):
     network, _, batch = toy
     network = replace(
@@ -78,7 +86,7 @@ def test_gradients_match_finite_differences(toy, part):
     )
     kept = np.ones((50, 6))
     slopes = gradients(network, batch, kept)
-    named = dict(zip(("kernels", "biases", "output"), slopes.dense, strict=True))
+    named = dict(zip(("kernels", "biases", "output", "projection"), slopes.dense, strict=True))
     named["vectors"] = np.vstack([np.zeros(6), slopes.vectors])
     step = np.sign(named[part]) * 1e-4
 
@@ -103,6 +111,15 @@ def test_a_bad_line_is_named_but_not_quoted(tmp_path, line):
     with pytest.raises(StartupError, match=r"a-train\.jsonl line 2") as error:
         read_examples(tmp_path)
     assert "김" not in str(error.value)
+
+
+def test_diagnoses_are_optional_and_a_bad_file_is_named(tmp_path):
+    assert read_diagnoses(tmp_path) == []
+    (tmp_path / "kcd.tsv").write_text("kcd\tko\ten\r\nA00\t콜레라\tCholera\r\n\r\n", "utf-8-sig")
+    assert read_diagnoses(tmp_path) == [("콜레라", "Cholera")]
+    (tmp_path / "kcd.tsv").write_text("kcd,ko,en\nA00,콜레라,Cholera\n", "utf-8")
+    with pytest.raises(StartupError, match=r"kcd\.tsv"):
+        read_diagnoses(tmp_path)
 
 
 def test_a_folder_without_data_is_refused(tmp_path):
