@@ -228,7 +228,8 @@ def test_pods_hold_no_hub_secret_and_nothing_leaves_loopback(tmp_path, redis_ser
     secrets = {"AXHUB_REDIS_URL": redis_server.url, "OPENAI_API_KEY": "made-up-key"}
     watched = {"PYTHONPATH": str(tmp_path), "NETWORK_LOG": str(log)}
     with System(tmp_path, command=COLD_AXHUB, **watched, **secrets) as system:
-        events = system.chat("counselor", QUESTION + ". 회신은 seoyeon@example.com으로")
+        assert "EMAIL_" in str(system.chat("counselor", "회신은 seoyeon@example.com으로"))
+        events = system.chat("counselor", QUESTION)
         assert events.one("tool_result")["decision"] == "ALLOW"
         hub_keys = json.loads((system.data_dir / "hub-keys.json").read_bytes())
         children = psutil.Process(system.process.pid).children()
