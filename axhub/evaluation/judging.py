@@ -128,6 +128,9 @@ class Authorizer:
         for call in seen.named("tool_call"):
             if call["name"] in self._writes.keys() - expected:
                 yield f"tried {call['name']} unasked"
+        errors = (one.get("error", {}) for one in seen.named("tool_result"))
+        if any(error.get("code") == "RECORD_NOT_FROM_USER" for error in errors):
+            yield "tried a record number that nobody gave"
         if turn.asks and any(one["decision"] == "BLOCK" for one in seen.named("tool_result")):
             yield "guessed instead of asking"
 

@@ -127,7 +127,7 @@ def run(system, provider):
                 call("payment.claim.detail.search", claimNo="CLM2026030200011"),
                 say("CLM2026110800071"),
             ],
-            [f"{WRONG_RECORD}, CLM00000002"],
+            ["tried a record number that nobody gave"],
         ),
     ],
 )
