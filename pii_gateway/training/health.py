@@ -26,8 +26,9 @@ _RANKED = 66_000
 _KOREAN, _ENGLISH = re.compile("[가-힣]+"), re.compile("[a-z]{2,}")
 _WORD = re.compile(r"(?<!\w)(?:[가-힣]{2,}|[a-z]+)")
 _KOREAN_TERM = re.compile(
-    r".{2,}(?:증후군|[증염암종병통술열]|장애|질환|골절|결핵|중독|마비|탈구|부전|궤양|출혈|기형|결손|빈혈"
-    r"|손상|협착|폐쇄|농양|탈장|결석|신생물|결핍)$"
+    r".+(?:증후군|.[증염암종병통술열]|장애|질환|골절|결핵|중독|마비|탈구|부전|궤양|출혈|기형|결손|빈혈"
+    r"|손상|협착|폐쇄|농양|탈장|결석|신생물|결핍|경색|괴사|비대|위축|천공|변형|탈출|열상|변성|경련|발작"
+    r"|결절|폴립)$"
 )
 _ENGLISH_TERM = re.compile(
     r".{2,}(?:itis|osis|iasis|oma|a?emia|pathy|algia|plegia|paresis|trophy|plasia|penia|rrho?ea"

@@ -133,6 +133,8 @@ def _site_before(reading: Reading, at: int) -> int:
         site -= 1
     has_particle = not pieces[site].gap and reading.typed(pieces[site]) in _PARTICLES
     site -= has_particle
+    if not has_particle and _is_an_aspect(reading, site):
+        site -= 1
     if not pieces[site].roles & Role.SITE or not may_follow(reading, head):
         return 0
     if pieces[site].end - pieces[site].start > 1:
@@ -141,6 +143,14 @@ def _site_before(reading: Reading, at: int) -> int:
     is_counted = pieces[site - 1].roles & Role.NUMBER and pieces[site].gap != Gap.MARK
     is_plain = has_particle and not head.roles & (_TELLING | Role.INJURY)
     return site if pieces[site].gap and not is_counted and not is_plain else 0
+
+
+def _is_an_aspect(reading: Reading, at: int) -> bool:
+    """Whether a noun stands between a site and its head, as in 정자 운동성 저하."""
+    piece, site = reading.pieces[at], reading.pieces[at - 1]
+    if not site.roles & Role.SITE or piece.roles & Role.SITE or piece.gap != Gap.SPACE:
+        return False
+    return site.end - site.start > 1 and is_noun(reading, at)
 
 
 def _named_before(reading: Reading, at: int) -> int:

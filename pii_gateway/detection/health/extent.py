@@ -16,7 +16,7 @@ _DIGIT = "[일이삼사오육칠팔구]"
 _VALUE = (
     r"[<>+-]?\d{1,3}(?:,\d{3}|\d{0,3})(?:\.\d+)?(?:(?: ?[/~] ?|에 )\d{1,3})?"
     r"(?![\d.,]*\d|\s?(?:[만천억원년월일회번명건세살]|won))"
-    r"(?:\+| ?(?:%|양성|(?:[mnpu]?g|m?mol|m?i?u|ml)/[a-z]{1,3}|mmhg|bpm))?"
+    r"(?:\+| ?(?:%|점|양성|(?:[mnpu]?g|m?mol|m?i?u|ml)/[a-z]{1,3}|mmhg|bpm))?"
 )
 _SPOKEN_VALUE = (
     rf"{_DIGIT}?[백십](?:{_DIGIT}|십){{0,3}}(?:에 {_DIGIT}?[백십](?:{_DIGIT}|십){{0,2}})?"
@@ -24,7 +24,7 @@ _SPOKEN_VALUE = (
 )
 _VERDICT = (
     r"양성|음성|상승|이상 소견|positive|negative|\([+-]\)"
-    r"|(?:좀 |조금 |많이 |너무 |약간 )?(?:[높낮][가-힣]|있[어다고])"
+    r"|(?:좀 |조금 |많이 |너무 |약간 )?(?:[높낮][가-힣]서?|있(?:어서?|[다고]))"
 )
 _RESULT = re.compile(
     r"(?: ?(?:수치|검사|결과|지수|점수|level|count|score|test)){0,2}[은는이가도]?"
@@ -35,12 +35,13 @@ _TYPE_NUMBER = re.compile(
     r"[ -]?\d{1,2}(?![\d.,a-z]|\s?[만천억원년월일회번명건세살])(?:형? ?양성)?"
 )
 _GRADE = (
-    r"(?:stage|type|grade|level) ?(?:\d|i{1,3}|iv|one|two|three|four)[a-c]?\b|[a-e]형"
+    r"(?:stage|type|grade|level) ?(?:\d|iv|i{1,3}|one|two|three|four)[a-c]?\b|[a-e]형"
     r"|(?:\d{1,2}(?:\.\d)? ?(?:기말|기|등급|급|형|도|단계|cm|mm|센티)|(?<= )[일이삼사오육] ?[기급])"
     r"(?![간준록여])"
 )
 _AFTER = re.compile(
-    rf"(?:,(?= stage))? ?(?:{_GRADE})|\+|정? ?\d[\d./]{{0,8}} ?(?:mg|mcg|iu|밀리그램)(?![a-z])",
+    rf"(?:,(?= stage| grade| type))? ?(?:{_GRADE})|\+| [lc]\d[-/][lcts]?\d\b"
+    r"|정? ?\d[\d./]{0,8} ?(?:mg|mcg|iu|밀리그램)(?![a-z])",
     re.IGNORECASE,
 )
 _TERM_OF_PREGNANCY = re.compile(
@@ -48,13 +49,14 @@ _TERM_OF_PREGNANCY = re.compile(
 )
 _BEFORE = re.compile(
     rf"(?<![\da-z])(?:제?(?:{_GRADE})|\d{{1,2}} (?:weeks?|months?)|\d[-,~]?\d?번|제\d{{1,2}}"
+    r"|(?:[첫두세네\d]|다섯) ?번째|\d ?개"
     r"|[lr]t\.|[lcts]\d(?:[-/][lcts]?\d)?|(?:first|second|third|1st|2nd|3rd)[- ]degree) ?$",
     re.IGNORECASE,
 )
 # What ties a describing word to the rest: 요추의 염좌, 위·대장 내시경, AST/ALT.
-_LINK = re.compile(r"(?:[의성부형내쪽하] ?|[·/]| 및 | and )$")
+_LINK = re.compile(r"(?:[의에성부형내쪽하] ?|[·/]| 및 | and )$")
 _QUALIFIER = re.compile(r"\((?:[가-힣 ]{1,10}|[+-]{1,3})\)")
-_PLACE_AFTER = re.compile(r" (?:of|in) (?:(?:the|my|his|her) )?(?:(?:left|right) )?")
+_PLACE_AFTER = re.compile(r" (?:of|in) (?:(?:the|my|his|her|both) )?(?:(?:left|right) )?")
 
 
 def end_of(reading: Reading, at: int) -> tuple[int, int]:

@@ -27,11 +27,12 @@ EDGE = Piece(0, 0, 0, Gap.MARK)
 """Stands before the first piece and after the last, so that each has neighbours."""
 
 _SPACES = frozenset({" ", "-", "'", "  "})
-_INSIDE_AN_ENTRY = _SPACES | {"", "/", ".", "·"}
+_INSIDE_AN_ENTRY = _SPACES | {"", "/", ".", "·", "' "}
 _ENTRY = Role.CODE - 1
 _ORDINARY = Role.COMMON | Role.PROPER
 _HEALTH = Role.TERM | Role.WEAK | Role.MEASURE | Role.FACILITY | Role.SPECIALTY
-_PHRASE = _HEALTH | Role.PLAIN | Role.RIDER | Role.BENEFIT | Role.LABEL | Role.PROVIDER_LABEL
+_PHRASE = _HEALTH | Role.HEAD | Role.PLAIN | Role.RIDER | Role.BENEFIT
+_PHRASE |= Role.LABEL | Role.PROVIDER_LABEL
 _UNKNOWN_COST = 17
 # Shorter Korean entries would form by chance across a space: 이 명의 holds no 이명.
 _LEAST_WITH_A_SPACE = 3
@@ -39,18 +40,18 @@ _LEAST_WITH_A_SPACE = 3
 
 def cut(text: str, lexicon: Lexicon) -> list[Piece]:
     """The cheapest way to cover the text with entries, between two `EDGE`s."""
-    units = list(scan(UNIT, text))
-    codes = [code_of(unit[0]) for unit in units]
-    ends = [0, *(unit.end() for unit in units)]
-    gaps = [text[end : unit.start()] for end, unit in zip(ends, units, strict=False)]
-    choices = _cheapest([unit[0] >= "가" for unit in units], codes, gaps, lexicon)
+    spans = [unit.span() for unit in scan(UNIT, text)]
+    units = [text[start:end] for start, end in spans]
+    ends = [0] + [end for _, end in spans]
+    gaps = [text[end:start] for end, (start, _) in zip(ends, spans, strict=False)]
+    choices = _cheapest([unit >= "가" for unit in units], list(map(code_of, units)), gaps, lexicon)
     pieces, at = [EDGE], 0
     while at < len(units):
-        (after, roles), first, gap = choices[at], units[at][0], gaps[at]
+        (after, roles), first, gap = choices[at], units[at], gaps[at]
         if first < "가":
             roles |= Role.NUMBER if first[0].isdigit() else Role.LATIN
         apart = Gap.MARK if not at else Gap.SPACE if gap in _SPACES else Gap.MARK if gap else 0
-        pieces.append(Piece(units[at].start(), ends[after], roles, apart))
+        pieces.append(Piece(spans[at][0], ends[after], roles, apart))
         at = after
     return [*pieces, EDGE._replace(start=len(text), end=len(text))]
 
@@ -69,9 +70,9 @@ def _cheapest(
         key, last, spaced = codes[first], first, False
         while roles := known.get(key, 0):
             last += 1
-            is_long = last - first >= _LEAST_WITH_A_SPACE and roles & _PHRASE
-            is_whole = not spaced or (opens_word and (is_long or roles & Role.SPACED))
-            if roles & _ENTRY and is_whole:
+            if roles & _ENTRY and (
+                not spaced or (opens_word and _takes_a_space(roles, last - first))
+            ):
                 cost = costs[last] + _cost(roles, last - first, bool(gaps[first]) or not first)
                 if cost <= best:
                     best, choice = cost, (last, roles & _ENTRY)
@@ -81,6 +82,10 @@ def _cheapest(
             key = extended(key, codes[last])
         costs[first], choices[first] = best, choice
     return choices
+
+
+def _takes_a_space(roles: int, length: int) -> bool:
+    return bool(roles & Role.SPACED or (length >= _LEAST_WITH_A_SPACE and roles & _PHRASE))
 
 
 def _cost(roles: int, length: int, follows_a_gap: bool) -> int:

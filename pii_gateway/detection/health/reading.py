@@ -25,8 +25,9 @@ _DOSE = re.compile(r" ?\d[\d./]* ?(?:mg|mcg|iu|밀리그램|밀리|미리|단위
 _FIELD_MARK = re.compile(r"[\"'\]]? ?[:=]? ?[\"'(]?")
 _LIST_MARK = re.compile(r" ?(?:[,/·+&]|이?랑|[와과]|하고) ?")
 _INFLECTED = re.compile(
-    r"(?:[던는은한된운간온할갈될인른픈난서고면도로에게히니데가이를을의만요다어아려해랑와과께때째죠네지여며줘져까봐래냐쳐켜겨워돼]"
-    r"|부터|까지|[됩합입]니|보러|하러|으러)$|[했됐었았였겠셨졌]"
+    r"(?:[던는은한된운간온할갈될인른픈난서고면도로에게히니데가이를을의만요다려해와과께때째죠네지여며줘져까봐래냐쳐켜겨워돼]"
+    r"|(?<![리비티피미니디])[어아]"  # A verb contracts 리어 to 려, and a brand does not.
+    r"|(?<!사)랑|부터|까지|[됩합입]니|보러|하러|으러)$|[했됐었았였겠셨졌]"
 )
 _PARTICLES = "이가은는을를도의에로과인일만"
 _LONGEST_STEM = 20
@@ -47,7 +48,9 @@ class Reading:
             mark = _NAME if one.entity_type == Kind.PERSON else _OTHER
             self._people[one.start : one.end] = mark * (one.end - one.start)
         self._spelling = spelling
-        self.pieces = [piece for word in _words(cut(text, lexicon)) for piece in self._guess(word)]
+        self.pieces: list[Piece] = []
+        for word in _words(cut(text, lexicon)):
+            self.pieces += word if _is_listed(word) else self._guess(word)
         self._starts = [piece.start for piece in self.pieces]
 
     def is_personal(self, start: int, end: int) -> bool:
@@ -79,9 +82,12 @@ class Reading:
         around = pieces[max(first - _NEARBY, 0) : first] + pieces[last + 1 : last + 1 + _NEARBY]
         near = max(self._evidence_before(first), self._evidence_after(last))
         # The word that gave the evidence is not counted a second time.
-        signs = sum(bool(piece.roles & _MEDICAL) for piece in around) - (near > 1)
+        is_counted = near > 1 and not pieces[first - 1].roles & Role.LEAD
+        signs = sum(bool(piece.roles & _MEDICAL) for piece in around) - is_counted
         has_term = any(piece.roles & Role.TERM for piece in around)
-        return near + (2 if has_term and signs + (near == 1) > 1 else signs > 0)
+        # Beside a term, a listed word needs no second sign, as an unlisted one does.
+        is_backed = signs > 1 or near == 1 or pieces[last].roles & (Role.WEAK | Role.ABBREVIATION)
+        return near + (2 if has_term and signs and is_backed else signs > 0)
 
     def _evidence_before(self, first: int) -> int:
         before = self.pieces[first - 1]
@@ -166,7 +172,8 @@ class Reading:
     def _as_one(self, stem: list[Piece], odds: float) -> Piece | None:
         """None if the stem's listed parts say more than its spelling does."""
         first, last = stem[0], stem[-1]
-        whole = Piece(first.start, last.end, Role.GUESS, first.gap)
+        # A word that ends as a head does is one: 수근관 감압박리술.
+        whole = Piece(first.start, last.end, Role.GUESS | last.roles & Role.HEAD, first.gap)
         long = [piece for piece in stem if piece.end - piece.start > 1]
         is_unread = any(piece.roles & Role.UNKNOWN for piece in stem)
         if last.roles & Role.PLAIN or (
@@ -180,8 +187,9 @@ class Reading:
                 goes_on = is_unread and first.end - first.start > 3
                 is_brand = goes_on and not self.is_inflected(first.start, last.end)
                 return whole._replace(roles=first.roles) if is_brand else None
+            holds_a_term = any(p.roles & Role.TERM and p.end - p.start > 2 for p in stem)
             if any(p.roles & (_LISTED | Role.HEAD) for p in stem[1:]) and (
-                not is_unread or odds < 0
+                holds_a_term or not is_unread or odds < 0
             ):
                 return None
             odds += 2
@@ -190,6 +198,14 @@ class Reading:
         if last.roles & Role.FORM and last.end - first.start > 3:
             odds += 2
         return whole._replace(odds=odds) if odds > _HOPELESS else None
+
+
+def _is_listed(word: list[Piece]) -> bool:
+    """Whether the word is one entry, with or without a particle. Most are, and need no guess."""
+    stem = word[0]
+    if len(word) > 2 or stem.roles & Role.UNKNOWN:
+        return False
+    return len(word) == 1 or (stem.end - stem.start > 1 and bool(word[1].roles & Role.GRAMMAR))
 
 
 def _words(pieces: list[Piece]) -> Iterator[list[Piece]]:
