@@ -1,8 +1,9 @@
-"""`axhub pii`: shows what the detector would mask, and retrains its name and address model."""
+"""`axhub pii`: shows what the detector would mask, and retrains its models."""
 
 import json
 import os
 import sys
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -35,28 +36,51 @@ def scan(
         _show(_detector(), text)
 
 
+class Model(StrEnum):
+    NAMES = "names"
+    NUMBERS = "numbers"
+    HEALTH = "health"
+
+
+# How many texts were generated for each shipped model, and how often they were gone over.
+_SHIPPED = {Model.NAMES: (170_000, 5), Model.NUMBERS: (50_000, 6)}
+
+
 @app.command()
 def train(
     data: Annotated[Path, typer.Argument(help="A folder of labelled *-train.jsonl files.")],
+    model: Annotated[Model, typer.Option(help="Which model to train.")] = Model.NAMES,
     output: Annotated[
         Path | None, typer.Option(help="Write the model here, and leave the installed one alone.")
     ] = None,
-    generated: Annotated[int, typer.Option(min=100, help="How many texts to generate.")] = 170_000,
-    passes: Annotated[int, typer.Option(min=1, help="How often to go over the texts.")] = 5,
+    generated: Annotated[
+        int | None, typer.Option(min=100, help="How many texts to generate.")
+    ] = None,
+    passes: Annotated[
+        int | None, typer.Option(min=1, help="How often to go over the texts.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds every random choice.")] = 1,
 ) -> None:
-    """Retrain the name and address model from a data folder and generated text."""
+    """Retrain one of the detector's models from a data folder and generated text."""
     if not (find_spec("faker") and find_spec("scipy")):
         raise StartupError("training needs two extras: axhub[hub,train]")
-    from pii_gateway.detection.names.network import MODEL_FILE
-    from pii_gateway.training import trainer
+    if model is Model.HEALTH and (generated or passes):
+        _fail("the health model takes no --generated or --passes")
+    from pii_gateway import detection
+    from pii_gateway.training import health, trainer
+    from pii_gateway.training.numbers import trainer as numbers
 
-    output = output or MODEL_FILE
+    output = output or Path(detection.__file__).parent / model / "model.npz"
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise StartupError(f"cannot write the model to {output}")
     # A run that is cut short must leave the old model whole.
     draft = output.with_name(f"{output.name}.part")
-    trainer.train(data, draft, generated, passes, seed, typer.echo)
+    if model is Model.HEALTH:
+        health.train_health(data, draft, typer.echo)
+    else:
+        fit = trainer.train if model is Model.NAMES else numbers.train
+        texts, rounds = _SHIPPED[model]
+        fit(data, draft, generated or texts, passes or rounds, seed, typer.echo)
     draft.replace(output)
     typer.echo(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.words import any_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = (
@@ -38,6 +39,25 @@ _ANY_FORM = re.compile(
     + r")(?![-.:]?\d|/\d\d?(?!\d))",
     re.IGNORECASE,
 )
+_COUNT = rf"(?:\d(?: ?\d){{0,3}}|{_NUMERAL}(?: ?{_NUMERAL}){{0,6}})"
+_SAID_YEAR = rf"{_COUNT} ?년도?생?"
+_SAID_MONTH = rf"(?:(?:\d ?\d?|{_NUMERAL}{{1,2}}|[유시]) ?월|정월|동짓달|섣달)"
+_SAID_DAY = (
+    rf"(?:{_COUNT} ?일|\d\d?|보름|그믐|스무날"
+    r"|(?:초|열|스무) ?(?:하루|이[틀레]|[사나아열]흘|아흐레|[닷엿]새|여드레))"
+)
+_PAUSE = rf"[ ,.]{{0,2}}(?:(?:{any_of('filler')}|[음양]력|[가-힣]{{1,3}}띠)[ ,.]{{1,3}}){{0,3}}"
+_ENGLISH_DAY = rf"(?:\d\d?(?:st|nd|rd|th)?|(?:the )?(?:t[a-z]{{3}}ty[- ]?)?{any_of('ordinal')})"
+_ENGLISH_MONTH = _MONTH_NAME.replace("?P<m>", "?:")
+_LOOSE = re.compile(
+    r"(?<![\d*년./-])(?:"
+    rf"(?:{_SAID_YEAR}{_PAUSE}|\d{{2,4}}\.)?{_SAID_MONTH}{_PAUSE}{_SAID_DAY}"
+    r"|\d{2,4}[-년,. ]{1,2}\d\d?[-월,. ]{1,2}\d\d?일?|\d\d?[-./]\d\d?"
+    rf"|{_SAID_YEAR}(?:{_PAUSE}{_SAID_MONTH})?"
+    rf"|(?<![A-Za-z])(?i:(?:{_ENGLISH_MONTH} (?:\d{{4}}|{_ENGLISH_DAY})"
+    rf"|{_ENGLISH_DAY} (?:of )?{_ENGLISH_MONTH})(?:,?[- ]{any_of('cardinal')}\b){{0,4}})"
+    r")(?![\d*/]|[-.]\d)"
+)
 _NUMERALS = {
     **{syllable: digit for digit, syllable in enumerate("영일이삼사오육칠팔구")},
     **dict(zip("공유십시백천", (0, 6, 10, 10, 100, 1000), strict=True)),
@@ -66,12 +86,23 @@ def find_dates(text: str) -> Iterator[WrittenDate]:
             yield written
 
 
+def find_loose_dates(text: str) -> Iterator[tuple[int, int]]:
+    """Parts of dates, and dates as they are said aloud. Some are no day of the calendar."""
+    return (match.span() for match in scan(_LOOSE, text))
+
+
+def read_said_date(text: str) -> WrittenDate | None:
+    """Without the pauses, and the spaces between its digits."""
+    parts = (re.search(part, text) for part in (_SAID_YEAR, _SAID_MONTH, f"{_COUNT} ?일$"))
+    return read_date("".join(part[0] if part else "?" for part in parts).replace(" ", ""))
+
+
 def read_date(text: str, offset: int = 0) -> WrittenDate | None:
     """The date that the whole of `text` spells. A two-digit year is never in the future."""
     for pattern in _PATTERNS:
         if not (match := pattern.fullmatch(text)):
             continue
-        year, month, day = (_number(match[part]) for part in "ymd")
+        year, month, day = (read_numeral(match[part]) for part in "ymd")
         has_century = year >= 100
         if not has_century:
             year += 2000 if 2000 + year <= this_year() else 1900
@@ -84,7 +115,7 @@ def read_date(text: str, offset: int = 0) -> WrittenDate | None:
     return None
 
 
-def _number(text: str) -> int:
+def read_numeral(text: str) -> int:
     if text.isdecimal():
         return int(text)
     if (name := text[:3].casefold()) in _MONTHS:

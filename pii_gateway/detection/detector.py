@@ -104,7 +104,7 @@ class Detector:
         return "".join(pieces) + text[position:]
 
     def _find(self, text: str, cue: str, wary: bool) -> list[Span]:
-        folded = _with_spelled_digits(fold_characters(blank_tokens(text, self.grammar)))
+        folded = folded_for_scanning(blank_tokens(text, self.grammar))
         layout = Layout(folded.text)
         results = list(self._results(folded.text, Briefing(cue, wary=wary, layout=layout)))
         if results or layout.columns:
@@ -136,8 +136,9 @@ class Detector:
             )
 
 
-def _with_spelled_digits(letters: Folded) -> Folded:
+def folded_for_scanning(text: str) -> Folded:
     """An O or an 일 beside a number that is whole without it is no digit of that number."""
+    letters = fold_characters(text)
     edits = list(spelled_digits(letters.text))
     whole = find_unmistakable(Context(letters.text, "")) if edits else ()
     edges = {edge for hit in whole for edge in (hit.start, hit.end)}

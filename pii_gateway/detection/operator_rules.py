@@ -9,6 +9,7 @@ from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.errors import StartupError
 from hub_core.tokens import KIND_PATTERN, Kind
+from pii_gateway.detection.briefing import UNLABELLED
 from pii_gateway.detection.known import KnownValues
 from pii_gateway.detection.operator_config import DetectionConfig, Plugin, bounded
 from pii_gateway.detection.rules.recognizer import RuleRecognizer
@@ -50,7 +51,7 @@ class OperatorRules(RuleRecognizer):
             same = built_in.get((start, end))
             if same is None:
                 results.append(RecognizerResult(kind, start, end, _SCORE))
-            elif same.entity_type != SECRET:
+            elif same.entity_type != SECRET or _is_guessed_code(text, same):
                 same.entity_type, same.recognition_metadata = kind, {}
         return results
 
@@ -63,6 +64,12 @@ class OperatorRules(RuleRecognizer):
                     yield kind, start, end
         for span in self._denied.find(text):
             yield SECRET if span.kind == _DENIED_SECRET else span.kind, span.start, span.end
+
+
+def _is_guessed_code(text: str, secret: RecognizerResult) -> bool:
+    """Digits that only their setting made a secret, where the operator knows better."""
+    is_unlabelled = secret.recognition_metadata.get(UNLABELLED)
+    return bool(is_unlabelled) and text[secret.start : secret.end].isdigit()
 
 
 class AllowList:

@@ -14,6 +14,7 @@ _SERVICE_LINE = re.compile(r"(?:02|822?)?1[568]\d{6}|0[68]0\d{7,8}|1?8(?:00|88|7
 _TIMESTAMP = re.compile(
     r"(?:19|20)" + YYMMDD + r"(?:[01]\d|2[0-3])(?:[0-5]\d(?:[0-5]\d(?:\d{3})?)?)?"
 )
+_YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 _UNIX_TIME = re.compile(r"1[5-9]\d{8}(?:\d{3})?")
 
 LICENCE_REGIONS = {
@@ -53,6 +54,11 @@ def is_timestamp(digits: str) -> bool:
 def is_unix_time(digits: str) -> bool:
     """In seconds or milliseconds. Many accounts look the same, so any label outweighs this."""
     return _UNIX_TIME.fullmatch(digits) is not None
+
+
+def is_years(digits: str) -> bool:
+    """Years or round numbers, four digits to each, which in a row look like a card."""
+    return _YEARS.fullmatch(digits) is not None
 
 
 def has_rrn_check_digit(digits: str) -> bool:

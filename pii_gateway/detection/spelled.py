@@ -14,31 +14,45 @@ _DIGIT_WORDS = {
     word: str(digit)
     for digit, words in enumerate(
         (
-            "공 영 빵 zero oh o ㅇ",
-            "일 하나 one l i",
-            "이 둘 two",
-            "삼 셋 three",
-            "사 넷 four",
-            "오 다섯 five",
-            "육 륙 여섯 six",
-            "칠 일곱 seven",
-            "팔 여덟 eight",
-            "구 아홉 nine",
+            "공 영 빵 零 〇 zero oh o ㅇ",
+            "일 一 하나 one l i",
+            "이 二 둘 two",
+            "삼 三 셋 three",
+            "사 四 넷 four",
+            "오 五 다섯 five",
+            "육 六 륙 여섯 six",
+            "칠 七 일곱 seven",
+            "팔 八 여덟 eight",
+            "구 九 아홉 nine",
         )
     )
     for word in words.split()
 }
-_KOREAN = "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구](?!픈)"
-_ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine)(?![a-z])"
+KOREAN_DIGIT = (
+    "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구](?!픈)"
+    "|[零〇一二三四五六七八九]"
+)
+_ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double)(?![a-z])"
+_AMONG_DIGITS = rf"(?<=[\d공영일이삼사오육칠팔구])[Ool](?=\d|{KOREAN_DIGIT})"
 # After a digit, 일 and 이 that end the word are "day" and a particle.
-_UNIT = rf"(?!(?<=\d)[일이](?!\d|{_KOREAN}))(?:\d|{_KOREAN}|(?i:{_ENGLISH}))"
+_UNIT = (
+    rf"(?!(?<=\d)[일이](?!\d|{KOREAN_DIGIT})|(?<=월 )일 \d)"
+    rf"(?:\d|{KOREAN_DIGIT}|(?i:{_ENGLISH})|{_AMONG_DIGITS})"
+)
 _UNITS = re.compile(_UNIT)
 SPOKEN_GAP = " ?에 ?| ?(?:다시|대시|하이픈|빼기) ?"
 _RUNS = Runs(_UNIT, rf"[-. ,/)]{{1,3}}|{SPOKEN_GAP}", least=6)
 _LETTER_RUN = re.compile(
-    r"(?<![A-Za-z\d_])[\dOolㅇ](?:[-. ]?[\dOolㅇ]|I(?=[\dOo])){8,24}(?![A-Za-z\d_@])",
+    r"(?<![A-Za-z\d_])[\dOolㅇ]"
+    r"(?:(?:[-. ]| - |-\n)?[\dOolㅇ]|-?[ISBZ](?=[\dOo])){5,24}(?![A-Za-z\d_@])",
 )
 _ANY_WORD = re.compile("|".join(sorted(_DIGIT_WORDS, key=len, reverse=True)), re.IGNORECASE)
+_DOUBLE = re.compile(rf"(?i)double ?({_ANY_WORD.pattern})")
+# What OCR makes of a digit. At the start of a number these are more often a code's own letters.
+_MISREAD = {"S": "5", "B": "8", "Z": "2"}
+_SCANNED = re.compile(r"(?<=[\dOol])[SBZ](?=[\dOo])")
+_OWN_LETTER = re.compile(r"O\d{5,7}|[-\d. ]+-[ISBZ][-\d. ]+|\d{5,7} ?[Oolㅇ]")
+_PLAIN_CODE = re.compile(r"[A-NP-Z]{0,8}\d{0,32}")
 _HAS_WORD = re.compile("[^-\\d. ,/)]")
 _GLUED_PARTICLE = re.compile("이[가-힣]|일[까걸텐거것때]|구[요여나]|오[니늘전후]|사[용람이고]")
 
@@ -47,23 +61,24 @@ Unit = re.Match[str]
 
 def read_digits(text: str) -> str:
     """Turn every digit word into its digit, in a text that is known to be a number."""
+    text = _SCANNED.sub(lambda letter: _MISREAD[letter[0]], _DOUBLE.sub(r"\1\1", text))
     return _ANY_WORD.sub(lambda word: _DIGIT_WORDS.get(word[0].lower(), word[0]), text)
 
 
 def spelled_digits(text: str) -> list[tuple[int, int, str]]:
     """The (start, end, digit) rewrites that make the text's spelled numbers plain."""
-    if len(text) < 6:
+    if len(text) < 6 or _PLAIN_CODE.fullmatch(text):
         return []
-    return sorted([*_spoken(text), *_look_alike_letters(text)])
+    return sorted({*_spoken(text), *_look_alike_letters(text)})
 
 
 def _look_alike_letters(text: str) -> Iterator[tuple[int, int, str]]:
     for run in scan(_LETTER_RUN, text):
         typed = run[0].rstrip("ㅇ ") if run[0].endswith((" ㅇ", "ㅇㅇ")) else run[0]
-        if sum(map(str.isdigit, typed)) >= 5:
+        if sum(map(str.isdigit, typed)) >= 5 and not _OWN_LETTER.fullmatch(typed):
             for offset, character in enumerate(typed, run.start()):
                 if character.isalpha():
-                    yield offset, offset + 1, _DIGIT_WORDS[character.lower()]
+                    yield offset, offset + 1, _MISREAD.get(character) or read_digits(character)
 
 
 def _spoken(text: str) -> Iterator[tuple[int, int, str]]:
@@ -72,9 +87,10 @@ def _spoken(text: str) -> Iterator[tuple[int, int, str]]:
             continue
         units = _number_within(gather(_UNITS.finditer(text, start, end)), text)
         if len(units) >= 6:
-            for unit in units:
-                if not unit[0].isdigit():
-                    yield unit.start(), unit.end(), read_digits(unit[0])
+            for unit, following in zip(units, [*units[1:], units[-1]], strict=True):
+                digit = read_digits((following if unit[0].lower() == "double" else unit)[0])
+                if digit.isdigit() and not unit[0].isdigit():
+                    yield unit.start(), unit.end(), digit
 
 
 def _number_within(units: list[Unit], text: str) -> list[Unit]:
@@ -84,14 +100,17 @@ def _number_within(units: list[Unit], text: str) -> list[Unit]:
     first = _stray_count(units, text[units[0].start() - 1 : units[0].start()], at_start=True)
     stray = _stray_count(units[::-1], text[units[-1].end() : units[-1].end() + 1], at_start=False)
     if not stray and _GLUED_PARTICLE.match(text, units[-1].start()):
-        stray = 1
+        # In 삼팔칠이 오오일구요 the 구 makes the two groups equal.
+        groups = text[units[0].start() : units[-1].end()].split()[-2:]
+        stray = int(len(groups) < 2 or not len(groups[0]) == len(groups[1]) == 4)
     last = len(units) - stray
     if all(unit[0].isdigit() for unit in units[first:last]):
         return []
-    if len(units) > 16:
+    if not 2 <= len(units) <= 16:
         return units[first:last]
     # A reading that gives a whole identifier beats the likeliest one.
-    for start in dict.fromkeys((first, 0, first + 1)):
+    opens_group = _touch(*units[:2]) and not text[units[0].start() - 1 : units[0].start()].isalpha()
+    for start in dict.fromkeys((first, 0, first + (not opens_group))):
         for end in dict.fromkeys((last, len(units), last - 1)):
             digits = read_digits("".join(unit[0] for unit in units[start:end]))
             cut_short = digits.startswith("010") and len(digits) < 11

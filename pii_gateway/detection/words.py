@@ -34,6 +34,7 @@ class Word(StrEnum):
     ROLE = auto()
     ADDRESS = auto()
     HEALTH = auto()
+    BANK = auto()
     EVENT = auto()
     THING = auto()
     KIN = auto()

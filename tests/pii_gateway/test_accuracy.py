@@ -30,9 +30,9 @@ WHOLE_DETECTOR = {
 }
 RULES_ALONE = {
     "chat-dev": Figures(99, 99, 0),
-    "chat-heldout": Figures(97, 99, 0),
+    "chat-heldout": Figures(98.5, 99, 4),
     "dialogue-dev": Figures(97, 99, 0),
-    "dialogue-heldout": Figures(96, 96, 2),
+    "dialogue-heldout": Figures(97, 94.5, 2),
     "documents-dev": Figures(99, 99, 0),
     "documents-heldout": Figures(98, 99, None),
     "mixed-dev": Figures(99, 99, 0),

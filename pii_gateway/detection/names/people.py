@@ -10,7 +10,7 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.recognizer import NameRecognizer
-from pii_gateway.detection.rules.birthdates import birthdates_after
+from pii_gateway.detection.numbers.judge import birthdates_after
 from pii_gateway.detection.rules.recognizer import JOINED, LANGUAGE
 from pii_gateway.detection.scanning import scan
 

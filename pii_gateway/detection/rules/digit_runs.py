@@ -38,21 +38,23 @@ def chains(text: str) -> Iterator[list[Number]]:
     """Each stretch of digits, as the parts that cannot be cut: `010-2345-6789`, but not `1 2`."""
     for chain in _CHAINS.find(text):
         start, end = _without_emphasis(text, *chain)
-        if end - start >= 6:
+        if end - start >= 2:
             groups = [
                 cut for group in _GROUPS.finditer(text, start, end) for cut in _unglued(group)
             ]
             yield [_number(text, part) for part in _parts(text, groups)]
 
 
-def readings(text: str, parts: list[Number], first: int) -> list[tuple[int, Number]]:
-    """Every number that starts with `parts[first]`, longest first, with the part after it."""
-    found, start = [(first + 1, parts[first])], parts[first].start
+def readings(text: str, parts: list[Number], first: int) -> list[Number]:
+    """Every number that starts with `parts[first]`, longest first."""
+    found, start = [parts[first]], parts[first].start
     digits, sizes = parts[first].digits, parts[first].sizes
     is_complete = len(digits) >= 11 or (len(digits) == 10 and len(sizes) > 1)
     in_a_list = first > 0 and all(len(part.digits) < 3 for part in parts[first : first + 4])
     if is_complete or in_a_list:
         return found
+    # In a long row of numbers, joining is tried only where it could give a whole one.
+    least = 4 if len(parts) == 2 else 6 if len(parts) <= MOST_DIGITS else 10
     for index in range(first + 1, min(len(parts), first + MOST_DIGITS)):
         part = parts[index]
         if len(part.digits) >= 10 and len(digits) <= 8 and shapes.is_rrn_front(digits[-6:]):
@@ -60,10 +62,8 @@ def readings(text: str, parts: list[Number], first: int) -> list[tuple[int, Numb
         digits, sizes = digits + part.digits, sizes + part.sizes
         if len(digits) > MOST_DIGITS:
             break
-        if len(digits) >= 6:
-            found.append(
-                (index + 1, Number(start, part.end, text[start : part.end], digits, sizes))
-            )
+        if len(digits) >= least:
+            found.append(Number(start, part.end, text[start : part.end], digits, sizes))
     return found[::-1]
 
 

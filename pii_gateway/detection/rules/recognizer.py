@@ -1,107 +1,90 @@
-"""The rules, as one Presidio recognizer."""
+"""Numbers, dates, codes and email addresses, as one Presidio recognizer.
+
+Unmistakable shapes decide outright. The number model judges every other candidate.
+"""
+
+import re
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
-from pii_gateway.detection.briefing import GUESSED, JOINED, LANGUAGE, UNLABELLED
+from pii_gateway.detection.briefing import GUESSED, JOINED, LANGUAGE, UNLABELLED, briefing_of
 from pii_gateway.detection.context import Context, Hit
-from pii_gateway.detection.labels import Label
-from pii_gateway.detection.rules.birthdates import find_birthdates, find_partial_birthdates
-from pii_gateway.detection.rules.codes import find_document_numbers
-from pii_gateway.detection.rules.emails import find_emails
-from pii_gateway.detection.rules.encoded import find_encoded
-from pii_gateway.detection.rules.fragments import (
-    find_broken_numbers,
-    find_last_digits,
-    find_phone_parts,
-    find_phones_without_prefix,
-    find_rrns_with_century,
-)
-from pii_gateway.detection.rules.numbers import find_numbers
-from pii_gateway.detection.rules.phones import find_phones_with_extension
-from pii_gateway.detection.rules.plain_values import is_plain_value
-from pii_gateway.detection.rules.secret_answers import find_secret_answers, find_secret_values
-from pii_gateway.detection.rules.secrets import find_bare_passwords, find_secrets
-from pii_gateway.detection.spans import SECRET, Claims
+from pii_gateway.detection.numbers.halves import join_halves
+from pii_gateway.detection.numbers.judge import judge
+from pii_gateway.detection.numbers.model import NumberModel, shipped_model
+from pii_gateway.detection.numbers.scene import OWN_LABELS
+from pii_gateway.detection.rules.outright import apart, set_scene
+from pii_gateway.detection.rules.unmistakable import find_unmistakable
+from pii_gateway.detection.spans import SECRET
+from pii_gateway.detection.words import HARMLESS, SECRETS, Word
 
 __all__ = ["JOINED", "LANGUAGE", "RuleRecognizer"]
 
-_OWN_LABELS: dict[str, set[Label]] = {
-    Kind.RRN: {Label.RRN, Label.ID_CARD},
-    Kind.PHONE: {Label.PHONE},
-    Kind.CARD: {Label.CARD},
-    Kind.BIRTHDATE: {Label.BIRTH},
-    Kind.PASSPORT: {Label.PASSPORT},
-    Kind.DRIVER_LICENSE: {Label.LICENCE, Label.ID_CARD},
-}
-
-# Where two rules match the same characters, the earlier rule wins.
-RULES = (
-    find_secret_values,
-    find_secrets,
-    find_emails,
-    find_encoded,
-    find_document_numbers,
-    find_phones_with_extension,
-    find_rrns_with_century,
-    find_numbers,
-    find_phones_without_prefix,
-    find_phone_parts,
-    find_broken_numbers,
-    find_secret_answers,
-    find_birthdates,
-    find_partial_birthdates,
-    find_last_digits,
-    find_bare_passwords,
-)
+# A number that ends in 00 cannot be a date, since no month has a day 00.
+_PLAIN = re.compile(r"[1-9]\d{3,5}00|\d\d?|[A-Z]\d\d|[A-Z][A-Z_]{1,30}")
+# An X before digits may be a hidden digit.
+_BUSINESS_ID = re.compile(r"[A-Z]{2}[A-WYZ]\d{6,16}")
+_KEYED = re.compile(r"-?[1-9][\d,.]{0,11}|20\d\d-\d\d-\d\d(?:[T ][\d:.+Z]{5,24})?")
 
 
 class RuleRecognizer(EntityRecognizer):
-    """Reads folded text, and takes the cue from the artifacts' context keywords."""
+    """Reads folded text."""
 
-    def __init__(self) -> None:
-        kinds = [str(kind) for kind in Kind if kind not in (Kind.PERSON, Kind.ADDRESS)]
-        super().__init__(supported_entities=[*kinds, SECRET], supported_language=LANGUAGE)
+    def __init__(self, model: NumberModel | None = None) -> None:
+        kinds = [*map(str, OWN_LABELS), str(Kind.EMAIL), SECRET]
+        super().__init__(supported_entities=kinds, supported_language=LANGUAGE)
+        self._model = model or shipped_model()
 
     def load(self) -> None:
-        """The rules need nothing loaded."""
+        """The constructor has loaded everything."""
 
     def analyze(
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
-        context = Context(text, " ".join(nlp_artifacts.keywords) if nlp_artifacts else "")
+        briefing = briefing_of(nlp_artifacts)
+        context = Context(text, briefing.cue, briefing.layout)
         if is_plain_value(context):
             return []
-        claims = Claims(len(text))
-        results = []
-        for rule in RULES:
-            for hit in rule(context):
-                if hit.kind not in entities:
-                    continue
-                # Half a number is still a leak, so a hit keeps the parts that no earlier hit has
-                # claimed.
-                for start, end in claims.free_parts(hit.start, hit.end):
-                    if hit.kind == SECRET or any(map(str.isalnum, text[start:end])):
-                        claims.take(start, end)
-                        metadata = {
-                            GUESSED: hit.guessed,
-                            JOINED: hit.joined,
-                            UNLABELLED: _is_unlabelled(context, hit),
-                        }
-                        results.append(
-                            RecognizerResult(
-                                str(hit.kind), start, end, 1.0, recognition_metadata=metadata
-                            )
-                        )
-        return results
+        scene = set_scene(context)
+        judged = judge(self._model, scene, wary=briefing.wary or bool(scene.found))
+        return [
+            RecognizerResult(
+                str(hit.kind), hit.start, hit.end, 1.0, recognition_metadata=_doubts(context, hit)
+            )
+            for hit in join_halves(context, apart(text, [*scene.found, *judged]))
+            if hit.kind in entities
+        ]
 
 
-def _is_unlabelled(context: Context, hit: Hit) -> bool:
-    if hit.kind not in _OWN_LABELS or hit.joined:
-        return False
-    own, hint = _OWN_LABELS[hit.kind], context.hint(hit.start)
+def is_plain_value(context: Context) -> bool:
+    """Whether the whole text is one of a tool's usual values, which must be quick and stay clear:
+    a business id, a round number, or a keyed amount or date."""
+    text, labels = context.text, context.cue.labels
+    if HARMLESS.issuperset(labels) and _BUSINESS_ID.fullmatch(text):
+        is_labelled = any(found.word not in HARMLESS for found in context.mentions)
+    elif labels and context.cue.is_key and labels[0] in HARMLESS and _KEYED.fullmatch(text):
+        is_labelled = False
+    else:
+        return HARMLESS.issuperset(labels) and _PLAIN.fullmatch(text) is not None
+    return not is_labelled and not any(find_unmistakable(context))
+
+
+def _doubts(context: Context, hit: Hit) -> dict[str, object]:
+    """Whether the kind is only a guess, so that the value may still go into a field it fits."""
+    if hit.kind == SECRET:
+        return {UNLABELLED: SECRETS.isdisjoint(context.hint(hit.start).labels)}
+    if hit.kind not in OWN_LABELS:
+        return {JOINED: hit.joined}
+    own, hint = OWN_LABELS[hit.kind], context.hint(hit.start)
+    if hit.kind == Kind.ACCOUNT:
+        near = context.mentions_in(hit.start - 16, hit.end + 10)
+        is_named = Word.ACCOUNT in (*hint.labels, *(found.word for found in near))
+        return {JOINED: hit.joined, GUESSED: not is_named and not context.text[hit.start].isalpha()}
     if hint.direct:
-        return hint.labels[0] not in own
-    # Asked for an RRN or a contract number, people give either.
-    return own.isdisjoint(hint.labels) or Label.REFERENCE in hint
+        is_named = hint.labels[0] in own
+    else:
+        # Asked for an RRN or a contract number, people give either.
+        is_named = not own.isdisjoint(hint.labels) and Word.REFERENCE not in hint.labels
+    return {JOINED: hit.joined, UNLABELLED: not (is_named or hit.joined)}

@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context, Hit
-from pii_gateway.detection.labels import Label
 from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import Number
-from pii_gateway.detection.rules.number_shapes import YEARS
 from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.words import Word
 
 _GAP = r"(?: ?[-_./·~] ?| {1,2})"
 # File names join a date or a time to a number with nothing between them.
@@ -74,13 +73,13 @@ def _is_one(kind: str, context: Context, number: Number) -> bool:
             return False
         if digits.endswith("000") and "-" not in number.typed:
             return not explained.is_quantity(context, number)
-        is_time = shapes.is_unix_time(number.typed) and context.hint(number.start).names(Label.TIME)
+        is_time = shapes.is_unix_time(number.typed) and context.hint(number.start).names(Word.TIME)
         return not is_time
     if kind == Kind.CARD:
         if number.typed.count("-") == 3:
-            return not YEARS.fullmatch(digits)
+            return not shapes.is_years(digits)
         is_fraction = _FRACTION.fullmatch(context.text)
-        return shapes.has_card_check_digit(digits) and not (is_fraction or YEARS.fullmatch(digits))
+        return shapes.has_card_check_digit(digits) and not (is_fraction or shapes.is_years(digits))
     return True
 
 

@@ -34,9 +34,14 @@ class Layout:
         index = bisect_right(self._starts, offset) - 1
         return self.parts[index] if index >= 0 and offset < self.parts[index].end else None
 
+    def without_frames(self, text: str) -> str:
+        """With line ends in place of timestamps and speakers, which are no part of any value."""
+        edits = ((start, end, "\n" * (end - start)) for start, end in self.frames)
+        return Folded(text, edits).text if self.frames else text
+
     def _read(self, text: str) -> None:
         self.turns, self.frames, speakers = read_transcript(text)
-        said = Folded(text, ((start, end, "\n" * (end - start)) for start, end in self.frames)).text
+        said = self.without_frames(text)
         self.columns = list(find_columns(said)) if "\n" in text else []
         cells = [
             Part(*cell, column.heading)
@@ -47,7 +52,9 @@ class Layout:
         claims = Claims(len(text))
         for frame in (*self.frames, *(column.heading_at for column in self.columns)):
             claims.take(*frame)
-        fields = list(find_fields(said))
+        # A turn that follows a bare label answers a question, and is no field.
+        openings = {turn.start for turn in self.turns}
+        fields = [field for field in find_fields(said) if field.start not in openings]
         # A turn keeps what the tables and fields that were pasted into it leave.
         self.parts = [part for part in cells + fields if part.start < part.end]
         self.parts = [part for part in self.parts if claims.take(part.start, part.end)]

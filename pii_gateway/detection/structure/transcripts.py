@@ -19,7 +19,7 @@ _HEAD = re.compile(
     rf"\[(?P<a>{_WHO})\] ?(?P<t>{_TIME})?:?"  # [민경] [오후 3:12]
     rf"|(?P<u>{_TIME})[ ,\t|-]{{0,3}}(?:\[?(?P<b>{_WHO})(?:\]:?| ?[:\t])|(?P<c>{_ROLE})[ )>])?"
     rf"|(?P<d>{_WHO}) {{0,2}}(?P<v>{_TIME})(?: ?:|\r?$)"  # 참석자 1 00:13
-    rf"|(?P<e>{_WHO}) ?:(?!//)|\(?(?P<f>{_ROLE}) ?[)>\t]"
+    rf"|(?P<e>{_WHO}) ?:(?!//)|\(?(?P<f>{_ROLE}) ?(?:[)>\t]|(?<=[QA])\. |(?<=[\dX]) )"
     # Line ends are often lost in pasting.
     rf")|(?<=[ /])(?:(?P<w>{_TIME}) ?)?(?P<g>{_ROLE}) ?:"
 )
@@ -84,7 +84,10 @@ class _Question:
         is_asker = speaker == self._asker or not (speaker and self.asked)
         has_content = len(_FILLERS.sub("", said)) > 2
         self._age += 1
-        if topics and (topics <= {Word.HALF, Word.LAST} or not (is_asker or _ASKS.search(said))):
+        is_rest = topics <= {Word.HALF, Word.LAST} or (
+            topics == {Word.WHEN} and "몇 월" in said and Word.EVENT not in words
+        )
+        if topics and (is_rest or not (is_asker or _ASKS.search(said))):
             # `뒷자리는요?` and `농협이고요` add to the question.
             self.asked, self._age = f"{self.asked} {said}"[-_LONGEST_CUE:].lstrip(), 0
         elif topics or (has_content and self._moves_on(said, words)):

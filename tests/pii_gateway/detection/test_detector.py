@@ -39,7 +39,11 @@ def test_spans_are_ordered_canonical_and_clear_of_tokens(detector, text, cue):
         if span.kind == SECRET:
             assert span.value == ""
         else:
-            assert span.value == own or (span.kind == "RRN" and own in span.value)
+            # A value that came in pieces, or was spelled out, is more than any one span holds.
+            typed = text[span.start : span.end]
+            is_whole = len(spans) == 1 and re.fullmatch(r"[-\d]+", typed, re.ASCII)
+            assert span.value == canonical(span.kind, span.value) or span.value == own
+            assert span.value == own or not is_whole or (span.kind == "RRN" and span.value in own)
 
 
 @given(

@@ -43,7 +43,7 @@ def configured(tmp_path_factory):
         ("CASE123456 E1234567", "CASE123456 E1234567"),
         ("회원 번호 482913요", "회원 번호 [MEMBER_NO]요"),
         ("Member No: 4829135570", "Member No: [MEMBER_NO]"),
-        ("코드 482913", "코드 482913"),
+        ("수량 482913", "수량 482913"),
         ("회원번호 말고 900315-1234567", "회원번호 말고 [RRN]"),
         ("문의는 0234567890 또는 HELP@example.com", "문의는 0234567890 또는 HELP@example.com"),
         ("02-3456-7891, myhelp@example.com", "[PHONE], [EMAIL]"),

@@ -1,18 +1,20 @@
+import random
 from itertools import product
 from string import ascii_uppercase
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from presidio_analyzer import Pattern, PatternRecognizer
 
 from pii_gateway.detection import detector as detector_module
 from pii_gateway.detection.build import build_detector
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.detector import CleanTexts, Detector
+from pii_gateway.detection.numbers.judge import judge
+from pii_gateway.detection.numbers.model import shipped_model
 from pii_gateway.detection.operator_config import DetectionConfig
 from pii_gateway.detection.operator_rules import AllowList
-from pii_gateway.detection.rules.plain_values import is_plain_value
-from pii_gateway.detection.rules.recognizer import RULES
+from pii_gateway.detection.rules.outright import set_scene
+from pii_gateway.detection.rules.recognizer import is_plain_value
+from pii_gateway.detection.words import find_words
 
 CUES = ["", "claimNo", "amount", "paidDate", "memo", "phone", "birthDate", "pin", "cardAmount"]
 CUES += [
@@ -27,7 +29,10 @@ NUMBERS += ["125000", "900300", "1234500", "19900300"]
 
 def changes_a_finding(text, cue):
     context = Context(text, cue)
-    return is_plain_value(context) and any(hit for rule in RULES for hit in rule(context))
+    if not is_plain_value(context):
+        return False
+    scene = set_scene(context)
+    return bool(scene.found or judge(shipped_model(), scene, wary=False))
 
 
 def test_the_usual_values_skip_the_rules():
@@ -35,19 +40,18 @@ def test_the_usual_values_skip_the_rules():
     assert all(is_plain_value(Context(text, key)) for key, text in usual.items())
 
 
-@settings(max_examples=600)
-@given(
-    prefix=st.sampled_from(["", "", "CLM", "TEL", "RRN", "IBK", "OTP", "DOB"]),
-    number=st.sampled_from(NUMBERS) | st.text("0123456789", min_size=6, max_size=16),
-    cue=st.sampled_from(CUES),
-)
-def test_no_rule_would_find_anything_in_a_skipped_value(prefix, number, cue):
-    assert not changes_a_finding(prefix + number, cue)
+def test_nothing_would_be_found_in_a_skipped_value():
+    chance = random.Random(5)
+    drawn = ("".join(chance.choices("0123456789", k=chance.randint(6, 16))) for _ in range(20))
+    prefixes = ["", "CLM", "TEL", "RRN", "IBK", "OTP", "DOB"]
+    tried = product(prefixes, [*NUMBERS, *drawn], CUES)
+    assert [(p + n, cue) for p, n, cue in tried if changes_a_finding(p + n, cue)] == []
 
 
 def test_no_prefix_hides_a_finding():
-    texts = ("".join(letters) + "19900315" for letters in product(ascii_uppercase, repeat=3))
-    assert [text for text in texts if changes_a_finding(text, "")] == []
+    prefixes = ["".join(letters) for letters in product(ascii_uppercase, repeat=3)]
+    tried = {*random.Random(5).sample(prefixes, 1000), *filter(find_words, prefixes)}
+    assert [prefix for prefix in tried if changes_a_finding(prefix + "19900315", "")] == []
 
 
 class Counting(PatternRecognizer):

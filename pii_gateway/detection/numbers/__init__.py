@@ -1,0 +1,1 @@
+"""Proposes every number, date and code, and judges each by its context."""
