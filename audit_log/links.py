@@ -92,7 +92,8 @@ def link_outside(db: sa.Connection, first: int, last: int) -> int | None:
     if links not in _tables(db):
         return None
     is_outside = (links.c.seq < first) | (links.c.seq > last)
-    return db.scalar(sa.select(links.c.seq).where(is_outside).limit(1))
+    seq: int | None = db.scalar(sa.select(links.c.seq).where(is_outside).limit(1))
+    return seq
 
 
 def remove_from_index(db: sa.Connection, first: int, last: int) -> None:

@@ -220,8 +220,25 @@ def _copy_at_schema_003(source_url, target_url):
             target.execute(table.insert(), [dict(row) for row in rows])
 
 
+def sets_in_order(dumped, typed):
+    """A set is dumped in an order that differs between processes."""
+    if isinstance(typed, frozenset):
+        return sorted(dumped)
+    if isinstance(dumped, dict) and isinstance(typed, dict):
+        return {key: sets_in_order(value, typed.get(key)) for key, value in dumped.items()}
+    if isinstance(dumped, list) and isinstance(typed, list | tuple) and len(dumped) == len(typed):
+        return list(map(sets_in_order, dumped, typed))
+    return dumped
+
+
 def test_the_yaml_files_of_its_manual_load_as_they_did(tmp_path):
     assert len(SHOWN["yaml"]) >= 4
     for text, read in SHOWN["yaml"]:
         (tmp_path / "axhub.yaml").write_text(text, "utf-8")
-        assert_unchanged(read, load_config(tmp_path / "axhub.yaml").model_dump(mode="json"))
+        config = load_config(tmp_path / "axhub.yaml")
+        assert_unchanged(
+            *(
+                sets_in_order(one, config.model_dump())
+                for one in (read, config.model_dump(mode="json"))
+            )
+        )

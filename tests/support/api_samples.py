@@ -135,6 +135,7 @@ def _for_reviewers(name):
     return {
         "listAuditRecords": Sample(query={"after": 1, "limit": 200}),
         "searchAudit": Sample(wanted | {"overview": True, "before": 10**6, "limit": 5}),
+        "reportOnCustomer": Sample(period | {"customer": RRN}),
         "exportAudit": Sample(wanted | {"format": "csv", "reason": "점검"}),
         "redactValue": Sample({"kind": "PERSON", "value": "남궁다온", "reason": "누락"}),
         "signOffAudit": Sample(period | {"note": "이상 없음"}),

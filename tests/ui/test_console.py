@@ -105,7 +105,7 @@ def test_a_call_runs_only_as_the_person_shown_and_follows_its_approval(page, sys
     assert (page.input_value("#person"), calls) == ("counselor", [])
 
     others = waiting()
-    choose(page, UPDATE, {"rrn": "{{customer3.RRN}}", "account": "{{customer3.ACCOUNT}}"})
+    choose(page, UPDATE, {"rrn": "{{customer2.RRN}}", "account": "{{customer2.ACCOUNT}}"})
     save(page)
     for _ in range(2):
         page.reload()

@@ -40,7 +40,8 @@ async def test_tokens_work_on_old_and_new_replicas_at_each_step(start_hub, tmp_p
         return turn.one("tool_result").get("error", {}).get("code", "restored")
 
     first = await start_hub(keys=stored_keys(tmp_path))
-    oldest = await mention(first)
+    # A result stores its customer's RRN again, under the current key. `unused` gets no result.
+    oldest, unused = await mention(first), await mention(first)
     added = await restart("add")
     assert await restores(first, *await mention(added)) == "restored"
     promoted = await restart("promote")
@@ -52,9 +53,9 @@ async def test_tokens_work_on_old_and_new_replicas_at_each_step(start_hub, tmp_p
     retired = await restart("retire", "--now")
     assert await restores(retired, *newest) == "restored"
     assert await restores(promoted, *newest, redeemed_at=retired) == "restored"
-    assert await restores(retired, *oldest) == "TOKEN_EXPIRED"
-    await retired.chat(TYPED_RRN, conversationId=oldest[0])
-    assert await restores(retired, *oldest) == "restored"
+    assert await restores(retired, *unused) == "TOKEN_EXPIRED"
+    await retired.chat(TYPED_RRN, conversationId=unused[0])
+    assert await restores(retired, *unused) == "restored"
     assert first.pod.ran == [{"rrn": RRN}] * 7
 
 
