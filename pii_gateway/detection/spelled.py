@@ -51,6 +51,13 @@ _DOUBLE = re.compile(rf"(?i)double ?({_ANY_WORD.pattern})")
 # What OCR makes of a digit. At the start of a number these are more often a code's own letters.
 _MISREAD = {"S": "5", "B": "8", "Z": "2"}
 _SCANNED = re.compile(r"(?<=[\dOol])[SBZ](?=[\dOo])")
+# A bar parts cells and an I opens words, so they are a 1 only where that makes a whole value.
+_GLYPH = r"[\dOolI|]"
+_SCANNED_VALUE = re.compile(
+    rf"(?<![A-Za-z\d_])(?:{_GLYPH}{{6}} ?- ?{_GLYPH}{{7}}|[0O][1lI|][0O](?:-{_GLYPH}{{4}}){{2}}"
+    r"|(?:[1lI]9|2[0O])?[\dOl]{2}(?:년 ?[\dOl]{1,2}월 ?[\dOl]{1,2}일|(?:[-./] ?[\dOl]{1,2}){2}))"
+    r"(?![A-Za-z\d_@])"
+)
 _OWN_LETTER = re.compile(r"O\d{5,7}|[-\d. ]+-[ISBZ][-\d. ]+|\d{5,7} ?[Oolㅇ]")
 _PLAIN_CODE = re.compile(r"[A-NP-Z]{0,8}\d{0,32}")
 _HAS_WORD = re.compile("[^-\\d. ,/)]")
@@ -69,7 +76,20 @@ def spelled_digits(text: str) -> list[tuple[int, int, str]]:
     """The (start, end, digit) rewrites that make the text's spelled numbers plain."""
     if len(text) < 6 or _PLAIN_CODE.fullmatch(text):
         return []
-    return sorted({*_spoken(text), *_look_alike_letters(text)})
+    return sorted({*_spoken(text), *_look_alike_letters(text), *_misread_values(text)})
+
+
+def with_bars_as_ones(text: str) -> str:
+    """For a text that is known to be one value."""
+    return text.replace("|", "1") if _SCANNED_VALUE.fullmatch(text) else text
+
+
+def _misread_values(text: str) -> Iterator[tuple[int, int, str]]:
+    for value in scan(_SCANNED_VALUE, text):
+        if sum(map(str.isdigit, value[0])) >= 3:
+            for offset, glyph in enumerate(value[0], value.start()):
+                if glyph in "OolI|":
+                    yield offset, offset + 1, "0" if glyph in "Oo" else "1"
 
 
 def _look_alike_letters(text: str) -> Iterator[tuple[int, int, str]]:

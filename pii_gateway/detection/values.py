@@ -10,9 +10,10 @@ from hub_core.tokens import HEALTH_KINDS, Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.dates import read_date
 from pii_gateway.detection.folding import fold_characters, with_plain_hangul
-from pii_gateway.detection.spelled import SPOKEN_GAP, read_digits
+from pii_gateway.detection.spelled import SPOKEN_GAP, read_digits, with_bars_as_ones
 
 _SEPARATORS = re.compile(rf"{SPOKEN_GAP}|[^\w*#+]|_")
+_MISREAD = str.maketrans("OolI", "0011")
 _HIDDEN = str.maketrans("xX#", "***")
 _NUMBER = re.compile(r"\+?[0-9*]+")
 _KOREAN_NAME = re.compile(
@@ -84,7 +85,7 @@ def _tidy(text: str) -> str:
 
 
 def _number(text: str) -> str | None:
-    digits = read_digits(_SEPARATORS.sub("", text)).translate(_HIDDEN)
+    digits = read_digits(_SEPARATORS.sub("", with_bars_as_ones(text))).translate(_HIDDEN)
     return digits if _NUMBER.fullmatch(digits) else None
 
 
@@ -151,6 +152,7 @@ def _email(text: str) -> str | None:
 def _birthdate(text: str) -> str | None:
     text = _MIDNIGHT.sub("", text).removesuffix("생").rstrip(". ").removeprefix("'")
     written = read_date(text) or read_date(_digits(text) or "")
+    written = written or read_date(text.translate(_MISREAD))
     # Any marks may stand between a year, a month and a day.
     written = written or read_date("-".join(re.findall(r"[\d*xX]+", text)))
     return written.digits if written else None

@@ -13,6 +13,7 @@ from pii_gateway.detection.names.recognizer import NameRecognizer
 from pii_gateway.detection.numbers.judge import birthdates_after
 from pii_gateway.detection.rules.recognizer import JOINED, LANGUAGE
 from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.words import any_of, find_words, listed
 
 # An elder's name is given with 자 after each syllable: 함자는 김 영자 철자.
 _RESPECTFUL = re.compile(
@@ -26,6 +27,15 @@ _UNIT = re.compile(
     r"|(?!1[568]\d\d-)\d{1,4}-\d{3,4}호?|(?:\d\d?층 ?)?B?\d{1,4}호)"
     r"(?= ?(?:이?[에예]?요|입니다)?\.?$)"
 )
+# An account is usually named after its owner.
+_HOME_FOLDER = re.compile(
+    r"(?:[\\/](?:Users|사용자)|:\\+users|(?<![\w.])/home)[\\/]{1,2}"
+    rf"(?!(?i:{any_of('system_account')})[\\/])([^\W\d][\w.-]{{1,30}}(?: \w{{1,20}})?)(?=[\\/])"
+)
+_EPONYM = re.compile(rf"[A-Za-z-]+(?:'s)? (?i:{any_of('after_an_eponym')})(?![A-Za-z])")
+_TITLED = re.compile(r"(?:M[rs]s?|Dr)\.? $")
+_JOB_TITLES = frozenset(title for title in listed("title") if title.endswith("장"))
+_LONGEST_WORD = 10
 
 
 class PeopleRecognizer(EntityRecognizer):
@@ -40,7 +50,12 @@ class PeopleRecognizer(EntityRecognizer):
     def analyze(
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
-        found = [*_respectful_names(text), *self._names.analyze(text, entities, nlp_artifacts)]
+        seen = self._names.analyze(text, entities, nlp_artifacts)
+        found = [*_respectful_names(text), *(one for one in seen if not _is_term(text, one))]
+        found += (
+            RecognizerResult(str(Kind.PERSON), *folder.span(1), 1.0)
+            for folder in (scan(_HOME_FOLDER, text) if "/" in text or "\\" in text else ())
+        )
         cue = " ".join(nlp_artifacts.keywords) if nlp_artifacts else ""
         unit = _UNIT.match(text)
         if unit and (unit["plain"] or read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
@@ -48,6 +63,21 @@ class PeopleRecognizer(EntityRecognizer):
         people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
         dates = birthdates_after(Context(text, ""), people) if people else ()
         return found + [RecognizerResult(str(hit.kind), hit.start, hit.end, 1.0) for hit in dates]
+
+
+def _is_term(text: str, found: RecognizerResult) -> bool:
+    """Whether a name is a job title, or part of a term: 동명 in 동명이인, Levin in Levin tube."""
+    if found.entity_type != Kind.PERSON:
+        return False
+    opening = max(0, found.start - _LONGEST_WORD)
+    start, end = found.start - opening, found.end - opening
+    near = text[opening : found.end + 2 * _LONGEST_WORD]
+    if near[start:end].isascii():
+        is_one_word = " " not in near[start:end] and not _TITLED.search(near[:start])
+        return is_one_word and _EPONYM.match(near, start) is not None
+    if near[start:end] in _JOB_TITLES:
+        return True
+    return any(word.start <= start and end + 1 < word.end for word in find_words(near))
 
 
 def _respectful_names(text: str) -> Iterator[RecognizerResult]:

@@ -26,6 +26,8 @@ _GROUP = rf"\d{{1,20}}|{_SAID}{{2,16}}?(?={_ENDING}?(?![가-힣]))|(?:{KOREAN_DI
 # Among digits that are said one by one, 삼이요 is one digit and an ending.
 _LAST_SINGLE = rf"(?<=\b\w )(?:{KOREAN_DIGIT})(?={_ENDING}(?![가-힣]))"
 _MAY_BE_DIGIT = re.compile("이요|구요|(?<=[가-힣]{5})이고")
+# No particle stands before an ending, so in `삼천이 번` and `사오오이 요` the 이 is a digit.
+_LAST_TWO = re.compile(r"이 (?:번|인 |국?에 |다시 |이?[에예]?요|입니다|이[고구]요?(?![가-힣]))")
 _STRAY = re.compile(r"(?<=\w\w) [이일사오]$")
 _PIECE = re.compile(
     rf"(?<![\dA-Za-z_*])(?<!\d[.,:/])(?:(?<![가-힣])|(?=\d))(?:{_GROUP})"
@@ -87,6 +89,8 @@ def _pieces(context: Context, text: str) -> Iterator[_Piece]:
             continue
         # In `4444 이 카드` the syllable is a word of its own.
         typed = _STRAY.sub("", match[0])
+        if not typed[-1].isdigit() and _LAST_TWO.match(text, match.start() + len(typed)):
+            typed += "이"
         said = re.split("[- ]+", typed)
         groups = [
             str(read_numeral(s)) if re.search("[십백천]", s) else read_digits(s) for s in said

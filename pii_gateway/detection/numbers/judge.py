@@ -116,10 +116,14 @@ def birthdates_after(context: Context, names: Iterable[tuple[int, int]]) -> Iter
     scene = Scene(context, people)
     if not any(context.text[at : at + 1].isdigit() for at in near):
         return
+    ends = {hit.end for hit in people}
     dates = [one for one in find_whole_dates(scene) if one.start in near]
     for one, kind, harmless, is_whole in _verdicts(shipped_model(), scene, dates):
-        if kind == Kind.BIRTHDATE and is_whole and harmless < _CLEAR:
-            yield Hit(one.start, one.end, kind)
+        # Shorthand writes a name and six digits as one word.
+        is_glued = one.start in ends and one.end - one.start == 6
+        is_past = one.day is not None and one.day.year < this_year() - 1
+        if (is_glued and is_past) or (kind == Kind.BIRTHDATE and is_whole and harmless < _CLEAR):
+            yield Hit(one.start, one.end, Kind.BIRTHDATE)
 
 
 def _verdicts(model: NumberModel, scene: Scene, found: list[Candidate]) -> Iterator[Verdict]:

@@ -7,6 +7,7 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context, Hit
 from pii_gateway.detection.numbers.dictation import Dictated, find_dictated
 from pii_gateway.detection.numbers.scene import Scene
+from pii_gateway.detection.rules.boxed import find_boxed, find_garbled
 from pii_gateway.detection.rules.digit_runs import Number
 from pii_gateway.detection.rules.emails import find_emails
 from pii_gateway.detection.rules.encoded import find_encoded
@@ -16,7 +17,8 @@ from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.shapes import YYMMDD
 from pii_gateway.detection.spans import SECRET, Claims
-from pii_gateway.detection.words import Word
+from pii_gateway.detection.spelled import KOREAN_DIGIT
+from pii_gateway.detection.words import Word, any_of
 
 _IBAN = re.compile(
     r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)"
@@ -29,6 +31,12 @@ _BROKEN_MOBILE = re.compile(
 _LIKE_AN_RRN = re.compile(
     rf"(?a)(?<![\w.-])(?:\d{{6}}-\d{{7}}|{YYMMDD}(?:[1-8]\d{{6}}|-[1-8](?![*#]| ?\d)))(?![\w-])"
 )
+_KEY_SAID = rf"(?:{any_of('spelled_out')}|{any_of('key_said')}|{KOREAN_DIGIT}|\d)"
+_SPELLED_PASSWORD = re.compile(
+    rf"[은는이가]?요?[ :,]{{1,3}}((?>{_KEY_SAID})(?:,? ?(?>{_KEY_SAID})){{3,40}})"
+)
+_SAID_DIGITS = re.compile(rf"\d{{3}}|(?:(?:{KOREAN_DIGIT}) ?){{2}}")
+_NO_DIGIT = re.compile(rf"(?!{KOREAN_DIGIT})[가-힣]")
 _GROUPS_BEFORE = re.compile(r"(?<![\w-])(?:\d+-)+$", re.ASCII)
 _GROUPS_AFTER = re.compile(r"(?:-\d{1,6}){0,3}")
 _LONGEST_ACCOUNT = 14
@@ -55,10 +63,12 @@ def _find_outright(context: Context, dictated: list[Dictated]) -> Iterator[Hit]:
     text = context.text
     yield from find_secrets(context)
     yield from find_emails(context)
+    yield from _spelled_passwords(context)
     yield from (hit for one in dictated if one.sure_kind for hit in one.hits(one.sure_kind))
     if len(text) < 8:
         return
     yield from find_encoded(context)
+    yield from find_boxed(context)
     for iban in scan(_IBAN, text):
         code = iban[0].replace(" ", "")
         is_valid = int("".join(str(int(char, 36)) for char in code[4:] + code[:4])) % 97 == 1
@@ -70,6 +80,15 @@ def _find_outright(context: Context, dictated: list[Dictated]) -> Iterator[Hit]:
         if not (context.hint(number.start).not_personal or is_quantity(context, number)):
             yield _with_its_kind(context, Hit(*match.span(), Kind.RRN))
     yield from (Hit(*match.span(), Kind.PHONE) for match in scan(_BROKEN_MOBILE, text))
+    yield from find_garbled(context)
+
+
+def _spelled_passwords(context: Context) -> Iterator[Hit]:
+    """One that is said key by key: `비번은 대문자 케이 에스 일이삼사 느낌표`."""
+    for label in context.mentions:
+        said = label.word is Word.PASSWORD and _SPELLED_PASSWORD.match(context.text, label.end)
+        if said and len(_NO_DIGIT.findall(said[1])) > 3 and _SAID_DIGITS.search(said[1]):
+            yield Hit(*said.span(1), SECRET)
 
 
 def _with_its_kind(context: Context, hit: Hit) -> Hit:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 
 from pii_gateway.detection.folding import Folded
 from pii_gateway.detection.spans import Claims
-from pii_gateway.detection.structure.forms import find_fields, find_name_places
+from pii_gateway.detection.structure.forms import find_bare_fields, find_fields, find_name_places
 from pii_gateway.detection.structure.parts import Column, Part, Range
 from pii_gateway.detection.structure.tables import find_columns
 from pii_gateway.detection.structure.transcripts import read_transcript
@@ -28,6 +28,7 @@ class Layout:
         """Speakers, signatures and parts of file names. They may lie inside other parts."""
         if _HAS_LAYOUT.search(text):
             self._read(text)
+        self.columns += find_bare_fields(text)
         self._starts = [part.start for part in self.parts]
 
     def part_at(self, offset: int) -> Part | None:

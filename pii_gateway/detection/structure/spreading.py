@@ -21,14 +21,18 @@ _CELL_FORMS: dict[str, re.Pattern[str]] = {
         r"[가-힣一-鿿*]{1,5}|[가-힣](?: [가-힣]{1,3}){1,3}"
         r"|[A-Z][A-Za-z.'-]+(?:,? [A-Za-z.'-]+){0,3}"
     ),
-    Kind.ADDRESS: re.compile(r"(?=.*[^\W\d]{2})[^@]{2,120}"),
+    Kind.ADDRESS: re.compile(r"(?=.*[^\W\d] ?[^\W\d])[^@]{2,120}"),
     **dict.fromkeys(
         (Kind.RRN, Kind.PHONE, Kind.CARD, Kind.ACCOUNT, Kind.BIRTHDATE, Kind.PASSPORT),
         re.compile(_NUMBER),
     ),
 }
 _HEADED = {Word.NAME: Kind.PERSON, Word.ADDRESS: Kind.ADDRESS}
-_NO_VALUE = frozenset(listed("no_value"))
+# A spreadsheet drops their leading zeros or rounds them, and then no finder knows their shape.
+_HEADED_NUMBERS = {Word.RRN: Kind.RRN, Word.BIRTH: Kind.BIRTHDATE}
+# The name of a street or a building is often taken for a person's.
+_PARTS: dict[str, tuple[str, ...]] = {Kind.ADDRESS: (Kind.ADDRESS, Kind.PERSON)}
+_NO_VALUE = frozenset(listed("no_value") + listed("title"))
 _HANGUL = re.compile("[가-힣]+")
 _LISTS = Runs(r"(?<![가-힣])[가-힣]{2,4}(?![가-힣])", ", ?| ?[/·] ?| ", least=4)
 
@@ -47,9 +51,11 @@ def spread(text: str, layout: Layout, results: list[RecognizerResult]) -> list[R
         kind = _kind_of(text, column, owners)
         for start, end in column.cells if kind else ():
             within = {id(owner): owner for owner in owners[start:end] if owner}
-            is_whole = len(within) == 1 and owners[start] is owners[end - 1]
+            is_whole = bool(within) and owners[start] is owners[end - 1] is not None
             is_free = all(
-                one.entity_type == kind and start <= one.start and one.end <= end
+                one.entity_type in _PARTS.get(kind, (kind,))
+                and start <= one.start
+                and one.end <= end
                 for one in within.values()
             )
             if is_free and not is_whole and _fits(kind, text[start:end], column):
@@ -64,6 +70,8 @@ def _kind_of(text: str, column: Column, owners: list[RecognizerResult | None]) -
     heading = heading_word(column.heading)
     if heading in _HEADED:
         return str(_HEADED[heading])
+    if heading in _HEADED_NUMBERS and find_words(column.heading)[-1].end == len(column.heading):
+        return str(_HEADED_NUMBERS[heading])
     cells = [(start, end) for start, end in column.cells if start < end]
     kinds = Counter(
         owner.entity_type

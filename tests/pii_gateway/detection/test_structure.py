@@ -90,11 +90,38 @@ def test_knows_where_a_name_stands(text, names):
         ("- 김서연\n- 박도윤\n- 소망\n- 이하준", ["김서연", "박도윤", "소망", "이하준"]),
         ("대상 김서연 박도윤 정산 이하준 순서로", ["김서연", "박도윤", "정산", "이하준"]),
         ("김서연 대리 박도윤 과장 이하준 부장", ["김서연", "박도윤", "이하준"]),
+        ("명단 김도윤 이서하 파트장 박지안 최수호 사원", ["김도윤", "이서하", "박지안", "최수호"]),
         ("상품명,건수\n정기,3\n저축,4", []),
     ],
 )
 def test_a_column_or_a_list_has_one_kind(detector, text, names):
     assert values(detector, text, "PERSON") == names
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("예 금 주 모 란 관 계 자 녀", "예 금 주 [PERSON] 관 계 자 녀"),
+        ("환 자 명 : 소 나 무 주 소 : 하 단 동 5 1 2", "환 자 명 : [PERSON] 주 소 : [ADDRESS]"),
+        ("Last name GIL First name BOM", "Last name [PERSON] First name [PERSON]"),
+        (r"C:\Users\mkchoi\Documents", r"C:\Users\[PERSON]\Documents"),
+        ("/home/ubuntu/app.log", "/home/ubuntu/app.log"),
+        ("마동탁통장.png", "[PERSON]통장.png"),
+        ("피보설다온150903청구안내", "피보[PERSON][BIRTHDATE]청구안내"),
+        ("이름,주민번호\n한들,7.40922E+12", "이름,주민번호\n[PERSON],[RRN]"),
+        ("동명이인 2명 조회됨", "동명이인 2명 조회됨"),
+    ],
+)
+def test_reads_desk_material(detector, text, masked):
+    assert detector.redact(text) == masked
+
+
+def test_a_bar_is_a_one_where_that_makes_a_whole_value(detector):
+    assert values(detector, "주민번호 5I0223-2|48830", "RRN") == ["5102232148830"]
+
+
+def test_an_eponym_is_no_person(detector):
+    assert values(detector, "McBurney tenderness (-). Levin tube keep.", "PERSON") == []
 
 
 def test_a_column_of_addresses_is_masked_whole(detector):
