@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.approvals.digests import CallDigests
+from gateway.approvals.rivals import has_overtaken, is_superseded, may_run_now, same_target
 from gateway.call.errors import outcome_unknown
 from gateway.call.tool_call import Authorization, Outcome
 from gateway.policy.approval import (
@@ -151,8 +152,8 @@ class ApprovalStore:
         """Other changes to the same thing: those that are open, and newer ones that were sent."""
         if not (approval.target and approval.is_open):
             return []
-        is_relevant = table.c.status.in_(OPEN) | _has_overtaken(approval)
-        others = await self._select(*_same_target(approval), is_relevant)
+        is_relevant = table.c.status.in_(OPEN) | has_overtaken(approval)
+        others = await self._select(*same_target(approval), is_relevant)
         return [other for other in others if other.is_open or other.status in TOOK_EFFECT]
 
     async def block_revoked(self, tool: str) -> None:
@@ -173,7 +174,7 @@ class ApprovalStore:
         update = sa.update(table).filter_by(id=approval.id, status=approval.status.value)
 
         def change(db: sa.Connection) -> bool:
-            if status is Status.RUNNING and not _may_run_now(approval, db):
+            if status is Status.RUNNING and not may_run_now(approval, db):
                 return False
             return db.execute(update.values(_state(moved))).rowcount == 1
 
@@ -216,7 +217,7 @@ class ApprovalStore:
             return Status.EXPIRED, gone
         if approval.overwrite is None:
             return None
-        if await self._database.read(partial(_is_superseded, approval)):
+        if await self._database.read(partial(is_superseded, approval)):
             return Status.BLOCKED, SUPERSEDED
         return None
 
@@ -260,31 +261,6 @@ def _titles(schema: JsonObject) -> dict[str, str]:
 def _state(approval: Approval) -> JsonObject:
     state = {"status": approval.status.value, "body": approval.model_dump(mode="json")}
     return state if approval.is_open else state | {"call_digest": None}
-
-
-def _same_target(approval: Approval) -> tuple[sa.ColumnElement[bool], ...]:
-    return table.c.target == approval.target, table.c.id != approval.id
-
-
-def _has_overtaken(approval: Approval) -> sa.ColumnElement[bool]:
-    return table.c.status.in_(TOOK_EFFECT) & (table.c.created_at > approval.created_at)
-
-
-def _is_superseded(approval: Approval, db: sa.Connection) -> bool:
-    if not approval.target:
-        return False
-    newer = sa.select(table.c.body).where(*_same_target(approval), _has_overtaken(approval))
-    return any(approval.is_replaced_by(read_back(Approval, b)) for b in db.scalars(newer).all())
-
-
-def _may_run_now(approval: Approval, db: sa.Connection) -> bool:
-    """Calls that overwrite one target run one at a time, and never an older after a newer."""
-    if not (approval.overwrite and approval.target):
-        return True
-    rivals = sa.select(table.c.id).where(table.c.target == approval.target)
-    db.execute(rivals.where(table.c.status.in_(OPEN)).order_by(table.c.id).with_for_update())
-    running = rivals.where(table.c.status == Status.RUNNING)
-    return db.scalar(running) is None and not _is_superseded(approval, db)
 
 
 def _event(approval: Approval, *, by_person: bool) -> AuditEvent:

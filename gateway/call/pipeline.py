@@ -90,12 +90,7 @@ class Gateway:
         if call.typed is not None and not is_approved:
             ungiven = self.customers.ungiven(ownership, [*call.typed, call.instructions], held)
         checks, refusal, decider = await self.authorizer.check(
-            call,
-            resolved,
-            malformed,
-            arguments,
-            ownership,
-            ungiven,
+            call, resolved, malformed, arguments, ownership, ungiven
         )
         upstream = resolved.upstream if resolved else None
         return Authorization(

@@ -19,7 +19,7 @@ from hub_core.caller import Caller
 from hub_core.errors import ConflictError, ForbiddenError, HubError, NotFoundError
 from hub_core.limits import Limits
 from hub_core.logs import get_logger
-from hub_core.masked import Masked, masked
+from hub_core.masked import Masked, joined, masked
 from hub_core.tokens import TokenGrammar
 from hub_core.web.described import frame, json_text, stream_of
 from orchestrator.api.ag_ui.run import Answer, Run, RunEncoder, RunInput, SentEvent
@@ -157,11 +157,13 @@ class AgUiChat:
         if before and stored:
             require_small_enough(latest, self.limits)
             typed = (said.content for said in stored if isinstance(said, UserMessage))
-            known = "".join(f"\n{text}\n" for text in typed)
+            known = masked("\n{}\n", joined("\n\n", typed))
 
             def new_ones(masker: ConversationMasker) -> list[str]:
                 def is_known(text: str) -> bool:
-                    return f"\n{masker.typed(masks.to_tokens(text))}\n" in known
+                    # A conversation that has grown wary may now find more in the same text.
+                    again = masker.typed(masks.to_tokens(text))
+                    return any(f"\n{again}\n" in one for one in (known, masker.known_only(known)))
 
                 return list(dropwhile(is_known, before))
 
