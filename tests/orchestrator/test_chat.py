@@ -50,7 +50,9 @@ async def first_data(lines, event):
 async def test_a_turn_and_its_audit_trail(start_hub, database_url):
     hub = await start_hub(database_url=database_url)
     turn = await hub.chat(f"{TYPED_RRN} 조회\x00", LOOK_UP, say("끝"))
-    assert turn.names == ["start", "masks", "tool_call", "masks", "tool_result", "delta", "done"]
+    assert turn.names == [
+        *("start", "masks", "tool_call", "masks", "tool_result", "customers", "delta", "done")
+    ]
     assert list(turn.all("masks")[0].values()) == ["850712-2******"]
     assert turn.one("done")["usage"]["totalTokens"] == 30
     records = await hub.audit(traceId=turn.one("start")["traceId"])

@@ -62,7 +62,7 @@ async def test_a_stream_cut_at_every_boundary_resumes_to_the_same_transcript(rep
 
     script()
     whole = Events.parse(await post(hub, TYPED_RRN, {}))
-    assert len(whole) == 12
+    assert len(whole) == 13
     for cut in range(1, len(whole)):
         script()
         async with hub.stream(TYPED_RRN) as response:
@@ -96,7 +96,7 @@ async def test_redis_holds_no_value_mask_or_text_of_a_turn(hub, redis_server):
 
 
 async def test_a_reader_that_falls_behind_goes_on_from_the_journal(hub, go_on, redis):
-    words = [f"{n} " for n in range(700)]
+    words = [f"{n}번 " for n in range(700)]
     hub.model.play(raw(*(chunk(content=w) for w in words), Pause(60, go_on), chunk("stop")))
     head = await begin(hub)
     [pages] = await redis.keys(f"axhub:turn:*:{head.ids[0][33:45]}")

@@ -28,7 +28,9 @@ async def test_a_conversation_reads_as_it_was_streamed(start_hub, database_url):
     read = await get(hub, f"/{own}")
     asked, called, answered = read["messages"]
     assert asked == {"role": "user", "text": start["maskedMessage"], "traceId": start["traceId"]}
-    assert called["toolCalls"] == [events.one("tool_call") | events.one("tool_result")]
+    assert called["toolCalls"] == [
+        events.one("tool_call") | events.one("tool_result") | {"isLookUp": True}
+    ]
     assert (answered["text"], read["status"]) == ("Found.", "idle")
     assert "850712-2******" in read["masks"].values()
     assert "musing" in hub.stored()
