@@ -13,7 +13,7 @@ from pii_gateway.detection.scanning import Runs, scan
 from pii_gateway.detection.structure.layout import Layout
 from pii_gateway.detection.structure.parts import Column, Range
 from pii_gateway.detection.structure.tables import heading_word
-from pii_gateway.detection.words import Word, find_words, listed
+from pii_gateway.detection.words import TOPICS, Word, find_words, listed
 
 _NUMBER = r"(?=(?:\D*\d){4})[-+\d*. ()/A-Z]{4,24}"
 _CELL_FORMS: dict[str, re.Pattern[str]] = {
@@ -33,6 +33,8 @@ _HEADED_NUMBERS = {Word.RRN: Kind.RRN, Word.BIRTH: Kind.BIRTHDATE}
 # The name of a street or a building is often taken for a person's.
 _PARTS: dict[str, tuple[str, ...]] = {Kind.ADDRESS: (Kind.ADDRESS, Kind.PERSON)}
 _NO_VALUE = frozenset(listed("no_value") + listed("title"))
+# How an address ends, unlike a sentence that goes on after one.
+_LAST_OF_ADDRESS = re.compile(r"(?:\d[호층동]|-\d{1,4}|번지|집)$")
 _HANGUL = re.compile("[가-힣]+")
 _LISTS = Runs(r"(?<![가-힣])[가-힣]{2,4}(?![가-힣])", ", ?| ?[/·] ?| ", least=4)
 
@@ -41,6 +43,8 @@ def spread(text: str, layout: Layout, results: list[RecognizerResult]) -> list[R
     """`results` with whole cells in place of the cells that were missed, or found only in part."""
     names = {(one.start, one.end) for one in results if one.entity_type == Kind.PERSON}
     columns = [*layout.columns, *_lists_in_a_line(text, names)]
+    cells = {cell for column in columns for cell in column.cells}
+    columns += (one for one in _address_fields(text, layout, results) if one.cells[0] not in cells)
     if not columns:
         return results
     owners: list[RecognizerResult | None] = [None] * len(text)
@@ -91,6 +95,17 @@ def _fits(kind: str, cell: str, column: Column) -> bool:
     # 본인 and 배우자 stand in a column of names. One syllable is a name only under a heading.
     is_word = any(found.end - found.start >= max(2, len(cell) - 1) for found in find_words(cell))
     return not is_word and any(map(str.isalnum, cell)) and (len(cell) > 1 or bool(column.heading))
+
+
+def _address_fields(text: str, layout: Layout, results: list[RecognizerResult]) -> Iterator[Column]:
+    """A form's field that opens with an address, since the model often stops before its end."""
+    openings = {one.start for one in results if one.entity_type == Kind.ADDRESS}
+    for part in layout.parts if openings else ():
+        if part.start in openings and heading_word(part.cue) is Word.ADDRESS:
+            value = text[part.start : part.end]
+            is_alone = not any(found.word in TOPICS for found in find_words(value))
+            if part.speaker is None and is_alone and _LAST_OF_ADDRESS.search(value):
+                yield Column(part.cue, ((part.start, part.end),))
 
 
 def _lists_in_a_line(text: str, names: set[Range]) -> Iterator[Column]:

@@ -106,6 +106,8 @@ def test_a_column_or_a_list_has_one_kind(detector, text, names):
         ("Last name GIL First name BOM", "Last name [PERSON] First name [PERSON]"),
         (r"C:\Users\mkchoi\Documents", r"C:\Users\[PERSON]\Documents"),
         ("/home/ubuntu/app.log", "/home/ubuntu/app.log"),
+        ("주소: 분당 정자 파크뷰 6단지 옆 상가 2층 꽃집", "주소: [ADDRESS]"),
+        ("주소: 서울 마포구 성미산로 17 302호로 바꿔 주세요", "주소: [ADDRESS]로 바꿔 주세요"),
         ("마동탁통장.png", "[PERSON]통장.png"),
         ("피보설다온150903청구안내", "피보[PERSON][BIRTHDATE]청구안내"),
         ("이름,주민번호\n한들,7.40922E+12", "이름,주민번호\n[PERSON],[RRN]"),
