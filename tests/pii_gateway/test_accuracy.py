@@ -18,12 +18,19 @@ DATA = Path(__file__).with_name("data")
 # The least recall and precision, and the most texts flagged, in percent.
 WHOLE_DETECTOR = {
     "chat-dev": Figures(98.5, 98.5, 0),
-    "chat-heldout": Figures(96.5, 98, 4),
+    "chat-heldout": Figures(98, 98, 4),
+    "clinical-dev": Figures(None, None, 6),
+    "clinical-heldout": Figures(None, None, 11),
+    "desk-dev": Figures(98.5, 98, 5),
+    "desk-heldout": Figures(90, 94.5, 15.5),
     "dialogue-dev": Figures(97, 97.5, 3.5),
     "dialogue-heldout": Figures(97.5, 96.5, 4),
     "documents-dev": Figures(98, 97, 0),
-    "documents-heldout": Figures(97, 98.5, None),
-    "mixed-dev": Figures(95.5, 98.5, 0),
+    "documents-heldout": Figures(99, 98.5, None),
+    "health-dev": Figures(99, 98, 11.5),
+    "health-heldout": Figures(93, 93, 15.5),
+    "mixed-dev": Figures(98, 98.5, 0),
+    "news-heldout": Figures(93, 95, 15.5),
     "questions-dev": Figures(None, None, 0.7),
     "questions-hard-dev": Figures(None, None, 4),
     "questions-heldout": Figures(None, None, 1),
@@ -40,8 +47,7 @@ RULES_ALONE = {
     "questions-hard-dev": Figures(None, None, 0),
     "questions-heldout": Figures(None, None, 0),
 }
-NO_FLOOR_YET = ("desk-", "health-", "clinical-", "news-")
-NAMES = sorted(path.stem for path in DATA.glob("*.txt") if not path.name.startswith(NO_FLOOR_YET))
+NAMES = sorted(path.stem for path in DATA.glob("*.txt"))
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +69,7 @@ def test_the_detector_holds_its_floor(detector, name):
     assert_holds(figures, WHOLE_DETECTOR[name])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RULES_ALONE)
 def test_the_rules_hold_their_floor(name):
     rules = Detector([RuleRecognizer()], AllowList([]))
     figures = measure(rules.detect, read_lines(DATA / f"{name}.txt"), ("PERSON", "ADDRESS"))
