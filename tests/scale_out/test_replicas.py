@@ -43,6 +43,7 @@ async def test_whatever_begins_on_one_hub_goes_on_at_the_other(
                     await anext(walk)
                 if kind == "sentinel":
                     await asyncio.to_thread(group.kill_primary)
+                    await asyncio.gather(*map(has_the_new_primary, (first, second)))
                 for walk in walks:
                     await anext(walk, None)
     for hub in (first, second):
@@ -52,6 +53,13 @@ async def test_whatever_begins_on_one_hub_goes_on_at_the_other(
 
 
 # Each of these stops once half-way, which is where Redis fails over.
+
+
+async def has_the_new_primary(hub):
+    """A hub polls the sentinels, and refuses requests until it has heard of the change."""
+    async with asyncio.timeout(60):
+        while (await hub.request("ann", "GET", "/api/usage")).status_code == 503:
+            await asyncio.sleep(0.05)
 
 
 async def chat(front):
