@@ -43,6 +43,11 @@ class AuditLog:
         # Concurrent records share a commit, so that load does not multiply fsyncs.
         self._commits: Batcher[list[Draft], None] = Batcher(self._commit)
 
+    @property
+    def reached(self) -> Link:
+        """The furthest record that this process knows the log to have held."""
+        return self._reached
+
     async def record(self, who: Attribution, *events: AuditEvent) -> None:
         """Returns once the records are on disk. If it raises, the caller must not go on."""
         await self._commits.ask([self._draft(who, event) for event in events])

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from audit_log.chain import Chain, Link, newest_link, records
+from audit_log.chain import ORIGIN, Chain, Link, newest_link, records
 from audit_log.checkpoints import Checkpoints
 from audit_log.clock import TOLERANCE_MS
 from audit_log.events import TRANSCRIPT_ACTIONS, Action
@@ -55,12 +55,14 @@ def verify(
     checkpoints: Checkpoints,
     progress: Progress = lambda done, total: None,
     clock: Clock = time,
+    reached: Link = ORIGIN,
 ) -> Verdict:
+    """`reached` is the last record that a running hub wrote, which no checkpoint may name yet."""
     # Read checkpoints before the snapshot, or a running hub could write one beyond it.
     signed = checkpoints.all()
     links = [link for link in signed.values() if link]
     with database.snapshot() as db:
-        walk = _Walk(db, chain, links, progress, clock.time() * 1000)
+        walk = _Walk(db, chain, [*links, reached], progress, clock.time() * 1000)
         faults = list(islice(walk.faults(), _MOST_FAULTS))
     for name in (name for name, link in signed.items() if link is None):
         message = f"{name} was not signed with this audit key"

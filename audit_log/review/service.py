@@ -268,6 +268,7 @@ class AuditMaintenance:
                     self.checkpoints,
                     report,
                     self.clock,
+                    self.audit.reached,
                 )
             finally:
                 abandoned.set()

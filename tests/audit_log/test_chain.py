@@ -199,3 +199,11 @@ async def test_an_upgrade_indexes_what_agents_did_for_people_before_it(books):
     assert (await found(), books.faults()) == ([[1, 2], [3, 4]], [("EDITED", 6)])
     books.sql("DELETE FROM audit_delegations WHERE seq = 2")
     assert books.faults()[0] == ("INDEX_EDITED", 2)
+
+
+async def test_a_running_hub_sees_a_cut_that_no_checkpoint_covers_yet(books):
+    await books.write(3)
+    await books.log.record(books.who, AuditEvent(action=Action.SIGNED_IN))
+    books.sql("DELETE FROM audit_records WHERE seq = 4")
+    verdict = verify(books.database, books.chain, books.checkpoints, reached=books.log.reached)
+    assert [(fault.code, fault.seq) for fault in verdict.faults] == [("TAIL_CUT", 4)]
