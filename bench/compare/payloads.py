@@ -65,7 +65,9 @@ class Payloads:
         return " ".join(self._random.choices(_WORDS, k=count))
 
     def code(self) -> str:
-        return f"CLM{self._random.randrange(10**12, 10**13)}"
+        """A dated serial, as the mock gives out. Any 13 digits could be an RRN, and be refused."""
+        number = self._random.randint
+        return f"CLM2026{number(1, 12):02}{number(1, 28):02}{number(1, 99_999):05}"
 
     def message(self) -> Message:
         number = self._random.randint

@@ -105,6 +105,12 @@ class Detector:
             self._clean.add(digest)
         return spans
 
+    def detect_all(
+        self, texts: Sequence[tuple[str, str]], *, wary: bool = False
+    ) -> list[list[Span]]:
+        """What `detect` finds in each of these texts, which come with their cues."""
+        return [self.detect(text, cue, wary=wary) for text, cue in texts]
+
     def index(self, values: Iterable[tuple[str, str]]) -> KnownValues:
         """Finds these kinds and canonical values wherever they appear again."""
         return KnownValues(values, self._names)

@@ -148,10 +148,12 @@ class ConversationMasker:
                 self.value(kind, text, marked)
             elif not _needs_detection(leaf, is_result):
                 in_codes[leaf] = self._in_code(leaf, is_from_pod=is_result)
-            elif (text, leaf.key) not in detected:
-                detected[text, leaf.key] = self._detector.detect(text, leaf.key, wary=wary)
+            else:
+                detected[text, leaf.key] = []
+        found = self._detector.detect_all(list(detected), wary=wary)
+        detected = dict(zip(detected, found, strict=True))
         scanned = [(text, spans) for (text, _), spans in detected.items()]
-        self._learn(scanned + [(str(leaf.value), found) for leaf, found in in_codes.items()], other)
+        self._learn(scanned + [(str(leaf.value), spans) for leaf, spans in in_codes.items()], other)
 
         def mask(leaf: Leaf) -> Any:
             text = str(leaf.value)

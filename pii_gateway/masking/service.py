@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
@@ -19,6 +18,7 @@ from pii_gateway.detection.values import canonical
 from pii_gateway.masking.display import display_mask, is_shown_whole
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.redactor import ValueRedactor
+from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.vault.entries import Entries, Origin, Scope
 from pii_gateway.vault.keys import keyed_digest, token_suffix
 from pii_gateway.vault.store import Vault
@@ -26,11 +26,8 @@ from pii_gateway.vault.store import Vault
 T = TypeVar("T")
 log = get_logger("masking")
 
-# More threads than cores, so that a few long texts cannot make short ones queue.
-_THREADS = 8
-# Work this small runs on the event loop. It takes less than the interpreter's switch interval, so a
-# thread would hold up the loop for just as long.
-_SLIGHT_CHARS, _FEW_VALUES = 100, 16
+# With more values than this, even a short text takes a while, since they are indexed first.
+_FEW_VALUES = 16
 
 
 @dataclass(frozen=True)
@@ -53,12 +50,14 @@ def own_masks(entries: Entries) -> dict[str, str]:
 
 
 class MaskingService:
-    def __init__(self, detector: Detector, vault: Vault, limits: Limits) -> None:
+    def __init__(
+        self, detector: Detector, vault: Vault, limits: Limits, scheduler: Scheduler | None = None
+    ) -> None:
         self.grammar = detector.grammar
         self.detector = detector
         self._vault = vault
         self._max_values = limits.max_values_per_conversation
-        self._threads = ThreadPoolExecutor(_THREADS, "detection")
+        self._scheduler = scheduler or Scheduler(detector)
 
     async def run(
         self,
@@ -75,13 +74,15 @@ class MaskingService:
         held, words = await self._vault.load_with_words(scope)
         selected = tuple(words.words.values())
         name_token = partial(self._vault.token_for, scope)
-        masker = ConversationMasker(self.detector, name_token, held, words)
-        is_slight = size is not None and size <= _SLIGHT_CHARS and len(held) <= _FEW_VALUES
+
+        def mask(detector: Detector) -> tuple[T, ConversationMasker]:
+            masker = ConversationMasker(detector, name_token, held, words)
+            return work(masker), masker
+
         try:
-            if is_slight and self.detector.is_quick:
-                output = work(masker)
-            else:
-                output = await asyncio.wrap_future(self._threads.submit(work, masker))
+            output, masker = await self._scheduler.run(
+                scope.principal, mask, size if len(held) <= _FEW_VALUES else None
+            )
         except Exception:
             log.exception("detection failed")
             raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None
@@ -98,7 +99,7 @@ class MaskingService:
         return MaskingResult(output, masker.held)
 
     def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+        self._scheduler.close()
 
 
 @dataclass(frozen=True)
