@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import sqlalchemy as sa
 
@@ -29,6 +29,14 @@ class Clock(Protocol):
     def monotonic(self) -> float: ...
 
 
+Change = Callable[[sa.Connection], object]
+
+
+class _Pending(NamedTuple):
+    drafts: list[Draft]
+    change: Change | None
+
+
 class AuditLog:
     def __init__(
         self, database: Database, chain: Chain, reached: Link = ORIGIN, clock: Clock = time
@@ -41,16 +49,22 @@ class AuditLog:
         self.observer: Callable[[Attribution, Sequence[AuditEvent]], None] = lambda *_: None
         """Called with records once they are on disk."""
         # Concurrent records share a commit, so that load does not multiply fsyncs.
-        self._commits: Batcher[list[Draft], None] = Batcher(self._commit)
+        self._commits: Batcher[_Pending, None] = Batcher(self._commit)
 
     @property
     def reached(self) -> Link:
         """The furthest record that this process knows the log to have held."""
         return self._reached
 
-    async def record(self, who: Attribution, *events: AuditEvent) -> None:
-        """Returns once the records are on disk. If it raises, the caller must not go on."""
-        await self._commits.ask([self._draft(who, event) for event in events])
+    async def record(
+        self, who: Attribution, *events: AuditEvent, change: Change | None = None
+    ) -> None:
+        """Returns once the records are on disk. If it raises, the caller must not go on.
+
+        `change` commits with them, or neither does. It must be quick and touch only the database,
+        since it shares its commit with other requests, and runs again if one of theirs fails.
+        """
+        await self._commits.ask(_Pending([self._draft(who, event) for event in events], change))
         self.observer(who, events)
 
     async def record_change(
@@ -96,28 +110,46 @@ class AuditLog:
         def write(db: sa.Connection) -> tuple[list[AuditEvent], Link]:
             events = change(db)
             drafts = [self._draft(who, event) for event in events]
-            return events, self._append(db, drafts) if drafts else ORIGIN
+            if not drafts:
+                return events, ORIGIN
+            wait_for_turn(db)
+            return events, self._append(db, drafts)
 
         events, link = await self.database.write(write)
         self._reached = max(self._reached, link)
         self.observer(who, events)
         return bool(events)
 
-    async def _commit(self, batch: list[list[Draft]]) -> list[None]:
-        drafts = [draft for some in batch for draft in some]
+    async def _commit(self, batch: list[_Pending]) -> Sequence[Exception | None]:
+        is_changing = False
+
+        def write(db: sa.Connection) -> Link:
+            nonlocal is_changing
+            # Before the changes, so that two hubs' batches cannot wait for each other's rows.
+            wait_for_turn(db)
+            is_changing = True
+            for pending in batch:
+                if pending.change:
+                    pending.change(db)
+            is_changing = False
+            return self._append(db, [draft for pending in batch for draft in pending.drafts])
+
         try:
-            link = await self.database.write(lambda db: self._append(db, drafts))
+            link = await self.database.write(write)
         except Exception as error:
+            if is_changing and len(batch) > 1:
+                # Nothing was committed, and one request's change must not fail the others.
+                return [answer for one in batch for answer in await self._commit([one])]
+            if is_changing and not isinstance(error, UnavailableError):
+                return [error]
             log.exception("audit records were not written")
             cause = f" {error.message}" if isinstance(error, UnavailableError) else ""
-            raise UnavailableError(
-                "AUDIT_UNAVAILABLE", f"The audit log cannot be written.{cause}"
-            ) from None
+            failure = f"The audit log cannot be written.{cause}"
+            return [UnavailableError("AUDIT_UNAVAILABLE", failure)] * len(batch)
         self._reached = max(self._reached, link)
         return [None] * len(batch)
 
     def _append(self, db: sa.Connection, drafts: Sequence[Draft]) -> Link:
-        wait_for_turn(db)
         # Continue from the furthest known link, so that a cut-off tail leaves a visible gap.
         link = max(self._reached, newest_link(db))
         rows, indexed = [], []

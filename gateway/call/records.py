@@ -27,6 +27,8 @@ from hub_core.trace import new_id
 from hub_core.wire import WireModel
 from pii_gateway.masking.unscanned import problem_of
 
+_OPEN = sa.insert(table)
+
 
 class OpenWrite(WireModel):
     who: Attribution
@@ -66,13 +68,9 @@ class CallRecords:
         body = OpenWrite(who=who, call=call, seconds=seconds).model_dump_json(exclude_none=True)
         row = {"id": write_id, "body": body, "digest": self._chain.digest_of(write_id + body)}
         self._workers[write_id] = asyncio.current_task()
-        try:
-            await self._audit.record_change(
-                who, _decision(authorization), lambda db: bool(db.execute(sa.insert(table), row))
-            )
-        except UnavailableError as error:
-            reason = f"The audit log cannot be written. {error.message}"
-            raise UnavailableError("AUDIT_UNAVAILABLE", reason) from None
+        await self._audit.record(
+            who, _decision(authorization), change=lambda db: db.execute(_OPEN, row)
+        )
         return OpenCall(authorization, tool, write_id)
 
     async def end(
