@@ -115,6 +115,10 @@ class Detector:
         """Finds these kinds and canonical values wherever they appear again."""
         return KnownValues(values, self._names)
 
+    def find_known(self, known: KnownValues, text: str) -> list[Span]:
+        """Masking searches an index through here, so that a long search can run elsewhere."""
+        return known.find(text)
+
     def may_hold_health(self, text: str) -> bool:
         """False if the text has no word that is worth a scan for health details."""
         return self._health is not None and self._health.may_be_in(text)

@@ -284,7 +284,7 @@ class ConversationMasker:
             values = ((entry.kind, entry.value) for entry in self.held.values())
             plausible = (value for value in values if is_plausible(*value))
             self._known = self._detector.index(plausible)
-        return [self._as_held(span) for span in self._known.find(text)]
+        return [self._as_held(span) for span in self._detector.find_known(self._known, text)]
 
     def _as_held(self, known: Span) -> Span:
         # A given name is not held until it has been met.
