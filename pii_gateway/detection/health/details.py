@@ -38,6 +38,8 @@ class Detail(NamedTuple):
 
 def find_details(reading: Reading, expected: int) -> list[Detail]:
     """`expected` is the evidence that the question or the key before the text gives."""
+    if not reading.roles & _ANCHOR:
+        return []
     details: list[Detail] = []
     coverage, coverage_start = 0, 0
     for detail, is_category in reversed(list(_scored(reading, expected))):

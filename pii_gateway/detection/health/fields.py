@@ -21,17 +21,27 @@ _SPOKEN_CODE = re.compile(
     r"(?!\d|(?<=\d) ?(?:[년달주번회]|개월|일(?![이삼사오육칠팔구])))"  # 먹은 지 10년 is no G10.
 )
 _STRENGTH = r" ?\d[\d./]{0,8} ?(?i:mg|mcg|iu|밀리그램)"
+_PER_LITRE = "/(?i:[dm]?l)"
+_VERDICT = "양성|음성(?! ?[안인통메파])|변이|돌연변이|항체|항원"
+_TUMOUR = "T[0-4][a-d]? ?N[0-3x]"
+_DRUG_FORM = "서방정|장용정|코팅정|캡슐|캅셀|현탁액|시럽|점안액|흡입액|주사액|연고(?!지)"
 _SHAPES = (
     # Any short name before a laboratory's unit.
-    r"[^\W\d][\w-]{0,14}:? ?[<>]?\d[\d,.]{0,8} ?(?i:(?:[mnpu]?g|[mu]?mol|meq|m?i?u)/[dm]?l)\b",
+    r"[^\W\d][\w-]{0,14}:? ?[<>]?\d[\d,.]{0,8} ?(?i:[mnpu]?g|[mu]?mol|meq|m?i?u)"
+    rf"{_PER_LITRE}\b",
     # An acronym with a verdict, and a tumour's stage.
-    r"[A-Z][A-Za-z]?[A-Z][A-Za-z\d-]{0,6} ?(?:양성|음성(?! ?[안인통메파])|변이|돌연변이|항체|항원)",
-    r"y?[cp]?T[0-4][a-d]? ?N[0-3x][a-c]?(?: ?M[01x])?(?![A-Za-z\d])",
+    rf"[A-Z][A-Za-z]?[A-Z][A-Za-z\d-]{{0,6}} ?(?:{_VERDICT})",
+    rf"y?[cp]?{_TUMOUR}[a-c]?(?: ?M[01x])?(?![A-Za-z\d])",
     # A drug as a pharmacy prints it.
-    r"[가-힣][\w.]{1,20}(?:서방정|장용정|코팅정|캡슐|캅셀|현탁액|시럽|점안액|흡입액|주사액|연고(?!지))"
-    rf"(?:{_STRENGTH})?|[가-힣]{{2,20}}[정주액산]{_STRENGTH}",
+    rf"[가-힣][\w.]{{1,20}}(?:{_DRUG_FORM})(?:{_STRENGTH})?|[가-힣]{{2,20}}[정주액산]{_STRENGTH}",
 )
 _SHAPED = re.compile(rf"(?<![\w-])(?:{'|'.join(_SHAPES)})")
+# Every shape holds one of these parts, which are far cheaper to search for.
+_IN_A_SHAPE = re.compile(
+    "|".join(
+        (_PER_LITRE, _VERDICT, _TUMOUR, _DRUG_FORM, *(last + _STRENGTH for last in "정주액산"))
+    )
+)
 _VALUE = r"[^\W\d][^\n\t,;|/\"()\[\]{}:\ufffc]{1,60}?"
 _FIELD = re.compile(rf"[\"'\]]? ?[:=] ?\"?({_VALUE})(?= *(?:[\n\t,;|/\"(]|\. |\.?$)|  | \w+ ?:)")
 _WHOLE = re.compile(rf"\s*({_VALUE})\s*")
@@ -48,25 +58,29 @@ _IN_A_TITLE = re.compile(
 
 def find_codes(reading: Reading, lexicon: Lexicon, expected: int) -> Iterator[Detail]:
     """Codes of the disease classification. Seats, models and errors have codes of this form too."""
-
-    def is_called_for(code: re.Match[str]) -> bool:
-        first, after = map(reading.index_from, code.span())
-        least = 2 if _FIRST_OF_A_SERIES.fullmatch(code[0]) else 1
-        return max(expected, reading.evidence(first, after - 1)) >= least
-
     for code in scan(_CODE, reading.text):
         is_dotted = "." in code[0] and code[0][0].isupper()
         is_alone = expected >= 0 and len(reading.text) < 10 and code[0] == reading.text.strip()
         is_alone = is_alone and not _FIRST_OF_A_SERIES.fullmatch(code[0])
-        if lexicon.get(code[1]) & Role.CODE and (is_dotted or is_alone or is_called_for(code)):
+        if lexicon.get(code[1]) & Role.CODE and (
+            is_dotted or is_alone or _is_called_for(reading, code, expected)
+        ):
             yield Detail(*code.span(), is_sure=True, is_code=True)
-    for code in filter(is_called_for, scan(_SPOKEN_CODE, reading.text)):
-        yield Detail(*code.span(), is_sure=False)
+    for code in scan(_SPOKEN_CODE, reading.text):
+        if _is_called_for(reading, code, expected):
+            yield Detail(*code.span(), is_sure=False)
+
+
+def _is_called_for(reading: Reading, code: re.Match[str], expected: int) -> bool:
+    first, after = map(reading.index_from, code.span())
+    least = 2 if _FIRST_OF_A_SERIES.fullmatch(code[0]) else 1
+    return max(expected, reading.evidence(first, after - 1)) >= least
 
 
 def find_shaped(reading: Reading) -> Iterator[Detail]:
-    for shaped in scan(_SHAPED, reading.text):
-        yield Detail(*shaped.span(), is_sure=not reading.is_name(*shaped.span()))
+    if any(scan(_IN_A_SHAPE, reading.text)):
+        for shaped in scan(_SHAPED, reading.text):
+            yield Detail(*shaped.span(), is_sure=not reading.is_name(*shaped.span()))
 
 
 def find_field_values(reading: Reading, label: int, is_named: bool) -> Iterator[Detail]:

@@ -26,8 +26,11 @@ class Piece(NamedTuple):
 EDGE = Piece(0, 0, 0, Gap.MARK)
 """Stands before the first piece and after the last, so that each has neighbours."""
 
+_Unit = tuple[int, int, int, int, str]
+"""Start, end, code, script (`Role.LATIN`, `Role.NUMBER` or 0 for Hangul) and the gap before."""
+
 _SPACES = frozenset({" ", "-", "'", "  "})
-_INSIDE_AN_ENTRY = _SPACES | {"", "/", ".", "·", "' "}
+_INSIDE_AN_ENTRY = _SPACES | {"/", ".", "·", "' "}
 _ENTRY = Role.CODE - 1
 _ORDINARY = Role.COMMON | Role.PROPER
 _HEALTH = Role.TERM | Role.WEAK | Role.MEASURE | Role.FACILITY | Role.SPECIALTY
@@ -40,48 +43,58 @@ _LEAST_WITH_A_SPACE = 3
 
 def cut(text: str, lexicon: Lexicon) -> list[Piece]:
     """The cheapest way to cover the text with entries, between two `EDGE`s."""
-    spans = [unit.span() for unit in scan(UNIT, text)]
-    units = [text[start:end] for start, end in spans]
-    ends = [0] + [end for _, end in spans]
-    gaps = [text[end:start] for end, (start, _) in zip(ends, spans, strict=False)]
-    choices = _cheapest([unit >= "가" for unit in units], list(map(code_of, units)), gaps, lexicon)
+    units, end = [], 0
+    for match in scan(UNIT, text):
+        typed, start = match[0], match.start()
+        gap, end = text[end:start], start + len(typed)
+        if typed >= "가":
+            units.append((start, end, ord(typed), 0, gap))
+        else:
+            script = Role.NUMBER if typed[0].isdigit() else Role.LATIN
+            units.append((start, end, code_of(typed), script, gap))
+    choices = _cheapest(units, lexicon)
     pieces, at = [EDGE], 0
     while at < len(units):
-        (after, roles), first, gap = choices[at], units[at], gaps[at]
-        if first < "가":
-            roles |= Role.NUMBER if first[0].isdigit() else Role.LATIN
+        (after, roles), (start, _, _, script, gap) = choices[at], units[at]
         apart = Gap.MARK if not at else Gap.SPACE if gap in _SPACES else Gap.MARK if gap else 0
-        pieces.append(Piece(spans[at][0], ends[after], roles, apart))
+        pieces.append(Piece(start, units[after - 1][1], roles | script, apart))
         at = after
-    return [*pieces, EDGE._replace(start=len(text), end=len(text))]
+    pieces.append(Piece(len(text), len(text), 0, Gap.MARK))
+    return pieces
 
 
-def _cheapest(
-    hangul: list[bool], codes: list[int], gaps: list[str], lexicon: Lexicon
-) -> list[tuple[int, int]]:
+def _cheapest(units: list[_Unit], lexicon: Lexicon) -> list[tuple[int, int]]:
     """For each unit, where the best piece that starts with it ends, and that piece's roles."""
-    count, known = len(codes), lexicon.roles
+    count, roles_of = len(units), lexicon.roles.get
     costs = [0] * (count + 1)
     choices = [(0, 0)] * count
-    for first in reversed(range(count)):
-        opens_word = not first or bool(gaps[first]) or not hangul[first - 1]
-        best = costs[first + 1] + _UNKNOWN_COST
-        choice = (first + 1, Role.UNKNOWN)
-        key, last, spaced = codes[first], first, False
-        while roles := known.get(key, 0):
-            last += 1
-            if roles & _ENTRY and (
-                not spaced or (opens_word and _takes_a_space(roles, last - first))
+    for first in range(count - 1, -1, -1):
+        _, _, key, script, gap = units[first]
+        follows_a_gap = not first or gap != ""
+        last, spaced = first + 1, False
+        best, choice = costs[last] + _UNKNOWN_COST, (last, Role.UNKNOWN)
+        while roles := roles_of(key, 0):
+            if (entry := roles & _ENTRY) and (
+                not spaced or (_opens_a_word(units, first) and _takes_a_space(entry, last - first))
             ):
-                cost = costs[last] + _cost(roles, last - first, bool(gaps[first]) or not first)
+                cost = costs[last] + _cost(entry, last - first, follows_a_gap)
                 if cost <= best:
-                    best, choice = cost, (last, roles & _ENTRY)
-            if last == count or not roles & Role.OPENING or gaps[last] not in _INSIDE_AN_ENTRY:
+                    best, choice = cost, (last, entry)
+            if last == count or not roles & Role.OPENING:
                 break
-            spaced |= bool(gaps[last]) and hangul[last] and hangul[last - 1]
-            key = extended(key, codes[last])
+            _, _, code, next_script, gap = units[last]
+            if gap:
+                if gap not in _INSIDE_AN_ENTRY:
+                    break
+                spaced = spaced or not (script or next_script)
+            key, script, last = extended(key, code), next_script, last + 1
         costs[first], choices[first] = best, choice
     return choices
+
+
+def _opens_a_word(units: list[_Unit], at: int) -> bool:
+    (*_, gap), (*_, script_before, _) = units[at], units[at - 1]
+    return bool(not at or gap or script_before)
 
 
 def _takes_a_space(roles: int, length: int) -> bool:

@@ -35,6 +35,8 @@ _BRANCH = re.compile(r" ?(?:[가-힣]{2,4}점|[본분]원)(?=[에의은이을]|\
 
 
 def find_providers(reading: Reading) -> Iterator[Detail]:
+    if not reading.roles & (_ENDING | Role.PROVIDER):
+        return
     pieces, done = reading.pieces, 0
     for at, piece in enumerate(pieces):
         if at <= done or not piece.roles & (_ENDING | Role.PROVIDER):
@@ -59,6 +61,8 @@ def find_providers(reading: Reading) -> Iterator[Detail]:
 def find_answers(reading: Reading, cue: str) -> Iterator[Detail]:
     """The short answer to "which hospital?", asked in the cue or a line earlier."""
     text = reading.text
+    if "병원" not in text and "병원" not in cue:
+        return
     starts = [question.end() for question in scan(_QUESTION_LINE, text)]
     for start in [0] * bool(_QUESTION.search(cue)) + starts:
         if answer := _ANSWER.match(text, start):

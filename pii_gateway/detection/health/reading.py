@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from presidio_analyzer import RecognizerResult
 
@@ -12,6 +13,7 @@ from pii_gateway.detection.health.pieces import Gap, Piece, cut
 from pii_gateway.detection.health.spelling import Spelling
 
 _NAME, _OTHER = b"\1", b"\2"
+_START = attrgetter("start")
 MOST_EVIDENCE = 5
 _NEARBY = 14
 _MEDICAL = Role.TERM | Role.CUE | Role.DRUG_CUE | Role.TOPIC | Role.LABEL | Role.FACILITY
@@ -48,10 +50,11 @@ class Reading:
             mark = _NAME if one.entity_type == Kind.PERSON else _OTHER
             self._people[one.start : one.end] = mark * (one.end - one.start)
         self._spelling = spelling
-        self.pieces: list[Piece] = []
-        for word in _words(cut(text, lexicon)):
-            self.pieces += word if _is_listed(word) else self._guess(word)
-        self._starts = [piece.start for piece in self.pieces]
+        self.pieces = self._with_guesses(cut(text, lexicon))
+        self.roles = 0
+        """Every role that some piece has."""
+        for piece in self.pieces:
+            self.roles |= piece.roles
 
     def is_personal(self, start: int, end: int) -> bool:
         """Whether the range touches a name or an address."""
@@ -66,7 +69,7 @@ class Reading:
 
     def index_from(self, offset: int) -> int:
         """The first piece that starts at or after the offset."""
-        return min(bisect_left(self._starts, offset, 1), len(self.pieces) - 1)
+        return min(bisect_left(self.pieces, offset, 1, key=_START), len(self.pieces) - 1)
 
     def typed(self, piece: Piece) -> str:
         return self.text[piece.start : piece.end]
@@ -119,6 +122,15 @@ class Reading:
 
     def _are_listed(self, one: Piece, other: Piece) -> bool:
         return _LIST_MARK.fullmatch(self.text, one.end, other.start) is not None
+
+    def _with_guesses(self, pieces: list[Piece]) -> list[Piece]:
+        read, opening = pieces[:1], 1
+        for at in range(2, len(pieces)):
+            if pieces[at].gap:
+                word, opening = pieces[opening:at], at
+                read += word if _is_listed(word) else self._guess(word)
+        read.append(pieces[-1])
+        return read
 
     def _guess(self, word: list[Piece]) -> Iterator[Piece]:
         """Makes one scored piece of each stem in the word that the lexicon does not know whole."""
@@ -206,12 +218,3 @@ def _is_listed(word: list[Piece]) -> bool:
     if len(word) > 2 or stem.roles & Role.UNKNOWN:
         return False
     return len(word) == 1 or (stem.end - stem.start > 1 and bool(word[1].roles & Role.GRAMMAR))
-
-
-def _words(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    opening = 0
-    for at, piece in enumerate(pieces):
-        if piece.gap and at:
-            yield pieces[opening:at]
-            opening = at
-    yield pieces[opening:]

@@ -1,7 +1,7 @@
 """Health details and care providers, as a Presidio recognizer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from presidio_analyzer import EntityRecognizer, RecognizerResult
 from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
-from pii_gateway.detection.briefing import LANGUAGE, UNLABELLED, briefing_of
+from pii_gateway.detection.briefing import LANGUAGE, UNLABELLED, Briefing, briefing_of
 from pii_gateway.detection.folding import fold_characters
 from pii_gateway.detection.health.details import Detail, find_details
 from pii_gateway.detection.health.fields import (
@@ -23,6 +23,7 @@ from pii_gateway.detection.health.pieces import cut
 from pii_gateway.detection.health.providers import find_answers, find_providers
 from pii_gateway.detection.health.reading import Reading
 from pii_gateway.detection.health.spelling import MODEL_FILE, load_model
+from pii_gateway.detection.names.people import PeopleRecognizer
 
 _WORTH_READING = re.compile(r"[가-힣]|[A-Za-z](?:[A-Za-z]|\d\d)")
 _SERIAL = re.compile(r"(?=[^ ]{0,60}\d{5})[!-~]{8,64}")
@@ -34,6 +35,7 @@ _IN_A_DETAIL = (
     Role.TERM | Role.WEAK | Role.MEASURE | Role.SITE | Role.MODIFIER | Role.TRADE_NAME
 ) | (Role.FACILITY | Role.SPECIALTY | Role.PROVIDER)
 _MEDICAL = _IN_A_DETAIL | Role.HEAD | Role.INJURY | Role.OPERATION | Role.CATEGORY | Role.DERIVED
+_LABELS = Role.LABEL | Role.PROVIDER_LABEL
 _WORD = re.compile(r"\w+")
 _LAST_WORDS = re.compile(r"(?<!\w)(?:\w+[ '-]){0,2}\w*\Z")
 _KEY = re.compile(r"[\w.-]{1,64}")
@@ -56,9 +58,9 @@ class HealthFinder:
 
     def find(
         self, text: str, cue: str, people: list[RecognizerResult]
-    ) -> Iterator[tuple[Kind, Detail]]:
+    ) -> list[tuple[Kind, Detail]]:
         if not _WORTH_READING.search(text) or _SERIAL.fullmatch(text):
-            return
+            return []
         reading = Reading(text, self._lexicon, self._spelling, people)
         is_key = _KEY.fullmatch(cue) is not None
         is_an_answer = len(text) <= _CUE_LENGTH and _ASKS.search(cue[-_CUE_LENGTH:])
@@ -66,29 +68,24 @@ class HealthFinder:
         asked = self._asked_by_key(cue) if is_key and cue.isascii() else self._asked_by(cue, is_key)
         # Under a key that names something else, even a lone code is that thing's.
         expected = 2 if asked & Role.LABEL else -1 if is_key else 0
-        is_plain = not any(piece.roles & _SIGNS for piece in reading.pieces)
-        if is_plain and not (asked & (Role.LABEL | Role.PROVIDER_LABEL) or is_an_answer):
-            return
-        details = find_details(reading, max(expected, 0))
-        details += [*find_titles(reading, details), *find_shaped(reading)]
+        if not (reading.roles & _SIGNS or asked & _LABELS or is_an_answer):
+            return []
+        if details := find_details(reading, max(expected, 0)):
+            details += list(find_titles(reading, details))
+        details += find_shaped(reading)
         details += find_codes(reading, self._lexicon, expected)
-        for kind, label, found in (
-            (Kind.HEALTH, Role.LABEL, details),
-            (
-                Kind.HOSPITAL,
-                Role.PROVIDER_LABEL,
-                [*find_providers(reading), *find_answers(reading, cue)],
-            ),
-        ):
-            covered = {at for detail in found for at in range(detail.start, detail.end)}
-            for value in find_field_values(reading, label, is_key and bool(asked & label)):
-                if covered.isdisjoint(range(value.start, value.end)):
-                    found.append(value)
-            yield from ((kind, detail) for detail in found)
+        providers = [*find_providers(reading), *find_answers(reading, cue)]
+        named = asked if is_key else 0
+        if (reading.roles | named) & _LABELS:
+            details += _fields_besides(details, reading, Role.LABEL, named)
+            providers += _fields_besides(providers, reading, Role.PROVIDER_LABEL, named)
+        if not (details or providers):
+            return []
+        return [(Kind.HEALTH, one) for one in details] + [(Kind.HOSPITAL, one) for one in providers]
 
     def may_be_in(self, text: str) -> bool:
         """A quick test for text that is not scanned as a whole."""
-        return any(self.find(fold_characters(text).text, "", []))
+        return bool(self.find(fold_characters(text).text, "", []))
 
     def is_medical(self, word: str) -> bool:
         """Whether a word could be a part of a detail, even if it is none by itself."""
@@ -120,6 +117,13 @@ class HealthFinder:
         return roles
 
 
+def _fields_besides(found: list[Detail], reading: Reading, label: int, named: int) -> list[Detail]:
+    """The values under this label that touch nothing `found`. `named` are the roles of the key."""
+    covered = {at for detail in found for at in range(detail.start, detail.end)}
+    values = find_field_values(reading, label, bool(named & label))
+    return [value for value in values if covered.isdisjoint(range(value.start, value.end))]
+
+
 @cache
 def build_health_finder() -> HealthFinder:
     """The shipped model. It never changes, so a process loads it once."""
@@ -133,7 +137,7 @@ class HealthRecognizer(EntityRecognizer):
     an unlisted word yields to a name.
     """
 
-    def __init__(self, finder: HealthFinder, people: EntityRecognizer) -> None:
+    def __init__(self, finder: HealthFinder, people: PeopleRecognizer) -> None:
         kinds = [*people.supported_entities, str(Kind.HEALTH), str(Kind.HOSPITAL)]
         super().__init__(kinds, supported_language=LANGUAGE)
         self._finder, self._people = finder, people
@@ -145,9 +149,20 @@ class HealthRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         briefing = briefing_of(nlp_artifacts)
-        people = self._people.analyze(text, entities, briefing) or []
-        found = list(self._finder.find(text, briefing.cue, people))
-        in_addresses = _after_a_street_number(text, people) if found else set()
+        return self._with_health(text, briefing.cue, self._people.analyze(text, entities, briefing))
+
+    def analyze_all(
+        self, texts: Sequence[str], briefings: Sequence[Briefing]
+    ) -> list[list[RecognizerResult]]:
+        every = zip(texts, briefings, self._people.analyze_all(texts, briefings), strict=True)
+        return [self._with_health(text, briefing.cue, people) for text, briefing, people in every]
+
+    def _with_health(
+        self, text: str, cue: str, people: list[RecognizerResult]
+    ) -> list[RecognizerResult]:
+        if not (found := self._finder.find(text, cue, people)):
+            return people
+        in_addresses = _after_a_street_number(text, people)
         return people + [
             RecognizerResult(
                 str(kind),

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from hub_core.tokens import Kind
 from pii_gateway.detection.names.features import SPELLED_WORD
 from pii_gateway.detection.names.given import NAME_ENDING
@@ -26,6 +24,7 @@ _LONGEST_WORD = 30
 _WORD_OPENING = re.compile("(?<![가-힣])[가-힣]{2,4}")
 _NEXT_CAPITALISED = re.compile(r" ((?![a-z])[^\W\d_가-힣]{2,30})(?![\w:=])")
 _SPACED_OUT = re.compile("[가-힣] [가-힣](?= [가-힣](?![가-힣]))")
+_TRUE_RUN = re.compile(b"\1+")
 _LETTER_RUN = re.compile(r"[가-힣\u4e00-\u9fff]|[^\W\d_]{2}")
 
 
@@ -40,7 +39,8 @@ def decode(
     text: str, odds: Floats, is_word: Callable[[str], bool], *, wary: bool = False
 ) -> list[Finding]:
     personal = 1 - odds[:, Label.OUTSIDE]
-    runs = list(_read(text, odds, personal))
+    if not (runs := list(_read(text, odds, personal))):
+        return []
     wary = wary or any(run.score > _least(text, run, wary=False) for run in runs)
     kept = [run for run in runs if run.score > _least(text, run, wary=wary)]
     findings = [_completed(text, run, personal, is_word) for run in kept]
@@ -48,16 +48,20 @@ def decode(
 
 
 def _read(text: str, odds: Floats, personal: Floats) -> Iterator[Finding]:
-    edges = np.flatnonzero(np.diff(personal > _POSSIBLE, prepend=False, append=False)).tolist()
-    for run_start, run_end in zip(edges[::2], edges[1::2], strict=True):
-        for start, end in _split(text, odds, run_start, run_end):
+    for run in _TRUE_RUN.finditer((personal > _POSSIBLE).tobytes()):
+        for start, end in _split(text, odds, *run.span()):
             totals = odds[start:end].sum(axis=0).tolist()
             person = totals[Label.PERSON_START] + totals[Label.PERSON]
             address = totals[Label.ADDRESS_START] + totals[Label.ADDRESS]
             kind = Kind.PERSON if person > address else Kind.ADDRESS
             start, end = _whole(text, start, end)
             if _LETTER_RUN.search(text, start, end):
-                yield Finding(kind, start, end, float(personal[start:end].mean()))
+                yield Finding(kind, start, end, _mean(personal[start:end]))
+
+
+def _mean(odds: Floats) -> float:
+    """As `odds.mean()`, in a third of its time."""
+    return float(odds.sum() / len(odds))
 
 
 def _least(text: str, run: Finding, *, wary: bool) -> float:
@@ -124,9 +128,9 @@ def _repeats(text: str, findings: list[Finding], personal: Floats) -> Iterator[F
 
 def _split(text: str, odds: Floats, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Parts a run where a second value opens."""
-    opening = odds[start:end, Label.PERSON_START] + odds[start:end, Label.ADDRESS_START]
-    for cut in (np.flatnonzero(opening > 0.6) + start).tolist():
-        if cut - start > 1 and end - cut > 1 and not text[cut - 1].isalnum():
+    for cut in range(start + 2, end - 1):
+        may_open = cut - start > 1 and not text[cut - 1].isalnum()
+        if may_open and odds[cut, Label.PERSON_START] + odds[cut, Label.ADDRESS_START] > 0.6:
             yield start, cut
             start = cut
     yield start, end

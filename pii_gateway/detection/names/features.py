@@ -2,7 +2,9 @@
 
 import re
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,104 +39,144 @@ class Description(NamedTuple):
 
 SPELLED_WORD = re.compile(r"[^\W\d_가-힣\u1100-\u11ff\u3130-\u318f]+")
 _HANGUL_WORD = re.compile("[가-힣]+")
-_DIGIT = re.compile(r"\d")
 _LONGEST_LISTED = 7
-_SALTS = np.array([digest(slot.name) for slot in Slot], dtype=np.uint32)
+_SALTS = np.array([[digest(slot.name)] for slot in Slot], dtype=np.uint32)
 _MIX = np.uint32(0x9E3779B1)
+_CUES = len(Cue)
+# A CRC can be continued, so `crc32(word, _GIVEN)` is the lexicon's key for a word on that shelf.
+_GIVEN, _PLACE, _TITLE, _FOREIGN = map(
+    digest, (Shelf.GIVEN, Shelf.PLACE, Shelf.TITLE, Shelf.FOREIGN)
+)
+_SYLLABLE_BYTES = 3
 
 
-def _shape(character: str) -> int:
+def _code_and_shape(character: str) -> tuple[int, int]:
     if "가" <= character <= "힣":
         # Whether the syllable ends in a consonant decides which particle may follow.
-        return 1 + ((ord(character) - ord("가")) % 28 > 0)
+        return ord(character), 1 + ((ord(character) - ord("가")) % 28 > 0)
+    if character.isdecimal():
+        return ord("0"), 7
+    code = ord(character.lower()[0])
     if character.isalpha():
-        return 3 + character.isupper() + 2 * (character > "\u024f")
-    return 7 if character == "0" else 8 if character == " " else 9 if character == "\n" else 10
+        return code, 3 + character.isupper() + 2 * (character > "\u024f")
+    return code, 8 if character == " " else 9 if character == "\n" else 10
 
 
-def _position(index: int, start: int, end: int) -> int:
-    return (index == start) + 2 * (index == end - 1)
+def _positions(value: int, length: int) -> list[int]:
+    """The value for each character of a word, plus 1 for the first and 2 for the last."""
+    values = [value] * length
+    values[0] += 1
+    values[-1] += 2
+    return values
+
+
+@cache
+def _grammar(tag: str, length: int) -> list[int]:
+    return _positions(digest(f"{tag}{min(length, 5)}") & ~3, length)
+
+
+@cache
+def _familiarity(tag: str, rarity: int, surprise: int) -> int:
+    return digest(f"{tag if tag[0] == 'N' else ''}{rarity} {surprise}")
+
+
+@cache
+def _edges(length: int) -> list[int]:
+    return [1 + min(offset, 4) + 5 * min(length - offset, 6) for offset in range(length)]
+
+
+class _Columns:
+    """The slots that words and morphemes fill, with a value for each character."""
+
+    def __init__(self, length: int) -> None:
+        self.word, self.grammar, self.title = [0] * length, [0] * length, [0] * length
+        self.familiarity, self.listed, self.edge = [0] * length, [0] * length, [0] * length
+        self.foreign, self.rank = [0] * length, [0] * length
 
 
 class Describer:
     def __init__(self, analyser: Analyser, lexicon: Lexicon) -> None:
         self._analyser = analyser
         self._lexicon = lexicon
+        usual = map(chr, (*range(128), *range(ord("가"), ord("힣") + 1)))
+        self._usual = {character: _code_and_shape(character) for character in usual}
 
     def describe(self, text: str, cue: Cue) -> Description:
         """The text must not be empty."""
-        columns = [[0] * len(text) for _ in Slot]
-        zeroed = _DIGIT.sub("0", text)
-        columns[Slot.CHARACTER] = [ord(character.lower()[0]) for character in zeroed]
-        columns[Slot.SHAPE] = [_shape(character) for character in zeroed]
-        # Where nothing has a capital, the lack of one says nothing about a word.
-        columns[Slot.CUE] = [cue + len(Cue) * text.islower()] * len(text)
-        ranks = self._add_morphemes(text, columns)
+        columns, usual = _Columns(len(text)), self._usual.get
+        self._add_morphemes(text, columns)
         self._add_hangul_words(text, columns)
         self._add_spelled_words(text, columns)
-        table = np.array(columns, dtype=np.uint32)
-        characters, shapes = table[Slot.CHARACTER], table[Slot.SHAPE].copy()
-        table[Slot.PAIR] = characters
-        table[Slot.PAIR, 1:] += characters[:-1] << 16
-        table[Slot.SHAPE, 1:] += shapes[:-1] << 4
-        table[Slot.SHAPE, :-1] += shapes[1:] << 8
-        features = np.asarray(table.T * _MIX + _SALTS, dtype=np.uint32)
-        return Description(features, np.array(ranks, dtype=np.int32))
+        codes, shapes = zip(*[usual(one) or _code_and_shape(one) for one in text], strict=True)
+        around = zip((0, *shapes), shapes, (*shapes[1:], 0), strict=False)
+        in_slot_order = (
+            codes,
+            [own + (left << 4) + (right << 8) for left, own, right in around],
+            (0, *codes[:-1]),
+            columns.word,
+            columns.grammar,
+            columns.title,
+            columns.familiarity,
+            columns.listed,
+            columns.edge,
+            # Where nothing has a capital, the lack of one says nothing about a word.
+            [cue + _CUES * text.islower()] * len(text),
+            columns.foreign,
+        )
+        table = np.array(in_slot_order, dtype=np.uint32)
+        pairs = table[Slot.PAIR]
+        pairs <<= 16
+        pairs += table[Slot.CHARACTER]
+        table *= _MIX
+        table += _SALTS
+        return Description(table.T, np.array(columns.rank, dtype=np.int32))
 
-    def _add_morphemes(self, text: str, columns: list[list[int]]) -> list[int]:
-        words, grammar = columns[Slot.WORD], columns[Slot.GRAMMAR]
-        familiarity, ranks = columns[Slot.FAMILIARITY], [0] * len(text)
+    def _add_morphemes(self, text: str, columns: _Columns) -> None:
+        words, grammar = columns.word, columns.grammar
+        familiarity, ranks = columns.familiarity, columns.rank
         for start, end, form, tag, rarity, surprise, rank in self._analyser.split(text):
-            word = digest(form + tag)
-            role = digest(f"{tag}{min(end - start, 5)}") & ~3
-            known = digest(f"{tag if tag[0] == 'N' else ''}{rarity} {surprise}")
-            for index in range(start, min(end, len(text))):
+            word, known = digest(form + tag), _familiarity(tag, rarity, surprise)
+            for index, role in enumerate(_grammar(tag, end - start), start):
                 # An ending can share a syllable with its stem. The stem says more, so it is kept.
-                if not words[index]:
+                if index < len(words) and not words[index]:
                     words[index], familiarity[index], ranks[index] = word, known, rank
-                    grammar[index] = role + _position(index, start, end)
-        return ranks
+                    grammar[index] = role
 
-    def _add_hangul_words(self, text: str, columns: list[list[int]]) -> None:
-        listed, edges, get = columns[Slot.LISTED], columns[Slot.EDGE], self._lexicon.get
-        given, place = Shelf.GIVEN.value, Shelf.PLACE.value
+    def _add_hangul_words(self, text: str, columns: _Columns) -> None:
+        listed, get = columns.listed, self._lexicon.classes.get
         for match in _HANGUL_WORD.finditer(text):
-            word, start = match[0], match.start()
-            for offset in range(len(word)):
-                edges[start + offset] = 1 + min(offset, 4) + 5 * min(len(word) - offset, 6)
-            for offset in range(len(word) - 1):
-                pair = word[offset : offset + 2]
-                found = get(given, pair) + 4 * get(place, pair)
-                listed[start + offset] += found
-                listed[start + offset + 1] += found << 4
-            self._add_opening(Shelf.TITLE.value, word, start, columns[Slot.TITLE])
+            word, (start, end) = match[0].encode(), match.span()
+            columns.edge[start:end] = _edges(end - start)
+            for index in range(start, end - 1):
+                offset = _SYLLABLE_BYTES * (index - start)
+                pair = word[offset : offset + 2 * _SYLLABLE_BYTES]
+                if found := get(crc32(pair, _GIVEN), 0) + 4 * get(crc32(pair, _PLACE), 0):
+                    listed[index] += found
+                    listed[index + 1] += found << 4
+            self._add_opening(_TITLE, word, start, columns.title)
             # A foreign given name and surname are often written as one word.
-            if taken := self._add_opening(Shelf.FOREIGN.value, word, start, columns[Slot.FOREIGN]):
-                self._add_opening(
-                    Shelf.FOREIGN.value, word[taken:], start + taken, columns[Slot.FOREIGN]
-                )
+            if taken := self._add_opening(_FOREIGN, word, start, columns.foreign):
+                rest = word[_SYLLABLE_BYTES * taken :]
+                self._add_opening(_FOREIGN, rest, start + taken, columns.foreign)
 
-    def _add_opening(self, shelf: str, word: str, start: int, column: list[int]) -> int:
+    def _add_opening(self, shelf: int, word: bytes, start: int, column: list[int]) -> int:
         """Marks the longest entry that opens the word, and gives its length."""
-        for length in range(min(len(word), _LONGEST_LISTED), 1, -1):
-            if found := self._lexicon.get(shelf, word[:length]):
-                end, entry = start + length, (8 * found + min(length, 5)) << 2
-                column[start:end] = [entry + _position(at, start, end) for at in range(start, end)]
+        length = min(len(word) // _SYLLABLE_BYTES, _LONGEST_LISTED)
+        while length > 1:
+            if found := self._lexicon.classes.get(crc32(word[: _SYLLABLE_BYTES * length], shelf)):
+                entry = (8 * found + min(length, 5)) << 2
+                column[start : start + length] = _positions(entry, length)
                 return length
+            length -= 1
         return 0
 
-    def _add_spelled_words(self, text: str, columns: list[list[int]]) -> None:
+    def _add_spelled_words(self, text: str, columns: _Columns) -> None:
         for match in SPELLED_WORD.finditer(text):
             word, (start, end) = plain(match[0]), match.span()
-            case = 1 + match[0].islower() + 2 * match[0].isupper()
+            case, length = 1 + match[0].islower() + 2 * match[0].isupper(), end - start
             classes = self._lexicon.get(Shelf.LATIN, word)
-            values = {
-                Slot.WORD: digest(word),
-                Slot.TITLE: digest(f"{classes} {case}"),
-                Slot.FAMILIARITY: digest(word[-3:]),
-                Slot.LISTED: digest(f"{classes} {min(len(word), 5)}"),
-            }
-            for slot, value in values.items():
-                columns[slot][start:end] = [value] * (end - start)
-            for index in range(start, end):
-                columns[Slot.GRAMMAR][index] = 4 * case + _position(index, start, end)
+            columns.word[start:end] = [digest(word)] * length
+            columns.title[start:end] = [digest(f"{classes} {case}")] * length
+            columns.familiarity[start:end] = [digest(word[-3:])] * length
+            columns.listed[start:end] = [digest(f"{classes} {min(len(word), 5)}")] * length
+            columns.grammar[start:end] = _positions(4 * case, length)

@@ -49,10 +49,19 @@ class GivenNames:
     """Each is a value of its own: two people may share one, so it stands for neither of them."""
 
     def __init__(self, full_names: Iterable[str], judge: NameJudge) -> None:
-        self._names = {_key(given): given for name in full_names for given in _given_names(name)}
-        self._lengths = sorted({len(key) for key in self._names if _HANGUL_WORD.fullmatch(key)})
+        self._names: dict[str, str] = {}
+        self._lengths: list[int] = []
         self._judge = judge
         self._is_word: dict[str, bool] = {}
+        for name in full_names:
+            self.add(name)
+
+    def add(self, full_name: str) -> None:
+        for given in _given_names(full_name):
+            key = _key(given)
+            self._names[key] = given
+            if len(key) not in self._lengths and _HANGUL_WORD.fullmatch(key):
+                self._lengths = sorted([*self._lengths, len(key)])
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._names

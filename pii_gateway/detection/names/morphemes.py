@@ -48,17 +48,14 @@ class Analyser:
         if not _HANGUL.search(text):
             return []
         readable = _UNREAD.sub(lambda unread: " " * len(unread[0]), text)
-        tokens = self.kiwi.tokenize(readable, match_options=Match.SERIAL)
-        return [
-            Morpheme(
-                token.start,
-                token.end,
-                token.form,
-                token.tag,
-                0 if token.oov else max(token.id >> 9, 1).bit_length(),
-                min(int(-token.score / 3), 8),
-                0 if token.oov else token.id,
-            )
-            for token in tokens
-            if token.len and _HANGUL.match(text, token.start)
-        ]
+        morphemes = []
+        for token in self.kiwi.tokenize(readable, match_options=Match.SERIAL):
+            start, end = token.span
+            if start < end and "가" <= text[start : start + 1] <= "힣":
+                rank = token.id
+                rarity, rank = (0, 0) if token.oov else ((rank >> 9).bit_length() or 1, rank)
+                surprise = min(int(-token.score / 3), 8)
+                morphemes.append(
+                    Morpheme(start, end, token.form, token.tag, rarity, surprise, rank)
+                )
+        return morphemes

@@ -1,7 +1,9 @@
 """The model: summed feature vectors under a stack of dilated convolutions, and its file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +37,8 @@ def softmax(scores: Floats) -> Floats:
 
 def rows_of(vocabulary: Features, features: Features) -> NDArray[np.intp]:
     """Each feature's row of vectors. Row 0 is all zeros, and stands for any unknown feature."""
-    places = np.searchsorted(vocabulary, features).clip(max=len(vocabulary) - 1)
-    return np.where(vocabulary[places] == features, places + 1, 0)
+    places = vocabulary.searchsorted(features)
+    return np.where(vocabulary.take(places, mode="clip") == features, places + 1, 0)
 
 
 @dataclass(frozen=True)
@@ -56,20 +58,44 @@ class Network:
         """Row 0 is all zeros, and stands for any rare or unknown morpheme."""
         return self.meanings.take(ranks * (ranks < len(self.meanings)), axis=0)
 
-    def predict(self, description: Description) -> Floats:
-        """For each character, the probability of each `Label`."""
-        features, ranks = description
-        # Every sum below is over whole blocks of memory, which takes half the time of slices.
-        state = self.vectors.take(rows_of(self.vocabulary, features).T, axis=0).sum(axis=0)
-        state += self.meanings_of(ranks) @ self.projection
-        width, zeros = state.shape[1], np.zeros_like(state)
-        for step, kernel, bias in zip(DILATIONS, self.kernels, self.biases, strict=True):
-            left, mixed, right = state @ kernel.reshape(width, 3, width).swapaxes(0, 1)
+
+class Predictor:
+    """A finished network, with its weights laid out for speed. Threads may share one."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        # Each layer multiplies the left, own and right character's states, side by side, at once.
+        self._kernels = [np.vstack(np.hsplit(kernel, 3)) for kernel in network.kernels]
+        self._taps = np.outer(DILATIONS, (-1, 0, 1))[:, None, :]
+
+    def predict(self, texts: Sequence[Description]) -> list[Floats]:
+        """For each character of each text, the probability of each `Label`.
+
+        Short texts cost much less together than one at a time.
+        """
+        network, lengths = self._network, [len(text.ranks) for text in texts]
+        ends = list(accumulate(lengths))
+        features = np.concatenate([text.features.T for text in texts], axis=1)
+        ranks = np.concatenate([text.ranks for text in texts])
+        # The last row stays zero, and stands for whatever lies outside a text.
+        padded = np.zeros((len(ranks) + 1, network.vectors.shape[1]), dtype=np.float32)
+        state, zeros = padded[:-1], padded[:-1].copy()
+        network.vectors.take(rows_of(network.vocabulary, features), axis=0).sum(axis=0, out=state)
+        state += network.meanings_of(ranks) @ network.projection
+        layers = zip(self._neighbours(lengths, ends), self._kernels, network.biases, strict=True)
+        for neighbours, kernel, bias in layers:
+            mixed = padded.take(neighbours, axis=0).reshape(len(state), -1) @ kernel
             mixed += bias
-            mixed[step:] += left[:-step]
-            mixed[:-step] += right[step:]
             state += np.maximum(mixed, zeros, out=mixed)
-        return softmax(state @ self.output)
+        odds = softmax(state @ network.output)
+        return [odds[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+
+    def _neighbours(self, lengths: list[int], ends: list[int]) -> NDArray[np.intp]:
+        """For each layer and character, the three rows that it reads."""
+        rows = np.arange(ends[-1])[:, None] + self._taps
+        size, end = np.array((lengths, ends)).repeat(lengths, axis=1)[:, :, None]
+        rows[(rows < end - size) | (rows >= end)] = -1
+        return rows
 
 
 def save_model(path: Path, network: Network, lexicon: Lexicon) -> None:

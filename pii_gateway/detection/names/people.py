@@ -1,12 +1,13 @@
 """Names and addresses, and the birth dates that follow a name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 from presidio_analyzer.nlp_engine import NlpArtifacts
 
 from hub_core.tokens import Kind
+from pii_gateway.detection.briefing import Briefing, briefing_of
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.recognizer import NameRecognizer
@@ -50,19 +51,30 @@ class PeopleRecognizer(EntityRecognizer):
     def analyze(
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
-        seen = self._names.analyze(text, entities, nlp_artifacts)
-        found = [*_respectful_names(text), *(one for one in seen if not _is_term(text, one))]
+        briefing = briefing_of(nlp_artifacts)
+        return _revised(text, briefing.cue, self._names.analyze(text, entities, briefing))
+
+    def analyze_all(
+        self, texts: Sequence[str], briefings: Sequence[Briefing]
+    ) -> list[list[RecognizerResult]]:
+        every = zip(texts, briefings, self._names.analyze_all(texts, briefings), strict=True)
+        return [_revised(text, briefing.cue, seen) for text, briefing, seen in every]
+
+
+def _revised(text: str, cue: str, seen: list[RecognizerResult]) -> list[RecognizerResult]:
+    """What the name model has `seen`, less terms, and with what only a rule finds."""
+    found = [*_respectful_names(text), *(one for one in seen if not _is_term(text, one))]
+    if "/" in text or "\\" in text:
         found += (
             RecognizerResult(str(Kind.PERSON), *folder.span(1), 1.0)
-            for folder in (scan(_HOME_FOLDER, text) if "/" in text or "\\" in text else ())
+            for folder in scan(_HOME_FOLDER, text)
         )
-        cue = " ".join(nlp_artifacts.keywords) if nlp_artifacts else ""
-        unit = _UNIT.match(text)
-        if unit and (unit["plain"] or read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
-            found.append(RecognizerResult(str(Kind.ADDRESS), *unit.span(), 1.0))
-        people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
-        dates = birthdates_after(Context(text, ""), people) if people else ()
-        return found + [RecognizerResult(str(hit.kind), hit.start, hit.end, 1.0) for hit in dates]
+    unit = _UNIT.match(text)
+    if unit and (unit["plain"] or read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
+        found.append(RecognizerResult(str(Kind.ADDRESS), *unit.span(), 1.0))
+    people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
+    dates = birthdates_after(Context(text, ""), people) if people else ()
+    return found + [RecognizerResult(str(hit.kind), hit.start, hit.end, 1.0) for hit in dates]
 
 
 def _is_term(text: str, found: RecognizerResult) -> bool:

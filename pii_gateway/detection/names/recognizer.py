@@ -11,14 +11,21 @@ from presidio_analyzer.nlp_engine import NlpArtifacts
 from threadpoolctl import threadpool_limits
 
 from hub_core.tokens import Kind
-from pii_gateway.detection.briefing import LANGUAGE, briefing_of
+from pii_gateway.detection.briefing import LANGUAGE, Briefing, briefing_of
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.decoding import CERTAIN, HINTED, decode
 from pii_gateway.detection.names.features import Describer
 from pii_gateway.detection.names.given import HONORIFIC
 from pii_gateway.detection.names.lexicon import Latin, Shelf, plain
 from pii_gateway.detection.names.morphemes import Analyser
-from pii_gateway.detection.names.network import MODEL_FILE, REACH, Floats, Label, load_model
+from pii_gateway.detection.names.network import (
+    MODEL_FILE,
+    REACH,
+    Floats,
+    Label,
+    Predictor,
+    load_model,
+)
 from pii_gateway.detection.spans import Span
 from pii_gateway.detection.words import LIKE_A_NAME
 
@@ -36,7 +43,8 @@ class NameRecognizer(EntityRecognizer):
 
     def __init__(self, model_file: Path) -> None:
         super().__init__([str(Kind.PERSON), str(Kind.ADDRESS)], supported_language=LANGUAGE)
-        self._network, self._lexicon = load_model(model_file)
+        network, self._lexicon = load_model(model_file)
+        self._predictor = Predictor(network)
         self.analyser = Analyser()
         self._describer = Describer(self.analyser, self._lexicon)
         # For matrix products this small, BLAS's own threads only waste CPU.
@@ -48,19 +56,27 @@ class NameRecognizer(EntityRecognizer):
     def analyze(
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
-        if not _LETTERS.search(text, 0, _WINDOW) and len(text) <= _WINDOW:
-            return []
-        if len(text) <= _WINDOW and _CODE.fullmatch(text) and not _EXTENSION.search(text):
-            return []
-        briefing = briefing_of(nlp_artifacts)
-        cue = read_cue(briefing.cue)
-        odds = np.concatenate([self._odds(text, at, cue) for at in range(0, len(text), _WINDOW)])
-        return [
-            RecognizerResult(str(kind), start, end, score)
-            for kind, start, end, score in decode(text, odds, self.is_word, wary=briefing.wary)
-            if kind in entities
-            and (score > CERTAIN or cue in _ASKED or not self._is_noun(text, start, end))
-        ]
+        (found,) = self.analyze_all([text], [briefing_of(nlp_artifacts)])
+        return [one for one in found if one.entity_type in entities]
+
+    def analyze_all(
+        self, texts: Sequence[str], briefings: Sequence[Briefing]
+    ) -> list[list[RecognizerResult]]:
+        """What `analyze` finds in each text. Short texts share a pass through the network."""
+        found: list[list[RecognizerResult]] = [[] for _ in texts]
+        chosen = [at for at, text in enumerate(texts) if _is_worth_reading(text)]
+        cues = {cue: read_cue(cue) for cue in {briefings[at].cue for at in chosen}}
+        for batch in _batches(chosen, texts):
+            cued = [(texts[at], cues[briefings[at].cue]) for at in batch]
+            for at, (text, cue), odds in zip(batch, cued, self._odds_of_batch(cued), strict=True):
+                found[at] = [
+                    RecognizerResult(str(kind), start, end, score)
+                    for kind, start, end, score in decode(
+                        text, odds, self.is_word, wary=briefings[at].wary
+                    )
+                    if score > CERTAIN or cue in _ASKED or not self._is_noun(text, start, end)
+                ]
+        return found
 
     def _is_noun(self, text: str, start: int, end: int) -> bool:
         """Whether a finding is a common noun (고용주, Kidney, RRN), or opens a longer one."""
@@ -115,16 +131,43 @@ class NameRecognizer(EntityRecognizer):
             if odds[Label.PERSON_START] + odds[Label.PERSON] > HINTED:
                 yield span
 
+    def _odds_of_batch(self, batch: list[tuple[str, Cue]]) -> list[Floats]:
+        text, cue = batch[0]
+        if len(text) > _WINDOW:
+            windows = [self._odds(text, start, cue) for start in range(0, len(text), _WINDOW)]
+            return [np.concatenate(windows)]
+        return self._predictor.predict([self._describer.describe(*cued) for cued in batch])
+
     def _odds(self, text: str, start: int, cue: Cue) -> Floats:
         """The probabilities for one window, which is read with a margin on each side."""
         margin = min(start, REACH)
         window = text[start - margin : start + _WINDOW + REACH]
         if _LETTERS.search(window):
-            odds = self._network.predict(self._describer.describe(window, cue))
+            (odds,) = self._predictor.predict([self._describer.describe(window, cue)])
         else:
             odds = np.zeros((len(window), len(Label)), dtype=np.float32)
             odds[:, Label.OUTSIDE] = 1
         return odds[margin : margin + _WINDOW]
+
+
+def _is_worth_reading(text: str) -> bool:
+    if len(text) > _WINDOW:
+        return True
+    return bool(_LETTERS.search(text) and (not _CODE.fullmatch(text) or _EXTENSION.search(text)))
+
+
+def _batches(chosen: list[int], texts: Sequence[str]) -> Iterator[list[int]]:
+    """The chosen texts, as many at a time as fit in one window. A longer text stands alone."""
+    batch: list[int] = []
+    length = 0
+    for at in chosen:
+        if batch and length + len(texts[at]) > _WINDOW:
+            yield batch
+            batch, length = [], 0
+        batch.append(at)
+        length += len(texts[at])
+    if batch:
+        yield batch
 
 
 @cache

@@ -10,7 +10,7 @@ from axhub.cli import build_cli
 from hub_core.errors import StartupError
 from pii_gateway.detection.names.features import Description
 from pii_gateway.detection.names.morphemes import Analyser
-from pii_gateway.detection.names.network import Label, load_model, rows_of
+from pii_gateway.detection.names.network import Label, Predictor, load_model, rows_of
 from pii_gateway.detection.names.recognizer import NameRecognizer
 from pii_gateway.training.examples import Example, read_diagnoses, read_examples
 from pii_gateway.training.fitting import UNSCORED, Batch, gradients, new_network
@@ -72,7 +72,9 @@ def toy():
 def test_training_sees_each_text_of_a_batch_as_prediction_sees_it_alone(toy):
     network, features, batch = toy
     texts = [Description(features[part], batch.ranks[part]) for part in (slice(20), slice(20, 50))]
-    odds = np.concatenate([network.predict(text) for text in texts])
+    predictor = Predictor(network)
+    odds = np.concatenate([predictor.predict([text])[0] for text in texts])
+    assert np.concatenate(predictor.predict(texts)) == pytest.approx(odds, abs=1e-6)
     expected = -np.log(odds[np.arange(50), batch.labels]) * (batch.labels != UNSCORED)
     losses = gradients(network, batch, np.ones((50, 6), np.float32)).losses
     assert losses == pytest.approx(expected, abs=1e-5)
