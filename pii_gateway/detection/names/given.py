@@ -1,7 +1,7 @@
 """Finds the given names of people whose full names are known."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 from hub_core.tokens import Kind
@@ -30,7 +30,7 @@ class NameJudge(Protocol):
 
     def is_common(self, word: str) -> bool: ...
 
-    def possible_names(self, text: str, spans: Sequence[Span]) -> Iterator[Span]: ...
+    def name_test(self, text: str) -> Callable[[Span], bool]: ...
 
 
 def _given_names(name: str) -> list[str]:
@@ -68,23 +68,33 @@ class GivenNames:
 
     def find(self, text: str) -> list[Span]:
         """Appearances in a folded text, but for those that read as an ordinary word."""
+        sure, doubtful = self.appearances(text)
+        return [*sure, *filter(self.name_test(text), doubtful)]
+
+    def appearances(self, text: str) -> tuple[list[Span], list[Span]]:
+        """Those in a folded text that are sure, and those that must pass `name_test` first."""
         sure: list[Span] = []
         doubtful: list[Span] = []
-        for start, end in self._places(text) if self._names else ():
-            if name := self._names.get(_key(text[start:end])):
-                span = Span(start, end, Kind.PERSON, name)
-                (sure if self._is_sure(text, span) else doubtful).append(span)
-        return [*sure, *self._judge.possible_names(text, doubtful)]
+        for start, end, name in self._places(text) if self._names else ():
+            span = Span(start, end, Kind.PERSON, name)
+            (sure if self._is_sure(text, span) else doubtful).append(span)
+        return sure, doubtful
 
-    def _places(self, text: str) -> Iterator[tuple[int, int]]:
+    def name_test(self, text: str) -> Callable[[Span], bool]:
+        """It runs the name model, so spare it a span that a longer value has taken already."""
+        return self._judge.name_test(text)
+
+    def _places(self, text: str) -> Iterator[tuple[int, int, str]]:
         for word in scan(_SPELLED_WORD, text):
-            yield word.span()
-            if word[1]:
-                yield word.start(), word.end(1)
+            for end in (word.end(), word.end(1)) if word[1] else (word.end(),):
+                if name := self._names.get(_key(text[word.start() : end])):
+                    yield word.start(), end, name
         for word in scan(_HANGUL_WORD, text):
+            opening, end = word.span()
             for length in self._lengths:
-                for start in range(word.start(), word.end() - length + 1):
-                    yield start, start + length
+                for start in range(opening, end - length + 1):
+                    if name := self._names.get(text[start : start + length]):
+                        yield start, start + length, name
 
     def _is_sure(self, text: str, span: Span) -> bool:
         if HONORIFIC.match(text, span.end):

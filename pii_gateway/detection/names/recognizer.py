@@ -1,7 +1,7 @@
 """The name and address model, as a Presidio recognizer."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -116,8 +116,8 @@ class NameRecognizer(EntityRecognizer):
             for part in parts
         )
 
-    def possible_names(self, text: str, spans: Sequence[Span]) -> Iterator[Span]:
-        """Those of the spans that the model cannot rule out as names."""
+    def name_test(self, text: str) -> Callable[[Span], bool]:
+        """Tells whether a span of the text may be a name. Only the windows asked about are read."""
         windows: dict[int, Floats] = {}
 
         def odds_at(index: int) -> Floats:
@@ -126,10 +126,11 @@ class NameRecognizer(EntityRecognizer):
                 windows[start] = self._odds(text, start, Cue.NONE)
             return np.asarray(windows[start][index - start])
 
-        for span in spans:
+        def may_be_a_name(span: Span) -> bool:
             odds = np.mean([odds_at(index) for index in range(span.start, span.end)], axis=0)
-            if odds[Label.PERSON_START] + odds[Label.PERSON] > HINTED:
-                yield span
+            return bool(odds[Label.PERSON_START] + odds[Label.PERSON] > HINTED)
+
+        return may_be_a_name
 
     def _odds_of_batch(self, batch: list[tuple[str, Cue]]) -> list[Floats]:
         text, cue = batch[0]
