@@ -3,11 +3,18 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from functools import cached_property
 
 from pii_gateway.detection.folding import BLANK, fold_characters
 from pii_gateway.detection.structure.layout import Layout
-from pii_gateway.detection.words import HARMLESS, LABELS, Mention, Word, find_words
+from pii_gateway.detection.words import (
+    HARMLESS,
+    LABELS,
+    SECRETS,
+    Mention,
+    Word,
+    find_words,
+    may_name_a_secret,
+)
 
 REACH = 40
 _CUE_LENGTH = 400
@@ -86,28 +93,47 @@ class Cue:
 class Context:
     """A folded text, and the cue that came just before it."""
 
-    def __init__(self, text: str, cue: str, layout: Layout | None = None) -> None:
+    def __init__(self, text: str, cue: str | Cue, layout: Layout | None = None) -> None:
         self.text = text
+        # Each is read when it is first needed. Before Python 3.12, `cached_property` would do that
+        # under one lock for all threads.
         self._cue, self._layout = cue, layout
+        self._mentions: list[Mention] | None = None
+        self._secret_names: list[Mention] | None = None
         self._cues: dict[tuple[str, bool], Cue] = {}
         self._hints: dict[int, Hint] = {}
 
-    @cached_property
+    @property
     def layout(self) -> Layout:
-        return self._layout or Layout(self.text)
+        if self._layout is None:
+            self._layout = Layout(self.text)
+        return self._layout
 
-    @cached_property
+    @property
     def cue(self) -> Cue:
-        return Cue(self._cue)
+        if isinstance(self._cue, str):
+            self._cue = Cue(self._cue)
+        return self._cue
 
-    @cached_property
+    @property
     def mentions(self) -> list[Mention]:
-        return find_words(self.text)
+        if self._mentions is None:
+            self._mentions = find_words(self.text)
+        return self._mentions
+
+    @property
+    def secret_names(self) -> list[Mention]:
+        """The mentions of a secret. A text with no number needs no others."""
+        if self._secret_names is None:
+            mentions = self.mentions if may_name_a_secret(self.text) else ()
+            self._secret_names = [found for found in mentions if found.word in SECRETS]
+        return self._secret_names
 
     def mentions_in(self, start: int, end: int) -> list[Mention]:
         """Those that start in the range."""
-        first = bisect_left(self.mentions, (start,))
-        return self.mentions[first : bisect_left(self.mentions, (end,), first)]
+        mentions = self.mentions
+        first = bisect_left(mentions, (start,))
+        return mentions[first : bisect_left(mentions, (end,), first)]
 
     def before(self, start: int, length: int = REACH) -> str:
         return self.text[max(0, start - length) : start]

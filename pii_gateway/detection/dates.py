@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import LATIN, Guarded
 from pii_gateway.detection.words import any_of
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -16,7 +16,8 @@ _MONTH_NAME = (
 _YEAR = r"(?P<y>(?:1[89]|20)\d\d|\d\d)"
 _FULL_YEAR = r"(?P<y>(?:1[89]|20)\d\d)"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
-_NUMERAL = "[일이삼사오육칠팔구십공영천백]"
+_NUMERALS_SAID = "일이삼사오육칠팔구십공영천백"
+_NUMERAL = f"[{_NUMERALS_SAID}]"
 _FORMS = (
     rf"{_YEAR} ?[년年](?:도|생(?:이[고구]요?)?)?,? {{0,2}}(?:음력 ?|양력 ?)?"
     rf"(?P<m>\d\d?) ?[월月] {{0,2}}(?P<d>\d\d?)(?: ?[일日])?",
@@ -31,13 +32,15 @@ _FORMS = (
     rf"(?P<d>{_NUMERAL}{{1,3}}) ?일",
 )
 _PATTERNS = [re.compile(form, re.IGNORECASE) for form in _FORMS]
-_ANY_FORM = re.compile(
+_ANY_FORM = Guarded(
     r"(?=[\dadfjmnos일이삼사오육칠팔구십공영천])(?<![\dA-Za-z])(?<!\d[-.:])(?:"
     + "|".join(
         re.sub(r"\?P<\w+>", "?:", form).replace("(?P=gap)", " ?[-./· ] ?") for form in _FORMS
     )
     + r")(?![-.:]?\d|/\d\d?(?!\d))",
     re.IGNORECASE,
+    needs=r"[\d년]",
+    opens=rf"[\d{LATIN}{_NUMERALS_SAID}]",
 )
 _COUNT = rf"(?:\d(?: ?\d){{0,3}}|{_NUMERAL}(?: ?{_NUMERAL}){{0,6}})"
 _SAID_YEAR = rf"{_COUNT} ?년도?생?"
@@ -49,14 +52,16 @@ _SAID_DAY = (
 _PAUSE = rf"[ ,.]{{0,2}}(?:(?:{any_of('filler')}|[음양]력|[가-힣]{{1,3}}띠)[ ,.]{{1,3}}){{0,3}}"
 _ENGLISH_DAY = rf"(?:\d\d?(?:st|nd|rd|th)?|(?:the )?(?:t[a-z]{{3}}ty[- ]?)?{any_of('ordinal')})"
 _ENGLISH_MONTH = _MONTH_NAME.replace("?P<m>", "?:")
-_LOOSE = re.compile(
+_LOOSE = Guarded(
     r"(?<![\d*년./-])(?:"
     rf"(?:{_SAID_YEAR}{_PAUSE}|\d{{2,4}}\.)?{_SAID_MONTH}{_PAUSE}{_SAID_DAY}"
     r"|\d{2,4}[-년,. ]{1,2}\d\d?[-월,. ]{1,2}\d\d?일?|\d\d?[-./]\d\d?"
     rf"|{_SAID_YEAR}(?:{_PAUSE}{_SAID_MONTH})?"
     rf"|(?<![A-Za-z])(?i:(?:{_ENGLISH_MONTH} (?:\d{{4}}|{_ENGLISH_DAY})"
     rf"|{_ENGLISH_DAY} (?:of )?{_ENGLISH_MONTH})(?:,?[- ]{any_of('cardinal')}\b){{0,4}})"
-    r")(?![\d*/]|[-.]\d)"
+    r")(?![\d*/]|[-.]\d)",
+    needs=rf"[\d년월달{LATIN}]",
+    opens=rf"[\d{LATIN}{_NUMERALS_SAID}유시정동섣]",
 )
 _NUMERALS = {
     **{syllable: digit for digit, syllable in enumerate("영일이삼사오육칠팔구")},
@@ -81,14 +86,14 @@ def this_year() -> int:
 
 
 def find_dates(text: str) -> Iterator[WrittenDate]:
-    for match in scan(_ANY_FORM, text):
+    for match in _ANY_FORM.scan(text):
         if written := read_date(match[0], match.start()):
             yield written
 
 
 def find_loose_dates(text: str) -> Iterator[tuple[int, int]]:
     """Parts of dates, and dates as they are said aloud. Some are no day of the calendar."""
-    return (match.span() for match in scan(_LOOSE, text))
+    return (match.span() for match in _LOOSE.scan(text))
 
 
 def read_said_date(text: str) -> WrittenDate | None:

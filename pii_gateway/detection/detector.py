@@ -4,12 +4,13 @@ import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from operator import attrgetter
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 
 from hub_core.tokens import TokenGrammar
-from pii_gateway.detection.briefing import GUESSED, JOINED, UNLABELLED, Briefing
-from pii_gateway.detection.context import Context
+from pii_gateway.detection.briefing import GUESSED, JOINED, UNLABELLED, Briefing, analyze_all
+from pii_gateway.detection.context import Context, Cue
 from pii_gateway.detection.dates import this_year
 from pii_gateway.detection.folding import BLANK, Folded, blank_tokens, fold_characters
 from pii_gateway.detection.health.recognizer import HealthFinder
@@ -27,6 +28,8 @@ from pii_gateway.detection.structure.spreading import spread
 from pii_gateway.detection.values import canonical
 
 _LONGEST = 200
+# How many texts the recognizers are given at once.
+_BATCH = 256
 
 
 class CleanTexts:
@@ -60,7 +63,7 @@ class CleanTexts:
         self._digests.add(digest)
 
 
-_BLANKS = re.compile(f"{BLANK}+")
+_BLANKS = re.compile(f"{BLANK}{BLANK}*")
 
 
 class Detector:
@@ -85,7 +88,10 @@ class Detector:
         self.is_quick = not any(isinstance(one, PluggedRecognizer) for one in recognizers)
         """False if an operator's code may take any time, even for a short text."""
         self._allow_list = allow_list
-        self._recognizers = tuple(recognizers)
+        self._recognizers = [
+            (one, not isinstance(one, RuleRecognizer | PluggedRecognizer)) for one in recognizers
+        ]
+        """Each with whether it is also shown a text's cells, fields and turns alone."""
         kinds = {kind for recognizer in recognizers for kind in recognizer.supported_entities}
         self._kinds = frozenset(kinds)
         self.grammar = TokenGrammar(kinds - {SECRET})
@@ -100,7 +106,7 @@ class Detector:
         digest = self._clean.digest(text, cue, wary)
         if digest in self._clean:
             return []
-        spans = self._find(text, cue, wary)
+        spans = self._find([(text, cue)], wary)[0]
         if digest and not spans:
             self._clean.add(digest)
         return spans
@@ -109,7 +115,16 @@ class Detector:
         self, texts: Sequence[tuple[str, str]], *, wary: bool = False
     ) -> list[list[Span]]:
         """What `detect` finds in each of these texts, which come with their cues."""
-        return [self.detect(text, cue, wary=wary) for text, cue in texts]
+        digests = {one: self._clean.digest(*one, wary) for one in dict.fromkeys(texts)}
+        unread = [one for one, digest in digests.items() if digest not in self._clean]
+        found: dict[tuple[str, str], list[Span]] = {}
+        for first in range(0, len(unread), _BATCH):
+            batch = unread[first : first + _BATCH]
+            found.update(zip(batch, self._find(batch, wary), strict=True))
+        for one, spans in found.items():
+            if not spans and (digest := digests[one]):
+                self._clean.add(digest)
+        return [list(found.get(one, ())) for one in texts]
 
     def index(self, values: Iterable[tuple[str, str]]) -> KnownValues:
         """Finds these kinds and canonical values wherever they appear again."""
@@ -149,44 +164,52 @@ class Detector:
             position = span.end
         return "".join(pieces) + text[position:]
 
-    def _find(self, text: str, cue: str, wary: bool) -> list[Span]:
-        folded = folded_for_scanning(blank_tokens(text, self.grammar))
-        layout = Layout(folded.text)
-        results = list(self._results(folded.text, Briefing(cue, wary=wary, layout=layout)))
-        if results or layout.columns:
-            results = [
-                one
-                for one in spread(folded.text, layout, results)
-                if one.entity_type in self._kinds
-            ]
-        if not results:
-            return []
+    def _find(self, texts: Sequence[tuple[str, str]], wary: bool) -> list[list[Span]]:
+        folded = [folded_for_scanning(blank_tokens(text, self.grammar)) for text, _ in texts]
+        layouts = [Layout(one.text) for one in folded]
+        readings = {cue: Cue(cue) for cue in {cue for _, cue in texts}}
+        briefings = [
+            Briefing(cue, wary=wary, layout=layout, reading=readings[cue])
+            for (_, cue), layout in zip(texts, layouts, strict=True)
+        ]
+        results = self._results([one.text for one in folded], briefings)
+        return [
+            self._settle(text, one, layout, found) if found or layout.columns else []
+            for (text, _), one, layout, found in zip(texts, folded, layouts, results, strict=True)
+        ]
+
+    def _results(self, texts: list[str], briefings: list[Briefing]) -> list[list[RecognizerResult]]:
+        """For each text, in order of precedence."""
+        results: list[list[RecognizerResult]] = [[] for _ in texts]
+        for recognizer, reads_parts in self._recognizers:
+            answers = analyze_all(recognizer, texts, briefings)
+            for text, briefing, found, kept in zip(texts, briefings, answers, results, strict=True):
+                if found := reread(recognizer, text, briefing, found) if reads_parts else found:
+                    briefing.wary = True
+                    kept += sorted(found, key=lambda one: (-one.score, one.start - one.end))
+        return results
+
+    def _settle(
+        self, text: str, folded: Folded, layout: Layout, results: list[RecognizerResult]
+    ) -> list[Span]:
         claims = Claims(len(folded.text))
-        for blank in scan(_BLANKS, folded.text):
+        for blank in scan(_BLANKS, folded.text) if BLANK in folded.text else ():
             claims.take(*blank.span())
         spans = [
             _span(text, folded, result, start, end)
-            for result in results
+            for result in spread(folded.text, layout, results)
+            if result.entity_type in self._kinds
             for start, end in _claim(claims, folded.text, result)
         ]
-        return self._allow_list.sift(text, sorted(spans, key=lambda span: span.start))
-
-    def _results(self, text: str, briefing: Briefing) -> Iterator[RecognizerResult]:
-        for recognizer in self._recognizers:
-            results = recognizer.analyze(text, recognizer.supported_entities, briefing) or []
-            if not isinstance(recognizer, RuleRecognizer | PluggedRecognizer):
-                results = reread(recognizer, text, briefing, results)
-            briefing.wary |= bool(results)
-            yield from sorted(
-                results, key=lambda result: (-result.score, result.start - result.end)
-            )
+        return self._allow_list.sift(text, sorted(spans, key=attrgetter("start")))
 
 
 def folded_for_scanning(text: str) -> Folded:
     """An O or an 일 beside a number that is whole without it is no digit of that number."""
     letters = fold_characters(text)
-    edits = list(spelled_digits(letters.text))
-    whole = find_unmistakable(Context(letters.text, "")) if edits else ()
+    if not (edits := spelled_digits(letters.text)):
+        return letters
+    whole = find_unmistakable(Context(letters.text, ""))
     edges = {edge for hit in whole for edge in (hit.start, hit.end)}
     return Folded(letters, (edit for edit in edits if edges.isdisjoint(edit[:2])))
 

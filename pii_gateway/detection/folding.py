@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from hub_core.tokens import TokenGrammar
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded, scan
 from pii_gateway.detection.spelled import spelled_digits
 
 BLANK = "\ufffc"
@@ -28,7 +28,11 @@ _ESCAPED_HANGUL = re.compile(
     r"|&#(?:(?:4[4-9]\d|5[0-4]\d|55[0-2])\d\d|(?i:x(?:a[c-f]|[bc][0-9a-f]|d[0-7])[0-9a-f]{2}));"
 )
 _ESCAPE = rf"{_ESCAPED_HANGUL.pattern}|%(?:2[BbDdEe]|40)|\\[nrt](?=\d)"
-_ODD = re.compile(f"{_ESCAPE}|{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]")
+_ODD = Guarded(
+    f"{_ESCAPE}|{_JAMO}|[A-Za-z][\u0300-\u0333]{{1,3}}|[^\t\n\r -~가-힣{BLANK}]",
+    # An odd character, or one of the three that open an escape.
+    needs=rf"[^\t\n\r -$'-\[\]-~가-힣{BLANK}]",
+)
 _INVISIBLES = re.compile(f"[{_INVISIBLE}]")
 _LOOK_ALIKES = {
     **dict.fromkeys("−ㅡー─━⁃˗➖", "-"),
@@ -45,6 +49,8 @@ _LOOK_ALIKES = {
 
 def with_plain_hangul(text: str) -> str:
     """A model reads escaped Hangul as well as the syllables that it stands for."""
+    if "%" not in text and "\\" not in text and "&" not in text:
+        return text
     return _ESCAPED_HANGUL.sub(lambda escape: _unescaped(escape[0]), text)
 
 
@@ -76,7 +82,7 @@ def _fold_cluster(cluster: str) -> str:
 
 
 def _character_edits(text: str) -> Iterator[Edit]:
-    for odd in scan(_ODD, text):
+    for odd in _ODD.scan(text):
         if (plain := _fold_cluster(odd[0])) != odd[0]:
             yield odd.start(), odd.end(), plain
 
@@ -105,7 +111,9 @@ class Folded:
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """Where a non-empty range of the folded text lies in the original."""
-        start, end = self._source(start), self._cluster_ends.get(end) or self._source(end - 1) + 1
+        if len(self._marks) > 1:
+            start = self._source(start)
+            end = self._cluster_ends.get(end) or self._source(end - 1) + 1
         return self._parent.origin(start, end) if self._parent else (start, end)
 
     def _source(self, offset: int) -> int:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from pii_gateway.detection import shapes
-from pii_gateway.detection.scanning import Runs, gather, scan
+from pii_gateway.detection.scanning import LATIN, Guarded, Runs, gather
 
 _DIGIT_WORDS = {
     word: str(digit)
@@ -32,6 +32,8 @@ KOREAN_DIGIT = (
     "하나|다섯|여섯|일곱|여덟|아홉|[공영빵일이둘삼셋사넷오육륙칠팔구](?!픈)"
     "|[零〇一二三四五六七八九]"
 )
+KOREAN_OPENINGS = "하다여아공영빵일이둘삼셋사넷오육륙칠팔구零〇一二三四五六七八九"
+"""The first character of each of those."""
 _ENGLISH = r"(?<![a-z])(?:zero|oh|one|two|three|four|five|six|seven|eight|nine|double)(?![a-z])"
 _AMONG_DIGITS = rf"(?<=[\d공영일이삼사오육칠팔구])[Ool](?=\d|{KOREAN_DIGIT})"
 # After a digit, 일 and 이 that end the word are "day" and a particle.
@@ -41,10 +43,13 @@ _UNIT = (
 )
 _UNITS = re.compile(_UNIT)
 SPOKEN_GAP = " ?에 ?| ?(?:다시|대시|하이픈|빼기) ?"
-_RUNS = Runs(_UNIT, rf"[-. ,/)]{{1,3}}|{SPOKEN_GAP}", least=6)
-_LETTER_RUN = re.compile(
+_RUNS = Runs(
+    _UNIT, rf"[-. ,/)]{{1,3}}|{SPOKEN_GAP}", least=6, opens=rf"[\d{KOREAN_OPENINGS}{LATIN}]"
+)
+_LETTER_RUN = Guarded(
     r"(?<![A-Za-z\d_])[\dOolㅇ]"
     r"(?:(?:[-. ]| - |-\n)?[\dOolㅇ]|-?[ISBZ](?=[\dOo])){5,24}(?![A-Za-z\d_@])",
+    opens=r"[\dOolㅇ]",
 )
 _ANY_WORD = re.compile("|".join(sorted(_DIGIT_WORDS, key=len, reverse=True)), re.IGNORECASE)
 _DOUBLE = re.compile(rf"(?i)double ?({_ANY_WORD.pattern})")
@@ -53,11 +58,13 @@ _MISREAD = {"S": "5", "B": "8", "Z": "2"}
 _SCANNED = re.compile(r"(?<=[\dOol])[SBZ](?=[\dOo])")
 # A bar parts cells and an I opens words, so they are a 1 only where that makes a whole value.
 _GLYPH = r"[\dOolI|]"
-_SCANNED_VALUE = re.compile(
+_SCANNED_VALUE = Guarded(
     rf"(?<![A-Za-z\d_])(?:{_GLYPH}{{6}} ?- ?{_GLYPH}{{7}}|[0O][1lI|][0O](?:-{_GLYPH}{{4}}){{2}}"
     r"|(?:[1lI]9|2[0O])?[\dOl]{2}(?:년 ?[\dOl]{1,2}월 ?[\dOl]{1,2}일|(?:[-./] ?[\dOl]{1,2}){2}))"
-    r"(?![A-Za-z\d_@])"
+    r"(?![A-Za-z\d_@])",
+    opens=_GLYPH,
 )
+_LOOK_ALIKE = re.compile("[OolㅇISBZ|]")
 _OWN_LETTER = re.compile(r"O\d{5,7}|[-\d. ]+-[ISBZ][-\d. ]+|\d{5,7} ?[Oolㅇ]")
 _PLAIN_CODE = re.compile(r"[A-NP-Z]{0,8}\d{0,32}")
 _HAS_WORD = re.compile("[^-\\d. ,/)]")
@@ -68,24 +75,31 @@ Unit = re.Match[str]
 
 def read_digits(text: str) -> str:
     """Turn every digit word into its digit, in a text that is known to be a number."""
+    if text.isdecimal():
+        return text
     text = _SCANNED.sub(lambda letter: _MISREAD[letter[0]], _DOUBLE.sub(r"\1\1", text))
     return _ANY_WORD.sub(lambda word: _DIGIT_WORDS.get(word[0].lower(), word[0]), text)
 
 
 def spelled_digits(text: str) -> list[tuple[int, int, str]]:
     """The (start, end, digit) rewrites that make the text's spelled numbers plain."""
-    if len(text) < 6 or _PLAIN_CODE.fullmatch(text):
+    if len(text) < 6 or not _HAS_WORD.search(text) or _PLAIN_CODE.fullmatch(text):
         return []
-    return sorted({*_spoken(text), *_look_alike_letters(text), *_misread_values(text)})
+    edits = set(_spoken(text))
+    if _LOOK_ALIKE.search(text):
+        edits.update(_look_alike_letters(text), _misread_values(text))
+    return sorted(edits)
 
 
 def with_bars_as_ones(text: str) -> str:
     """For a text that is known to be one value."""
-    return text.replace("|", "1") if _SCANNED_VALUE.fullmatch(text) else text
+    return (
+        text.replace("|", "1") if "|" in text and _SCANNED_VALUE.pattern.fullmatch(text) else text
+    )
 
 
 def _misread_values(text: str) -> Iterator[tuple[int, int, str]]:
-    for value in scan(_SCANNED_VALUE, text):
+    for value in _SCANNED_VALUE.scan(text):
         if sum(map(str.isdigit, value[0])) >= 3:
             for offset, glyph in enumerate(value[0], value.start()):
                 if glyph in "OolI|":
@@ -93,7 +107,7 @@ def _misread_values(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def _look_alike_letters(text: str) -> Iterator[tuple[int, int, str]]:
-    for run in scan(_LETTER_RUN, text):
+    for run in _LETTER_RUN.scan(text):
         typed = run[0].rstrip("ㅇ ") if run[0].endswith((" ㅇ", "ㅇㅇ")) else run[0]
         if sum(map(str.isdigit, typed)) >= 5 and not _OWN_LETTER.fullmatch(typed):
             for offset, character in enumerate(typed, run.start()):

@@ -41,6 +41,11 @@ _EXTENSION = re.compile(r"(?<=\d{3}[-.]\d{4}) ?(?:x|ext\.? ?)\d{1,5}$")
 _MIDNIGHT = re.compile(r"(?<=.{8})[T ]?00:?00:?00(?:\.0+)?(?:Z|\+0[09]:?00)?$")
 _IBAN = re.compile(r"[A-Z]{2}\d\d[A-Z\d]{11,30}")
 _EMAIL = re.compile(r"[^\s@\\]+@[^\s@\\]+")
+_FROM_ABROAD = re.compile(r"(?:\+|00[12]?)?820?([1-9][\d*]{7,10})")
+_WITHOUT_ZERO = re.compile(r"10\d{8}")
+_NAME_MARKS = re.compile(r"[-\s.,'·]")
+_IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+_WORDED = frozenset({Kind.PERSON, Kind.ADDRESS, *HEALTH_KINDS})
 _LONGEST_VALUE = 320
 
 
@@ -50,7 +55,7 @@ def canonical(kind: str, text: str) -> str:
     read = _READERS.get(kind)
     if read is None or len(tidy) > _LONGEST_VALUE:
         return tidy
-    if kind in (Kind.PERSON, Kind.ADDRESS, *HEALTH_KINDS):
+    if kind in _WORDED:
         return read(tidy) or tidy
     # The second try is for look-alikes that NFKC turns into other letters, such as ㅡ for a dash.
     for spelling in (tidy, text):
@@ -63,14 +68,14 @@ def identity(kind: str, value: str) -> str:
     """What a token is derived from: the canonical value, less differences that mean nothing."""
     value = canonical(kind, value)
     if kind == Kind.PERSON:
-        return re.sub(r"[-\s.,'·]", "", fold_characters(value).text).casefold() or value
+        return _NAME_MARKS.sub("", fold_characters(value).text).casefold() or value
     if kind == Kind.ADDRESS:
         # Keep a gap between digits: lot 12, unit 3 is not lot 1, unit 23.
         spaced = re.sub(r"[\s,]+", " ", fold_characters(value).text)
-        return re.sub(r"(?<!\d) | (?!\d)", "", spaced).casefold() or value
+        return _IDLE_SPACE.sub("", spaced).casefold() or value
     if kind in HEALTH_KINDS:
         # Every mark counts, as does a gap between digits: T-score -2.9 is not T-score 2.9.
-        return re.sub(r"(?<!\d) | (?!\d)", "", fold_characters(value).text).casefold() or value
+        return _IDLE_SPACE.sub("", fold_characters(value).text).casefold() or value
     if kind not in _READERS:
         # An operator's kind: case and separators are all that we can assume mean nothing.
         return re.sub(r"[-\s]", "", fold_characters(value).text).casefold() or value
@@ -80,11 +85,14 @@ def identity(kind: str, value: str) -> str:
 def _tidy(text: str) -> str:
     if text.isascii():
         return text.strip()
-    visible = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Cs"))
-    return unicodedata.normalize("NFKC", visible).strip()
+    if not text.isprintable():
+        text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Cs"))
+    return unicodedata.normalize("NFKC", text).strip()
 
 
 def _number(text: str) -> str | None:
+    if text.isascii() and (digits := text.replace("-", "")).isdigit():
+        return digits
     digits = read_digits(_SEPARATORS.sub("", with_bars_as_ones(text))).translate(_HIDDEN)
     return digits if _NUMBER.fullmatch(digits) else None
 
@@ -100,13 +108,13 @@ def _account(text: str) -> str | None:
 
 
 def _phone(text: str) -> str | None:
-    number = _number(_EXTENSION.sub("", text))
+    number = _number(_EXTENSION.sub("", text) if "x" in text else text)
     if number is None:
         return None
-    if home := re.fullmatch(r"(?:\+|00[12]?)?820?([1-9][\d*]{7,10})", number):
+    if home := _FROM_ABROAD.fullmatch(number):
         if number[0] == "+" or shapes.is_phone("0" + home[1]):
             return "0" + home[1]
-    elif re.fullmatch(r"10\d{8}", number):
+    elif _WITHOUT_ZERO.fullmatch(number):
         return "0" + number  # A spreadsheet drops the leading zero.
     return _e164(number) if number[0] == "+" and "*" not in number else number
 

@@ -1,13 +1,14 @@
 """Finds the words of `words.txt`, which say what a value is: 주민번호, `phone`, `amount`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum, auto
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import LATIN, scan
 
 
 class Word(StrEnum):
@@ -97,50 +98,94 @@ def any_of(name: str) -> str:
 
 _SIGNS = {"+": "[ _-]?", "$": "(?![가-힣])|(?=[은는이가도](?![가-힣])|이[고구요에]|[인입][데니])"}
 _GAPS = str.maketrans("", "", " _-+^$")
+_FORKS = 64
 
 
-def _branches(words: Iterable[str], depth: int = 0) -> str:
-    """One pattern for many words, as a tree, so that each character is read once."""
+def _tails(words: Iterable[str]) -> dict[str, list[str]]:
     tails: dict[str, list[str]] = {}
     for word in words:
         tails.setdefault(word[:1], []).append(word[1:])
-    branches = []
-    for head in sorted(tails, key=lambda head: (head in ("", "$"), not head)):
-        # People space Korean words as they like, and forms space them out.
-        gap = " ?" if depth and (head >= "가" or head.isdigit()) else ""
-        step = f"(?:{_SIGNS[head]})" if head in _SIGNS else gap + re.escape(head)
-        branches.append(head and step + _branches(tails[head], depth + 1))
-    return f"(?:{'|'.join(branches)})" if len(branches) > 1 else branches[0]
+    return tails
+
+
+def _tree(words: Iterable[str]) -> str:
+    """One pattern for many words, so that each character is read once."""
+    tails = _tails(words)
+    heads = list(map(re.escape, tails))
+    branches = [head + _branches(rest) for head, rest in zip(heads, tails.values(), strict=True)]
+    # `re` tries a choice's branches in turn, but looks a character up in a class at once.
+    return _either(
+        f"(?=[{''.join(heads[at : at + _FORKS])}]){_either(branches[at : at + _FORKS])}"
+        for at in range(0, len(heads), _FORKS)
+    )
+
+
+def _branches(endings: Iterable[str]) -> str:
+    tails, branches = _tails(endings), list[str]()
+    heads = sorted(tails, key=lambda head: (head in ("", "$"), not head))
+    # People space Korean words as they like, and forms space them out.
+    for may_be_spaced, group in groupby(heads, lambda head: head >= "가" or head.isdigit()):
+        steps = [head and _step(head) + _branches(tails[head]) for head in group]
+        branches += [f" ?+{_either(steps)}"] if may_be_spaced else steps
+    return _either(branches)
+
+
+def _step(head: str) -> str:
+    return f"(?:{_SIGNS[head]})" if head in _SIGNS else re.escape(head)
+
+
+def _either(branches: Iterable[str]) -> str:
+    first, *others = branches
+    return f"(?:{'|'.join([first, *others])})" if others else first
+
+
+def _pattern(entries: Collection[str]) -> re.Pattern[str]:
+    korean = [entry for entry in entries if not entry.isascii()]
+    anywhere = [entry for entry in korean if entry[0] != "^"]
+    opening = [entry[1:] for entry in korean if entry[0] == "^"]
+    heads = "".join(sorted({entry.lstrip("^")[0] for entry in entries}))
+    # The edge of an English word is also where camelCase changes case.
+    hump = "(?<=[a-z])(?=[A-Z])"
+    return re.compile(
+        f"(?=[{LATIN}{re.escape(heads)}])(?:(?i:{_tree(anywhere)})"
+        + (f"|(?<![가-힣]){_tree(opening)}" if opening else "")
+        + f"|(?:(?<![A-Za-z])|{hump})(?ai:({_tree(filter(str.isascii, entries))})(?:s|no)?)"
+        f"(?:(?![A-Za-z])|{hump}))"
+    )
 
 
 @cache
 def _finder() -> tuple[re.Pattern[str], dict[str, Word]]:
     entries = {entry: word for word in Word for entry in _lists()[word.name]}
-    korean = [entry for entry in entries if not entry.isascii()]
-    # The edge of an English word is also where camelCase changes case.
-    hump = "(?<=[a-z])(?=[A-Z])"
-    pattern = (
-        f"(?i:{_branches(entry for entry in korean if entry[0] != '^')})"
-        f"|(?<![가-힣]){_branches(entry[1:] for entry in korean if entry[0] == '^')}"
-        f"|(?:(?<![A-Za-z])|{hump})(?ai:({_branches(filter(str.isascii, entries))})(?:s|no)?)"
-        f"(?:(?![A-Za-z])|{hump})"
-    )
-    return re.compile(pattern), {entry.translate(_GAPS): word for entry, word in entries.items()}
+    return _pattern(entries), {entry.translate(_GAPS): word for entry, word in entries.items()}
+
+
+@cache
+def _secret_finder() -> re.Pattern[str]:
+    classes = _finder()[1]
+    entries = (entry for word in Word for entry in _lists()[word.name])
+    return _pattern([entry for entry in entries if classes[entry.translate(_GAPS)] in SECRETS])
 
 
 def find_words(text: str) -> list[Mention]:
     pattern, classes = _finder()
-    return [
-        Mention(*match.span(), word)
-        for match in scan(pattern, text)
-        if (word := classes.get((match[1] or match[0]).lower().translate(_GAPS)))
-        and not _is_across_words(text, *match.span())
-    ]
+    mentions = []
+    for match in scan(pattern, text):
+        (start, end), typed = match.span(), match[1] or match[0]
+        word = classes.get(typed) or classes.get(typed.lower().translate(_GAPS))
+        if word and not (end - start == 3 and _is_across_words(text, start, end)):
+            mentions.append(Mention(start, end, word))
+    return mentions
+
+
+def may_name_a_secret(text: str) -> bool:
+    """False if `find_words` would find no word of `SECRETS`, at a fraction of its cost."""
+    return next(scan(_secret_finder(), text), None) is not None
 
 
 def _is_across_words(text: str, start: int, end: int) -> bool:
     """`생 일` in `고생 일찍` is the end of one word and the start of the next."""
-    is_split_pair = end - start == 3 and text[start + 1] == " "
+    is_split_pair = text[start + 1] == " "
     return is_split_pair and (text[start - 1 : start].isalpha() or text[end : end + 1].isalpha())
 
 

@@ -15,7 +15,7 @@ from pii_gateway.detection.numbers.scene import MARKS, Scene
 from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import Number, chains, readings
 from pii_gateway.detection.rules.secrets import is_placeholder
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded, scan
 from pii_gateway.detection.spans import Claims
 from pii_gateway.detection.words import HARMLESS, LABELS, SECRETS, Word, listed
 
@@ -54,18 +54,25 @@ _NO_NUMBER = re.compile(
 _ANY_SIGN = re.compile(r"[\dA-Za-z공영일이삼사오육칠팔구월달:]")
 _OPENING = re.compile(r"\(?\+ ?$")
 _EXTENSION = re.compile(r"(?: x| ?ext\.? ?)\d{1,5}(?!\d)")
-_COMMA_CARD = re.compile(r"(?<![\w,.-])\d{4}(?:(?=[-\s]?[,\t\r\n])[-,\s]{1,3}\d{4}){3}(?!\d)", re.A)
+_COMMA_CARD = Guarded(
+    r"(?<![\w,.-])\d{4}(?:(?=[-\s]?[,\t\r\n])[-,\s]{1,3}\d{4}){3}(?!\d)", re.A, opens=r"\d"
+)
 _BORN = re.compile("[생띠]|[음양]력")
-_CODE = re.compile(
+_CODE = Guarded(
     r"(?:(?<![A-Za-z\d])|(?<=[a-z])(?=[A-Z]\d{3}))"
     r"((?:[A-Za-z]{1,2}-?|[A-Z]{1,2} (?=\d{4})|(?<![가-힣])(?:엠|에스)(?:[- ]| ?에 )?"
     r"|\d\d[A-Za-z]{2})\d[A-Za-z\d*]{2,30})"
-    r"(?:[- ][\d*]{3,6}(?![\d년])){0,3}"
+    r"(?:[- ][\d*]{3,6}(?![\d년])){0,3}",
+    needs=r"\d[A-Za-z\d*]{2}",
+    opens=r"[A-Za-z\d엠에]",
 )
 _WORD = re.compile(
     r"(?<![!#-&*+\--9;?-Z^-z~])[!#-&*+\--9?-Z^-z~][!-~]*"  # not from a quote or a bracket
     r"|[가-힣ᄀ-ᇿㅇ]{2,12}\d\d[!-~]*"
 )
+# Each such word that is long enough to be proposed holds this.
+_PART_OF_A_WORD = re.compile(r"[!-~\d][!-~\d]")
+_NO_NUMERAL = re.compile(r"[^-\d.,:/~]")
 _HANGUL_WORD = re.compile(r"\s?[:=]\s?([가-힣]{2,20})(?=\s?$)")
 _MORE_WORDS = re.compile(
     r" ([A-Za-z][\w'!#$%^&*]{0,30}|\d{1,4}[!#$^&*]{0,3}(?! \d))(?![-.,:/]?[\w@]|[:=])", re.A
@@ -129,7 +136,7 @@ def _numbers(scene: Scene, dates: list[Candidate]) -> Iterator[Candidate]:
                 is_open = in_dates.free_parts(number.start, number.end)
                 if is_open and not _NO_NUMBER.search(number.typed) and _is_proposed(scene, number):
                     yield _with_its_edges(scene, number)
-    yield from (Candidate(*match.span(), Form.DIGITS) for match in scan(_COMMA_CARD, text))
+    yield from (Candidate(*match.span(), Form.DIGITS) for match in _COMMA_CARD.scan(text))
 
 
 def _callers(scene: Scene, start: int, end: int) -> set[Word]:
@@ -149,10 +156,15 @@ def _is_proposed(scene: Scene, number: Number) -> bool:
     if scene.context.place(start)[2].labels != scene.context.place(end - 1)[2].labels:
         return False  # It runs from one column into the next.
     if count < 6:
-        before, callers = scene.text[max(0, start - 12) : start], _callers(scene, start, end)
-        if COUNTED.match(scene.text, end) and (count < 4 or SECRETS.isdisjoint(callers)):
+        before, is_counted = scene.text[max(0, start - 12) : start], COUNTED.match(scene.text, end)
+        if (
+            count < (4 if is_counted else 2)
+            or _IN_A_LONGER.search(before)
+            or "*" in number.digits[:2]
+        ):
             return False
-        if count < 2 or _IN_A_LONGER.search(before) or "*" in number.digits[:2]:
+        callers = _callers(scene, start, end)
+        if is_counted and SECRETS.isdisjoint(callers):
             return False
         wanted = _CALLS_FOR_DIGITS if count > 3 else _CALLS_FOR_FEW
         if wanted.isdisjoint(callers) and MARKS[Kind.CARD] not in before:
@@ -191,7 +203,7 @@ def _dictated(scene: Scene) -> Iterator[Candidate]:
 
 
 def _codes(scene: Scene) -> Iterator[Candidate]:
-    for match in scan(_CODE, scene.text):
+    for match in _CODE.scan(scene.text):
         for start, end in {match.span(), match.span(1)}:
             if 7 <= end - start <= 20 and not _is_explained(
                 scene, Number(start, end, "", "0" * 10, (4,))
@@ -202,10 +214,12 @@ def _codes(scene: Scene) -> Iterator[Candidate]:
 def _words(scene: Scene) -> Iterator[Candidate]:
     """Each word that follows a secret's name or a request for one, and each that looks like one."""
     text, context = scene.text, scene.context
-    names = [found for found in context.mentions if found.word in SECRETS]
+    names = context.secret_names
     for name in names:
         if name.word is Word.PASSWORD and (said := _HANGUL_WORD.match(text, name.end)):
             yield Candidate(*said.span(1), Form.WORD)
+    if not _PART_OF_A_WORD.search(text):
+        return
     # `pw:abcd` is two words.
     edges = [0, *(name.end for name in names), len(text)]
     for opening, stop in pairwise(edges):
@@ -214,7 +228,7 @@ def _words(scene: Scene) -> Iterator[Candidate]:
             start, end = opening + match.start(), opening + match.start() + len(word)
             if not word.isascii() and word[0] in "은는이가을를":
                 start += 1
-            if len(word) < 3 or not re.search(r"[^-\d.,:/~]", word) or is_placeholder(word):
+            if len(word) < 3 or not _NO_NUMERAL.search(word) or is_placeholder(word):
                 continue
             is_named = opening > 0 and start - opening <= 24
             is_called_for = is_named or not SECRETS.isdisjoint(context.place(start)[2].labels)

@@ -1,7 +1,7 @@
 """Numbers that are read out: in pieces, over several turns, with fillers, read-backs and slips."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from hub_core.tokens import Kind
 from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context, Hit
 from pii_gateway.detection.dates import read_numeral
-from pii_gateway.detection.scanning import scan
-from pii_gateway.detection.spelled import KOREAN_DIGIT, read_digits
+from pii_gateway.detection.scanning import Guarded
+from pii_gateway.detection.spelled import KOREAN_DIGIT, KOREAN_OPENINGS, read_digits
 from pii_gateway.detection.structure.parts import Range
 from pii_gateway.detection.values import canonical
 from pii_gateway.detection.words import TOPICS, Word, any_of, listed
@@ -29,11 +29,14 @@ _MAY_BE_DIGIT = re.compile("이요|구요|(?<=[가-힣]{5})이고")
 # No particle stands before an ending, so in `삼천이 번` and `사오오이 요` the 이 is a digit.
 _LAST_TWO = re.compile(r"이 (?:번|인 |국?에 |다시 |이?[에예]?요|입니다|이[고구]요?(?![가-힣]))")
 _STRAY = re.compile(r"(?<=\w\w) [이일사오]$")
-_PIECE = re.compile(
+_PIECE = Guarded(
     rf"(?<![\dA-Za-z_*])(?<!\d[.,:/])(?:(?<![가-힣])|(?=\d))(?:{_GROUP})"
     rf"(?:(?: ?- ?| )(?:{_LAST_SINGLE}|{_GROUP})(?!{COUNTED.pattern})){{0,19}}"
-    r"(?![\dA-Za-z_*@]|[./]\d)"
+    r"(?![\dA-Za-z_*@]|[./]\d)",
+    opens=rf"[\d{KOREAN_OPENINGS}십백천]",
 )
+_BETWEEN_GROUPS = re.compile("[- ]+")
+_PLACE_VALUE = re.compile("[십백천]")
 _SAID_PAIR = re.compile(rf"{_SAID} ?{_SAID}")
 _CORRECTION = re.compile(rf"(?i)(?<![A-Za-z]){any_of('correction')}(?![A-Za-z])")
 _FILLERS = frozenset(listed("filler"))
@@ -73,8 +76,11 @@ def find_dictated(context: Context) -> list[Dictated]:
     text = context.layout.without_frames(context.text)
     if len(text) < 12 and not _SAID_PAIR.search(text):
         return []
+    matches = list(_PIECE.scan(text))
+    if not matches or (len(matches) == 1 and matches[0][0].isascii()):
+        return []
     found: list[Dictated] = []
-    for piece in _pieces(context, text):
+    for piece in _pieces(context, text, matches):
         if not (found and _takes(context, text, found[-1], piece)):
             is_said = not text[piece.start : piece.end].isascii()
             found.append(Dictated(piece.groups, [piece[:2]], piece.speaker, is_said))
@@ -83,18 +89,16 @@ def find_dictated(context: Context) -> list[Dictated]:
     return [one for one in found if one.is_spoken and len(one.digits) > 1]
 
 
-def _pieces(context: Context, text: str) -> Iterator[_Piece]:
-    for match in scan(_PIECE, text):
+def _pieces(context: Context, text: str, matches: Iterable[re.Match[str]]) -> Iterator[_Piece]:
+    for match in matches:
         if match[0] in ("이", "하나", "둘") or COUNTED.match(text, match.end()):
             continue
         # In `4444 이 카드` the syllable is a word of its own.
         typed = _STRAY.sub("", match[0])
         if not typed[-1].isdigit() and _LAST_TWO.match(text, match.start() + len(typed)):
             typed += "이"
-        said = re.split("[- ]+", typed)
-        groups = [
-            str(read_numeral(s)) if re.search("[십백천]", s) else read_digits(s) for s in said
-        ]
+        said = _BETWEEN_GROUPS.split(typed)
+        groups = [str(read_numeral(s)) if _PLACE_VALUE.search(s) else read_digits(s) for s in said]
         end = match.start() + len(typed)
         # In 육칠팔구요 the 구 is a digit, though 구요 is an ending too.
         is_short = len(said[-1]) in (3, 5) and len(groups[-1]) == len(said[-1])

@@ -9,10 +9,13 @@ from pii_gateway.detection import shapes
 from pii_gateway.detection.context import REACH, Context, Hit
 
 _HALF = re.compile(r"[\d*]{6}|\d\d \d\d \d\d|[\d*](?: ?[\d*]){5,6}")
+_HIDDEN = re.compile("[xX#]")
 _REACH_IN_A_CALL = 200
 
 
 def join_halves(context: Context, hits: list[Hit]) -> list[Hit]:
+    if len(hits) < 2:
+        return hits
     hits = sorted(hits, key=lambda hit: hit.start)
     reach = _REACH_IN_A_CALL if context.layout.turns else REACH
     # The pieces of a half that was read out stay together.
@@ -29,9 +32,10 @@ def join_halves(context: Context, hits: list[Hit]) -> list[Hit]:
 
 
 def _half(context: Context, hit: Hit) -> str:
-    typed = hit.joined or re.sub("[xX#]", "*", context.text[hit.start : hit.end])
+    if hit.kind not in (Kind.RRN, Kind.BIRTHDATE):
+        return ""
+    typed = hit.joined or _HIDDEN.sub("*", context.text[hit.start : hit.end])
     if hit.kind == Kind.BIRTHDATE and hit.joined:
         typed = typed[-6:]
-    is_half = hit.kind in (Kind.RRN, Kind.BIRTHDATE) and _HALF.fullmatch(typed)
-    digits = typed.replace(" ", "") if is_half else ""
+    digits = typed.replace(" ", "") if _HALF.fullmatch(typed) else ""
     return digits if hit.kind == Kind.RRN or len(digits) == 6 else ""

@@ -49,7 +49,9 @@ class Verdict(NamedTuple):
 
 
 def judge(model: NumberModel, scene: Scene, *, wary: bool) -> list[Hit]:
-    verdicts = list(_alike(scene, _verdicts(model, scene, find_candidates(scene))))
+    if not (candidates := find_candidates(scene)):
+        return []
+    verdicts = list(_alike(scene, _verdicts(model, scene, candidates)))
     wary = wary or any(one.is_whole and one.harmless < _CLEAR_OF_MISCUT for one in verdicts)
     doubted = [one for one in verdicts if one.harmless < _needed(scene, one, wary=wary)]
     # The longest whole value wins. Digits that fit no whole value are masked all the same.
@@ -111,12 +113,12 @@ def _is_field(scene: Scene, one: Candidate) -> bool:
 def birthdates_after(context: Context, names: Iterable[tuple[int, int]]) -> Iterator[Hit]:
     """A child's birth date is too recent to count alone, but does after a name: `하준(140611)`."""
     claims = Claims(len(context.text))
-    people = [Hit(start, end, Kind.PERSON) for start, end in names if claims.take(start, end)]
-    near = {at for hit in people for at in range(hit.end, hit.end + _AFTER_A_NAME)}
-    scene = Scene(context, people)
-    if not any(context.text[at : at + 1].isdigit() for at in near):
+    taken = [name for name in names if claims.take(*name)]
+    ends = {end for _, end in taken}
+    if not any(any(map(str.isdigit, context.text[end : end + _AFTER_A_NAME])) for end in ends):
         return
-    ends = {hit.end for hit in people}
+    near = {at for end in ends for at in range(end, end + _AFTER_A_NAME)}
+    scene = Scene(context, [Hit(*name, Kind.PERSON) for name in taken])
     dates = [one for one in find_whole_dates(scene) if one.start in near]
     for one, kind, harmless, is_whole in _verdicts(shipped_model(), scene, dates):
         # Shorthand writes a name and six digits as one word.

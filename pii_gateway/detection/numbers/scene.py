@@ -1,7 +1,6 @@
 """A text as the finders and the model see it: without its frame, and with what is already found."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context, Hit
@@ -34,10 +33,11 @@ class Scene:
         self.context = context
         self.dictated = dictated
         self.found = found
-
-    @cached_property
-    def text(self) -> str:
+        text = context.layout.without_frames(context.text)
+        self.text = _marked(text, found) if found else text
         """As long as the context's text, with a run of marks in place of each finding."""
-        hits = sorted(self.found, key=lambda hit: hit.start)
-        edits = ((h.start, h.end, MARKS.get(h.kind, BLANK) * (h.end - h.start)) for h in hits)
-        return Folded(self.context.layout.without_frames(self.context.text), edits).text
+
+
+def _marked(text: str, found: Sequence[Hit]) -> str:
+    edits = [(h.start, h.end, MARKS.get(h.kind, BLANK) * (h.end - h.start)) for h in found]
+    return Folded(text, sorted(edits)).text

@@ -26,6 +26,9 @@ _GARBLED = re.compile(
     rf"[ :]{{0,3}}({_GLYPH}{{2,16}}(?:(?: ?- ?| (?={_GLYPH}{{4}})){_GLYPH}{{2,8}}){{0,3}})"
     r"(?![A-Za-z\d@])"
 )
+# Without these, no label is worth looking for.
+_FILLED_SIGN = re.compile(rf"\d(?:{_MARK}{{0,7}}\d){{3}}")
+_GARBLED_SIGN = re.compile(rf"\d(?:[ -]{{0,3}}{_GLYPH}){{6}}")
 _LENGTHS = {
     Word.RRN: (Kind.RRN, {13}),
     Word.PHONE: (Kind.PHONE, {10, 11}),
@@ -36,7 +39,7 @@ _LENGTHS = {
 
 def find_garbled(context: Context) -> Iterator[Hit]:
     """As long as a whole value, and digits but for a few letters that look like digits."""
-    for label in context.mentions:
+    for label in context.mentions if _GARBLED_SIGN.search(context.text) else ():
         if label.word in _LENGTHS and (value := _GARBLED.match(context.text, label.end)):
             kind, lengths = _LENGTHS[label.word]
             letters, digits = (sum(map(test, value[1])) for test in (str.isalpha, str.isdigit))
@@ -47,7 +50,7 @@ def find_garbled(context: Context) -> Iterator[Hit]:
 def find_boxed(context: Context) -> Iterator[Hit]:
     """Only directly after its label, and only if the digits make a whole value of that kind."""
     text = context.text
-    for label in context.mentions:
+    for label in context.mentions if _FILLED_SIGN.search(text) else ():
         kind = _KINDS.get(label.word)
         filled = kind and _FILLED.match(text, label.end)
         if kind and filled and _ODD.search(filled[1]) and (value := _read(kind, filled[1])):

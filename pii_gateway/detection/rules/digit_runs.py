@@ -12,11 +12,12 @@ MOST_DIGITS = 20
 
 _DIGITS = r"(?:[\d*]{1,64}|[xX#]{2,8}(?![A-Za-z])|(?<=[\dxX])[xX](?![A-Za-z]))"
 _GAP = r" {0,2}[-./·_~=] {0,2}|-\r?\n ?|--| {1,3}| ?\) ?-?| ?\(|" + SPOKEN_GAP
-_CHAINS = Runs(_DIGITS, _GAP)
+_CHAINS = Runs(_DIGITS, _GAP, opens=r"[\d*xX#]")
 _GROUPS = re.compile(f"{_DIGITS}+")
 _TIGHT = frozenset("-._·")
 _HIDDEN = str.maketrans("xX#", "***")
 _MARKDOWN = re.compile(r"(\*{1,3})(?=\d)")
+_CLOSING = re.compile(r"\d\*\*")
 
 Range = tuple[int, int]
 
@@ -73,7 +74,7 @@ def _without_emphasis(text: str, start: int, end: int) -> Range:
         return start + 2, end
     if opening := _MARKDOWN.match(text, start, end):
         return opening.end(), end - len(opening[1]) * text.endswith(opening[1], start, end)
-    if re.fullmatch(r"\d\*\*", text[end - 3 : end]) and "**" in text[max(0, start - 40) : start]:
+    if _CLOSING.fullmatch(text[end - 3 : end]) and "**" in text[max(0, start - 40) : start]:
         return start, end - 2
     return start, end
 

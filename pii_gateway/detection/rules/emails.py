@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.context import Context, Cue, Hit
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded
 from pii_gateway.detection.spelled import KOREAN_DIGIT, read_digits
 from pii_gateway.detection.values import canonical
 from pii_gateway.detection.words import Word, any_of, listed
@@ -20,12 +20,14 @@ _KNOWN_DOMAIN = (
     r"|(?:naver|gmail|daum|hanmail|nate|kakao)(?![A-Za-z])"
     r"|(?:네이버|지메일|한메일|다음|네이트)(?:\.com|\.net| ?[닷쩜점] ?[컴넷])?"
 )
-_AT = re.compile(
+_AT = Guarded(
     rf"(?: ?@| ?(?:골뱅이|앳) ?| ?[(\[]at[)\]] ?)(?:{_DOMAIN}|\s?(?:{_KNOWN_DOMAIN}))"
     r"|@[가-힣]{1,20}\.(?:(?:co|or)\.kr|kr|com|net|한국)"
     r"| at [a-z\d-]{2,40}(?: dot [a-z]{2,10}){1,3}"
     r"| at (?:naver|gmail|daum|hanmail|hotmail|outlook|yahoo|icloud)\.(?:com|net)",
     re.IGNORECASE,
+    needs="@|골뱅이|앳|a[Tt]|A[Tt]",
+    opens=r"[ @골앳(\[]",
 )
 # This pattern runs on reversed text, from the at sign backwards, so `tod` is "dot".
 _LOCAL_PART = re.compile(
@@ -41,15 +43,18 @@ _SPELLED_OUT = re.compile(
     rf"(?> ?(?:{_LETTER_NAME.pattern}|{KOREAN_DIGIT}|[A-Za-z\d])| [가-힣](?= )){{1,40}}$"
 )
 # Without its domain, or the end of it, an address needs a word that says what it is.
-_CUT_SHORT = re.compile(
+_CUT_SHORT = Guarded(
     r"(?:메일|이멜|mail)(?:[^\n@A-Za-z\d]{1,10}([\w.+-]{2,64}@[A-Za-z][A-Za-z\d-]{1,40})"
     r"| ?아이디[는가 :]{1,3}([A-Za-z][\w.-]{2,40}\w))(?![\w@-]|\.\w)",
     re.ASCII | re.IGNORECASE,
+    needs="@|아이디",
+    opens="[메이mM]",
 )
-_NO_AT = re.compile(
+_NO_AT = Guarded(
     r"(?<![\w.+@-])[A-Za-z][\w.-]{2,40}\w[ /](?:(?:naver|gmail|daum|hanmail|nate)(?:\.com|\.net)?"
     r"|네이버|지메일|한메일|네이트)(?![\w@.-]*[\w@])",
     re.ASCII,
+    opens="[A-Za-z]",
 )
 _AT_A_SITE = re.compile(r" at \w+\.\w+")
 # Asked for an address, people give the part before the at sign, or mistype the rest.
@@ -58,17 +63,18 @@ _ANSWER = re.compile(
     r"(?<!\.) ?(?:이?[에예]?요|입니다)?\.?",
     re.ASCII,
 )
+_ANY_SIGN = re.compile("[A-Za-z@골앳]")
 
 
 def find_emails(context: Context) -> Iterator[Hit]:
-    if len(context.text) >= 5 and not context.text.isdigit():
+    if len(context.text) >= 5 and _ANY_SIGN.search(context.text):
         yield from _with_an_at_sign(context)
         yield from _named_as_one(context)
 
 
 def _with_an_at_sign(context: Context) -> Iterator[Hit]:
     text, previous_end = context.text, 0
-    for domain in scan(_AT, text):
+    for domain in _AT.scan(text):
         before = text[max(previous_end, domain.start() - 80) : domain.start()]
         if not (local := _LOCAL_PART.match(before[::-1])):
             continue
@@ -86,9 +92,9 @@ def _with_an_at_sign(context: Context) -> Iterator[Hit]:
 
 def _named_as_one(context: Context) -> Iterator[Hit]:
     text = context.text
-    for short in scan(_CUT_SHORT, text):
+    for short in _CUT_SHORT.scan(text):
         yield Hit(*short.span(short.lastindex or 0), Kind.EMAIL)
-    for loose in scan(_NO_AT, text):
+    for loose in _NO_AT.scan(text):
         start, end = loose.span()
         near = {found.word for found in context.mentions_in(start - 10, end + 4)}
         if Word.EMAIL in near or _is_asked(context, start):

@@ -18,9 +18,11 @@ _THOUSANDS = re.compile(r",\d{3}(?!\d)")
 _CURRENCY = re.compile(r"(?:[$₩€£¥]|krw|usd) ?$", re.IGNORECASE)
 _CODE_BEFORE = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[-_][A-Za-z\d]+)*[-_]?$")
 _CODE_AFTER = re.compile(r"[A-Za-z]{1,2}\d|[a-f]{1,8}(?![g-z])|-[\da-f]{0,11}[a-f]")
+_OF_AN_ID = re.compile(r"[-\w]", re.ASCII)
 _HEX = re.compile(
     r"(?:0x|(?<![g-z]))[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE
 )
+_NAMING = LABELS | {Word.BANK}
 
 
 def is_quantity(context: Context, number: Number) -> bool:
@@ -36,7 +38,7 @@ def is_quantity(context: Context, number: Number) -> bool:
 def is_in_hex_id(context: Context, number: Number) -> bool:
     """Part of a UUID or a hash."""
     edges = context.before(number.start, 1) + context.text[number.end : number.end + 1]
-    if len(number.sizes) < 2 and not re.search(r"[-\w]", edges, re.ASCII):
+    if len(number.sizes) < 2 and not _OF_AN_ID.search(edges):
         return False
     start = max(0, number.start - 40)
     return any(
@@ -51,6 +53,6 @@ def is_in_code(context: Context, number: Number) -> bool:
     """Glued to letters, as in `CLM2601011234567`, unless they are a label, as in `tel0234`."""
     before = context.before(number.start, 24)
     if before[-1:].isascii() and (prefix := _CODE_BEFORE.search(before)):
-        labels = [m.word for m in find_words(prefix[0]) if m.word in (*LABELS, Word.BANK)]
+        labels = [m.word for m in find_words(prefix[0]) if m.word in _NAMING]
         return not labels or labels[-1] in HARMLESS
     return _CODE_AFTER.match(context.text, number.end) is not None

@@ -14,28 +14,34 @@ from pii_gateway.detection.rules.encoded import find_encoded
 from pii_gateway.detection.rules.explained import is_quantity
 from pii_gateway.detection.rules.secrets import find_secrets
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded
 from pii_gateway.detection.shapes import YYMMDD
 from pii_gateway.detection.spans import SECRET, Claims
 from pii_gateway.detection.spelled import KOREAN_DIGIT
 from pii_gateway.detection.words import Word, any_of
 
-_IBAN = re.compile(
+_IBAN = Guarded(
     r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[A-Za-z\d]{11,30}|(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?)"
-    r"(?![A-Za-z\d])"
+    r"(?![A-Za-z\d])",
+    opens="[A-Za-z]",
 )
-_BROKEN_MOBILE = re.compile(
-    r"(?<![A-Za-z\d_])(?<!\d[,.-])0 ?1 ?0(?:[^\w*#+\ufffc]{1,3}\d(?: ?\d){3}){2}(?!\d)"
+_BROKEN_MOBILE = Guarded(
+    r"(?<![A-Za-z\d_])(?<!\d[,.-])0 ?1 ?0(?:[^\w*#+\ufffc]{1,3}\d(?: ?\d){3}){2}(?!\d)",
+    opens="0",
 )
 # Mistyped, cut short, or a centenarian's. Only a business label or a unit excuses these.
-_LIKE_AN_RRN = re.compile(
-    rf"(?a)(?<![\w.-])(?:\d{{6}}-\d{{7}}|{YYMMDD}(?:[1-8]\d{{6}}|-[1-8](?![*#]| ?\d)))(?![\w-])"
+_LIKE_AN_RRN = Guarded(
+    rf"(?<![\w.-])(?:\d{{6}}-\d{{7}}|{YYMMDD}(?:[1-8]\d{{6}}|-[1-8](?![*#]| ?\d)))(?![\w-])",
+    re.ASCII,
+    needs=r"\d\d{5}",
+    opens=r"\d",
 )
 _KEY_SAID = rf"(?:{any_of('spelled_out')}|{any_of('key_said')}|{KOREAN_DIGIT}|\d)"
 _SPELLED_PASSWORD = re.compile(
     rf"[은는이가]?요?[ :,]{{1,3}}((?>{_KEY_SAID})(?:,? ?(?>{_KEY_SAID})){{3,40}})"
 )
 _SAID_DIGITS = re.compile(rf"\d{{3}}|(?:(?:{KOREAN_DIGIT}) ?){{2}}")
+_DIGIT = re.compile(r"\d")
 _NO_DIGIT = re.compile(rf"(?!{KOREAN_DIGIT})[가-힣]")
 _GROUPS_BEFORE = re.compile(r"(?<![\w-])(?:\d+-)+$", re.ASCII)
 _GROUPS_AFTER = re.compile(r"(?:-\d{1,6}){0,3}")
@@ -68,24 +74,26 @@ def _find_outright(context: Context, dictated: list[Dictated]) -> Iterator[Hit]:
     if len(text) < 8:
         return
     yield from find_encoded(context)
+    if not _DIGIT.search(text):
+        return
     yield from find_boxed(context)
-    for iban in scan(_IBAN, text):
+    for iban in _IBAN.scan(text):
         code = iban[0].replace(" ", "")
         is_valid = int("".join(str(int(char, 36)) for char in code[4:] + code[:4])) % 97 == 1
         if is_valid or (iban[0].count(" ") > 2 and sum(map(str.isdigit, code)) > 10):
             yield Hit(*iban.span(), Kind.ACCOUNT)
     yield from (_with_its_kind(context, hit) for hit in find_unmistakable(context))
-    for match in scan(_LIKE_AN_RRN, text):
+    for match in _LIKE_AN_RRN.scan(text):
         number = Number(*match.span(), match[0], match[0], (13,))
         if not (context.hint(number.start).not_personal or is_quantity(context, number)):
             yield _with_its_kind(context, Hit(*match.span(), Kind.RRN))
-    yield from (Hit(*match.span(), Kind.PHONE) for match in scan(_BROKEN_MOBILE, text))
+    yield from (Hit(*match.span(), Kind.PHONE) for match in _BROKEN_MOBILE.scan(text))
     yield from find_garbled(context)
 
 
 def _spelled_passwords(context: Context) -> Iterator[Hit]:
     """One that is said key by key: `비번은 대문자 케이 에스 일이삼사 느낌표`."""
-    for label in context.mentions:
+    for label in context.secret_names:
         said = label.word is Word.PASSWORD and _SPELLED_PASSWORD.match(context.text, label.end)
         if said and len(_NO_DIGIT.findall(said[1])) > 3 and _SAID_DIGITS.search(said[1]):
             yield Hit(*said.span(1), SECRET)

@@ -44,16 +44,17 @@ class RuleRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         briefing = briefing_of(nlp_artifacts)
-        context = Context(text, briefing.cue, briefing.layout)
+        context = Context(text, briefing.reading or briefing.cue, briefing.layout)
         if is_plain_value(context):
             return []
         scene = set_scene(context)
         judged = judge(self._model, scene, wary=briefing.wary or bool(scene.found))
+        hits = apart(text, [*scene.found, *judged]) if judged else list(scene.found)
         return [
             RecognizerResult(
                 str(hit.kind), hit.start, hit.end, 1.0, recognition_metadata=_doubts(context, hit)
             )
-            for hit in join_halves(context, apart(text, [*scene.found, *judged]))
+            for hit in join_halves(context, hits)
             if hit.kind in entities
         ]
 

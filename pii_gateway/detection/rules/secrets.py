@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from pii_gateway.detection.context import Context, Cue, Hit
 from pii_gateway.detection.folding import BLANK
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded
 from pii_gateway.detection.spans import SECRET
 from pii_gateway.detection.words import SECRETS, Word
 
-_SELF_EVIDENT = re.compile(
+_SELF_EVIDENT = Guarded(
     r"(?<![\w-])(?:(?:sk|pk|rk)[-_](?=[\w-]{0,60}\d)[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}"
     r"|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|hf_\w{30,}"
     r"|axh_[\w-]{20,}|eyJ[\w-]{8,400}\.[\w.-]{8,})"
@@ -18,6 +18,8 @@ _SELF_EVIDENT = re.compile(
     r"|(?<=ion: Basic )[\w+/=]{8,}"
     rf"|://[^\s:/@]{{0,64}}:([^\s/@{BLANK}]{{1,128}})(?=@)",
     re.ASCII,
+    needs="[A-Za-z:]",
+    opens="[!-~]",
 )
 _SET_TO = re.compile(
     r"""["']?(?:[은는을를]| is)?\s{0,3}[:=]?\s{0,3}"""
@@ -45,11 +47,11 @@ def find_secrets(context: Context) -> Iterator[Hit]:
                 yield Hit(start, end, SECRET)
     if len(text) < 5:
         return
-    for match in scan(_SELF_EVIDENT, text):
+    for match in _SELF_EVIDENT.scan(text):
         yield Hit(*match.span(match.lastindex or 0), SECRET)
     done = 0
-    for name in context.mentions:
-        value = name.word in SECRETS and name.start >= done and _SET_TO.match(text, name.end)
+    for name in context.secret_names:
+        value = name.start >= done and _SET_TO.match(text, name.end)
         if value and not is_placeholder(value[value.lastindex or 0]):
             done = value.end()
             yield Hit(*value.span(value.lastindex or 0), SECRET)

@@ -11,7 +11,7 @@ from pii_gateway.detection.structure.tables import find_columns
 from pii_gateway.detection.structure.transcripts import read_transcript
 from pii_gateway.detection.words import find_words
 
-_HAS_LAYOUT = re.compile(r"[\n\t:|(\[]|\.[A-Za-z]|드림|올림|배상")
+_HAS_LAYOUT = re.compile(r"\n|\t|:|\||\(|\[|\.[A-Za-z]|드림|올림|배상")
 _NAME_CUE = "성명"
 
 
@@ -37,8 +37,9 @@ class Layout:
 
     def without_frames(self, text: str) -> str:
         """With line ends in place of timestamps and speakers, which are no part of any value."""
-        edits = ((start, end, "\n" * (end - start)) for start, end in self.frames)
-        return Folded(text, edits).text if self.frames else text
+        if not self.frames:
+            return text
+        return Folded(text, ((start, end, "\n" * (end - start)) for start, end in self.frames)).text
 
     def _read(self, text: str) -> None:
         self.turns, self.frames, speakers = read_transcript(text)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 
-from pii_gateway.detection.briefing import Briefing
+from pii_gateway.detection.briefing import Briefing, analyze_all
 from pii_gateway.detection.spans import Claims
 from pii_gateway.detection.structure.layout import Layout
 from pii_gateway.detection.structure.parts import Part
@@ -17,23 +17,26 @@ def reread(
     recognizer: EntityRecognizer, text: str, briefing: Briefing, found: list[RecognizerResult]
 ) -> list[RecognizerResult]:
     """`found`, which it saw in the whole text, and what it sees in the parts still open."""
-    if not (briefing.layout and (parts := list(_worded_parts(briefing.layout)))):
+    layout = briefing.layout
+    if not (layout and (layout.parts or layout.names) and (parts := list(_worded_parts(layout)))):
         return found
     claims, results = Claims(len(text)), list(found)
     for result in found:
         claims.take(result.start, result.end)
-    seen: dict[tuple[str, str], list[RecognizerResult]] = {}
-    for part in parts:
-        said = text[part.start : part.end]
-        left = claims.free_parts(part.start, part.end)
-        if not any(char.isalpha() for start, end in left for char in text[start:end]):
-            continue
-        if (said, part.cue) not in seen:
-            own = Briefing(part.cue, wary=briefing.wary)
-            seen[said, part.cue] = (
-                recognizer.analyze(said, recognizer.supported_entities, own) or []
-            )
-        results += (_moved(result, part.start) for result in seen[said, part.cue])
+    still_open = [
+        (part.start, (text[part.start : part.end], part.cue))
+        for part in parts
+        if any(
+            any(map(str.isalpha, text[start:end]))
+            for start, end in claims.free_parts(part.start, part.end)
+        )
+    ]
+    distinct = dict.fromkeys(reading for _, reading in still_open)
+    briefings = [Briefing(cue, wary=briefing.wary) for _, cue in distinct]
+    answers = analyze_all(recognizer, [said for said, _ in distinct], briefings)
+    seen = dict(zip(distinct, answers, strict=True))
+    for start, reading in still_open:
+        results += (_moved(result, start) for result in seen[reading])
     return _longest(results)
 
 

@@ -36,12 +36,14 @@ _NO_VALUE = frozenset(listed("no_value") + listed("title"))
 # How an address ends, unlike a sentence that goes on after one.
 _LAST_OF_ADDRESS = re.compile(r"(?:\d[호층동]|-\d{1,4}|번지|집)$")
 _HANGUL = re.compile("[가-힣]+")
-_LISTS = Runs(r"(?<![가-힣])[가-힣]{2,4}(?![가-힣])", ", ?| ?[/·] ?| ", least=4)
+_LISTS = Runs(r"(?<![가-힣])[가-힣]{2,4}(?![가-힣])", ", ?| ?[/·] ?| ", least=4, opens="[가-힣]")
 
 
 def spread(text: str, layout: Layout, results: list[RecognizerResult]) -> list[RecognizerResult]:
     """`results` with whole cells in place of the cells that were missed, or found only in part."""
     names = {(one.start, one.end) for one in results if one.entity_type == Kind.PERSON}
+    if not (layout.columns or layout.parts or len(names) > 2):
+        return results
     columns = [*layout.columns, *_lists_in_a_line(text, names)]
     cells = {cell for column in columns for cell in column.cells}
     columns += (one for one in _address_fields(text, layout, results) if one.cells[0] not in cells)

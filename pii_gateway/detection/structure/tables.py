@@ -15,7 +15,8 @@ _CELLS = {
     " ": re.compile(r"\S+ "),
 }
 _BULLET = re.compile(r" {0,8}(?:[-*·▶>]|\d{1,3}[.)]) ")
-_VALUE = re.compile(r"\d{3}")
+_VALUE = re.compile(r"\d\d\d")
+_HEADING_WORDS = TOPICS | {Word.OTHER}
 _LONGEST_ROW = 2000
 _LONGEST_HEADING = 24
 _LONGEST_ITEM = 40
@@ -29,7 +30,7 @@ def heading_word(cell: str) -> Word | None:
         return None
     # In `계약자 연락처` the last word counts, and in `연락처(보호자)` the one outside the brackets.
     cell = cell.partition("(")[0].strip() or cell
-    topics = [found for found in find_words(cell) if found.word in (*TOPICS, Word.OTHER)]
+    topics = [found for found in find_words(cell) if found.word in _HEADING_WORDS]
     is_last = topics and len(cell) - topics[-1].end <= (8 if cell.isascii() else 4)
     return topics[-1].word if is_last and topics[-1].word is not Word.OTHER else None
 
@@ -58,6 +59,8 @@ def _split(text: str, line: Range, mark: str) -> Row:
     row = text[start:end].rstrip("\r") + mark
     cells = _CELLS[mark].finditer(row) if mark else ()
     ranges = [(start + cell.start(), start + cell.end() - len(mark)) for cell in cells]
+    if ranges and mark == " " and '"' not in row:
+        return ranges  # Words have nothing to trim.
     return [trimmed(text, *cell, ' \r"') for cell in ranges or [(start, end)]]
 
 
@@ -66,8 +69,17 @@ def _headings(text: str, row: Row) -> list[Word | None]:
 
 
 def _is_heading_row(text: str, row: Row, least: int) -> bool:
-    is_worded = bool(row) and not _VALUE.search(text, row[0][0], row[-1][1])
-    return is_worded and sum(map(bool, _headings(text, row))) >= least
+    if not row or _VALUE.search(text, row[0][0], row[-1][1]):
+        return False
+    to_spare = len(row) - least
+    for start, end in row:
+        if heading_word(text[start:end]):
+            least -= 1
+        else:
+            to_spare -= 1
+        if least <= 0 or to_spare < 0:
+            break
+    return least <= 0
 
 
 def _headed_table(text: str, lines: list[Range], at: int) -> tuple[list[Column], int] | None:
@@ -116,13 +128,14 @@ def _rows(text: str, lines: list[Range], at: int, mark: str, width: int) -> tupl
 def _headless_tables(text: str, lines: list[Range]) -> Iterator[Column]:
     """Neighbouring lines that split alike. Short lines that do not split at all are a list."""
 
-    def layout(line: Range) -> tuple[str, int]:
+    def split(line: Range) -> tuple[str, Row]:
         content = text[slice(*line)].strip(" ")
         mark = next((mark for mark in _CELLS if mark in content), "")
-        return mark, len(_split(text, line, mark))
+        return mark, _split(text, line, mark)
 
-    for (mark, width), group in groupby(lines, layout) if len(lines) > 1 else ():
-        rows = [_split(text, line, mark) for line in group]
+    splits = map(split, lines if len(lines) > 1 else ())
+    for (mark, width), group in groupby(splits, lambda line: (line[0], len(line[1]))):
+        rows = [row for _, row in group]
         is_prose = mark == " " and width > 8
         for cells in zip(*rows, strict=True) if len(rows) > 1 and not is_prose else ():
             if mark in ("\t", "|") or all(end - start <= _LONGEST_ITEM for start, end in cells):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded
 from pii_gateway.detection.structure.parts import Part, Range, trimmed
 from pii_gateway.detection.structure.tables import heading_word
 from pii_gateway.detection.words import TOPICS, Word, any_of, find_words
@@ -14,14 +14,15 @@ _CLOCK = r"(?:(?:오[전후]|[AP]M) ?)?\d\d?:\d\d(?::\d\d)?(?:[.,]\d{1,3})?(?: ?
 _TIME = rf"[\[(]?{_DAY}?{_CLOCK}(?: ?(?:-->|[-~]) ?{_CLOCK})?[\])]?"
 _ROLE = rf"(?i:{any_of('speaker')})(?:[ _]?(?:\d\d?|[A-D]))?"
 _WHO = r"[^\W\d_][^\n\t:\[\]\d,|]{0,23}?(?:[ _]?\d\d?)?"
-_HEAD = re.compile(
+_HEAD = Guarded(
     r"(?m)^[ >-]{0,4}(?:"
     rf"\[(?P<a>{_WHO})\] ?(?P<t>{_TIME})?:?"  # [민경] [오후 3:12]
     rf"|(?P<u>{_TIME})[ ,\t|-]{{0,3}}(?:\[?(?P<b>{_WHO})(?:\]:?| ?[:\t])|(?P<c>{_ROLE})[ )>])?"
     rf"|(?P<d>{_WHO}) {{0,2}}(?P<v>{_TIME})(?: ?:|\r?$)"  # 참석자 1 00:13
     rf"|(?P<e>{_WHO}) ?:(?!//)|\(?(?P<f>{_ROLE}) ?(?:[)>\t]|(?<=[QA])\. |(?<=[\dX]) )"
     # Line ends are often lost in pasting.
-    rf")|(?<=[ /])(?:(?P<w>{_TIME}) ?)?(?P<g>{_ROLE}) ?:"
+    rf")|(?<=[ /])(?=[^:]{{0,32}}+:)(?:(?P<w>{_TIME}) ?)?(?P<g>{_ROLE}) ?:",
+    needs=r"[:\[)>\t\dXQA]",
 )
 _IS_ROLE = re.compile(_ROLE)
 _FILLERS = re.compile(rf"(?i)(?<!\w){any_of('filler')}(?!\w)|[\W\d]")
@@ -39,7 +40,9 @@ class Transcript(NamedTuple):
 
 
 def read_transcript(text: str) -> Transcript:
-    found = [(head, _speaker(head)) for head in scan(_HEAD, text)]
+    found = [(head, _speaker(head)) for head in _HEAD.scan(text)]
+    if not found:
+        return Transcript([], [], [])
     counts = Counter(text[slice(*who)] for _, who in found)
     heads = [(head, who) for head, who in found if _opens_turn(head, text[slice(*who)], counts)]
     if len(heads) < 2 and not any(head["a"] and head["t"] for head, _ in heads):
