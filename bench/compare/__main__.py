@@ -25,9 +25,9 @@ def _chosen(given: str, known: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
-async def _run_until_terminated(options: Options) -> Result:
+async def _run_until_terminated(options: Options, output: Path) -> Result:
     """So that SIGTERM stops the servers, as Ctrl-C does."""
-    running = asyncio.create_task(run(options))
+    running = asyncio.create_task(run(options, output))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
     return await running
 
@@ -51,14 +51,15 @@ def main(
         rows, names, rounds, round_seconds, streams, stream_seconds, postgres, profile
     )
     try:
-        result = asyncio.run(_run_until_terminated(options))
+        result = asyncio.run(_run_until_terminated(options, output))
     except (WrongAnswerError, NotMeasuredError) as error:
         sys.exit(f"The run failed. {error}")
     except asyncio.CancelledError:
         sys.exit("The run was stopped.")
-    output.write_text(result.model_dump_json())
     sys.stdout.write(markdown(result))
     note(f"Wrote {output}")
+    if result.failed:
+        sys.exit(f"The run failed in: {', '.join(result.failed)}")
     if options == Options():
         publish(result)
         note("Updated docs/performance.md")

@@ -23,9 +23,18 @@ async def require_success(response: ClientResponse) -> None:
         require(False, f"HTTP {response.status} from {response.url.path}", await response.text())
 
 
+async def _lines(response: ClientResponse) -> AsyncIterator[bytes]:
+    """aiohttp's own reader refuses a line as long as a large result."""
+    rest = b""
+    async for piece in response.content.iter_any():
+        *lines, rest = (rest + piece).split(b"\n")
+        for line in lines:
+            yield line
+
+
 async def _events(response: ClientResponse) -> AsyncIterator[tuple[str, str]]:
     name = ""
-    async for line in response.content:
+    async for line in _lines(response):
         label, _, value = line.decode().partition(":")
         if label == "event":
             name = value.strip()
@@ -94,12 +103,11 @@ class Answer:
 
     def check(self, script: Script, message: Message, hides: Hides) -> None:
         """The answer ends with the message as the model received it."""
-        words = "".join(script.words)
+        words = "".join(script.words(message.text))
         require(self.text.startswith(words), "the answer is not the model's", self.text)
         received = self.text.removeprefix(words)
         require(received.endswith(message.ending), "the answer is to another message", received)
-        seen = [value for value in message.planted(hides) if value in received]
-        require(not seen, "the model saw a planted value", received)
+        message.require_hidden(received, hides)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import random
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import cycle, islice
+
+from bench.compare import case_notes, people
 
 _WORDS = (  # noqa: SIM905
     "보험금 청구 서류 접수 상태 확인 요청 계약 변경 안내 납입 내역 조회 심사 결과 지급 "
@@ -13,6 +15,7 @@ _WORDS = (  # noqa: SIM905
 ).split()
 _NAMES = ("김서연", "이도윤", "박지훈", "최수빈", "정하은", "강민재", "윤지아", "한승우")
 MESSAGE_CHARS = 200
+_MARK_CHARS = 40
 
 
 class WrongAnswerError(Exception):
@@ -24,8 +27,16 @@ def require(is_right: object, fault: str, seen: object = "") -> None:
         raise WrongAnswerError(f"{fault}: {str(seen)[:600]}")
 
 
-def answer_chunks(count: int) -> list[str]:
-    return [f"{word} " for word in islice(cycle(_WORDS), count)]
+def mark_of(message: str) -> str:
+    """Tells a message from all others, masked or not."""
+    return message[-_MARK_CHARS:]
+
+
+def answer_chunks(count: int, message: str) -> list[str]:
+    """Every answer is as long as the next, and has its words in an order of its own."""
+    chunks = [f"{word} " for word in islice(cycle(_WORDS), count)]
+    random.Random(mark_of(message)).shuffle(chunks)  # noqa: S311
+    return chunks
 
 
 def proof_of(phone: str) -> int:
@@ -38,7 +49,7 @@ class Hides(Enum):
 
     NOTHING = auto()
     RRN_AND_EMAIL = auto()
-    """Enough to show that Presidio is on. It finds no names, and misses some phone numbers."""
+    """Enough to show that a peer masks. None finds names, nor every Korean phone number."""
     ALL = auto()
 
 
@@ -56,6 +67,10 @@ class Message:
             return (self.name, self.phone, *self.others)
         return self.others if hides is Hides.RRN_AND_EMAIL else ()
 
+    def require_hidden(self, received: str, hides: Hides) -> None:
+        seen = [value for value in self.planted(hides) if value in received]
+        require(not seen, "the model saw a planted value", seen)
+
 
 class Payloads:
     def __init__(self, seed: int = 9) -> None:
@@ -69,12 +84,15 @@ class Payloads:
         number = self._random.randint
         return f"CLM2026{number(1, 12):02}{number(1, 28):02}{number(1, 99_999):05}"
 
+    def seed(self) -> int:
+        return self._random.randrange(100_000)
+
+    def phone(self) -> str:
+        return people.phone(self._random)
+
     def message(self) -> Message:
-        number = self._random.randint
         name = self._random.choice(_NAMES)
-        rrn = self._rrn()
-        phone = f"010-{number(2000, 9999)}-{number(1000, 9999)}"
-        email = f"user{number(1000, 999_999)}@example.com"
+        rrn, phone, email = people.rrn(self._random), self.phone(), people.email(self._random)
         opening = (
             f"{name} 고객님의 주민등록번호는 {rrn} 이고 연락처는 {phone} 입니다. "
             f"지난달 입원 치료로 청구한 보험금의 심사 결과를 {email} 주소로 안내해 주세요. "
@@ -82,9 +100,8 @@ class Payloads:
         ending = self.words(MESSAGE_CHARS)[: MESSAGE_CHARS - len(opening) - 1] + "."
         return Message(opening + ending, name, phone, (rrn, email), ending)
 
-    def _rrn(self) -> str:
-        number = self._random.randint
-        born = f"{number(50, 99)}{number(1, 12):02}{number(1, 28):02}"
-        digits = f"{born}{number(1, 2)}{number(0, 95):02}{number(0, 999):03}"
-        weighted = sum(int(digit) * (2 + at % 8) for at, digit in enumerate(digits))
-        return f"{born}-{digits[6:]}{(11 - weighted % 11) % 10}"
+    def long_message(self, chars: int) -> Message:
+        """Case notes, and a usual message as the last line."""
+        last = self.message()
+        notes, planted = case_notes.write(self._random, chars - len(last.text) - 1)
+        return replace(last, text=f"{notes}\n{last.text}", others=(*last.others, *planted))

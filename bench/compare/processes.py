@@ -36,7 +36,7 @@ def _with_children(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
 
 
 def cpu_seconds(roots: Iterable[psutil.Process]) -> float:
-    """User and system time of all threads and children, the ended ones included."""
+    """User and system time of all threads and descendants, the ended ones included."""
     total = 0.0
     for process in _with_children(roots):
         with suppress(psutil.NoSuchProcess, OSError):
@@ -50,11 +50,15 @@ def cpu_seconds(roots: Iterable[psutil.Process]) -> float:
     return total
 
 
-def resident_mb(roots: Iterable[psutil.Process]) -> float:
+def memory_mb(roots: Iterable[psutil.Process]) -> float:
+    """With their children. A page that several share counts once, where the system can tell."""
     total = 0
     for process in _with_children(roots):
         with suppress(psutil.NoSuchProcess):
-            total += process.memory_info().rss
+            try:
+                total += process.memory_full_info().pss
+            except (AttributeError, psutil.AccessDenied):
+                total += process.memory_info().rss
     return total / 1e6
 
 

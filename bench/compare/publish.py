@@ -22,7 +22,7 @@ def publish(result: Result, docs: Path = ROOT / "docs") -> None:
     )
     page.write_text(f"{before}{_START}\n\n{figures}\n\n{_END}{rest.split(_END)[1]}", "utf-8")
     (docs / _CHART).write_text(svg(result), "utf-8")
-    (docs / _DATA).write_text(result.model_dump_json() + "\n", "utf-8")
+    result.save(docs / _DATA)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ class Result(WireModel):
     """Over one minute: before the run, and after each row."""
     versions: dict[str, str] = Field(default_factory=dict)
     not_measured: dict[str, str] = Field(default_factory=dict)
+    failed: dict[str, str] = Field(default_factory=dict)
+    """Why a row has no figures."""
     figures: dict[str, Figures] = Field(default_factory=dict)
 
     @classmethod
@@ -55,6 +57,9 @@ class Result(WireModel):
             for lane, series in figures.items()
         }
         self.load_averages.append(os.getloadavg()[0])
+
+    def save(self, file: Path) -> None:
+        file.write_text(self.model_dump_json() + "\n", "utf-8")
 
     def median(self, row: str, lane: str, metric: str = "cpuMs") -> float | None:
         values = self.figures.get(row, {}).get(lane, {}).get(metric)

@@ -16,20 +16,24 @@ Lane = Callable[[], Awaitable[Sample]]
 Figures = dict[str, dict[str, list[float]]]
 """Each round's value, by lane and then by metric."""
 
-_SETTLE_SECONDS = 0.05
+HEAVY_ROUNDS = 3
+"""The most rounds of a row whose rounds take many seconds."""
+_SETTLE_SECONDS, _MOST_SETTLINGS = 0.05, 100
 
 
 def note(text: str) -> None:
     sys.stderr.write(f"{text}\n")
 
 
-async def interleave(lanes: Mapping[str, Lane], rounds: int) -> Figures:
-    """One more round comes first, to warm up."""
+async def interleave(
+    lanes: Mapping[str, Lane], rounds: int, warm_up: Mapping[str, Lane] | None = None
+) -> Figures:
+    """One more round comes first, to warm up. Heavy rows give smaller lanes for that."""
     figures: Figures = {name: defaultdict(list) for name in lanes}
     for number in range(rounds + 1):
         for name in reversed(list(lanes)) if number % 2 else lanes:
             try:
-                sample = await lanes[name]()
+                sample = await (warm_up if warm_up and not number else lanes)[name]()
             except WrongAnswerError as error:
                 raise WrongAnswerError(f"{name}: {error}") from None
             for metric, value in sample.items() if number else ():
@@ -37,12 +41,21 @@ async def interleave(lanes: Mapping[str, Lane], rounds: int) -> Figures:
     return figures
 
 
+async def settle(system: System) -> None:
+    """Waits for work that was put off until after the answer, so that it counts too."""
+    used = cpu_seconds(system.counted.values())
+    for _ in range(_MOST_SETTLINGS):
+        await asyncio.sleep(_SETTLE_SECONDS)
+        before, used = used, cpu_seconds(system.counted.values())
+        if used - before < _SETTLE_SECONDS / 10:
+            return
+
+
 async def cpu_ms(system: System, work: Callable[[], Awaitable[int]]) -> Sample:
     """The CPU for each of the units that `work` says it did."""
     before = {name: cpu_seconds([one]) for name, one in system.counted.items()}
     units = await work()
-    # Work that is put off until after the answer counts too.
-    await asyncio.sleep(_SETTLE_SECONDS)
+    await settle(system)
     spent = {
         name: (cpu_seconds([one]) - before[name]) * 1000 / units
         for name, one in system.counted.items()

@@ -3,27 +3,45 @@
 import asyncio
 import signal
 import tempfile
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from aiohttp import ClientError
+
+from bench.compare.payloads import WrongAnswerError
 from bench.compare.processes import NotMeasuredError
 from bench.compare.result import Result
 from bench.compare.rounds import Figures, note
 from bench.compare.rows.calls import WITH_A_CODE, measure_calls, to_pod
 from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
-from bench.compare.rows.streams import measure_streams
+from bench.compare.rows.fairness import measure_fairness
+from bench.compare.rows.results import measure_look_ups, measure_results
+from bench.compare.rows.streams import LEVEL_SECONDS, measure_streams
 from bench.compare.stage import Stage, System, open_stage
 from bench.compare.systems.contextforge import start_contextforge
 from bench.compare.systems.fastmcp import start_fastmcp
 from bench.compare.systems.floor import start_floor
 from bench.compare.systems.hub import start_hub
-from bench.compare.systems.installing import OUTPUT, REQUIREMENTS, install
+from bench.compare.systems.installing import OUTPUT, RELEASE, REQUIREMENTS, install
 from bench.compare.systems.litellm import start_guarded, start_litellm
+from bench.compare.systems.shield import start_shield
 
-ROWS = ("pod", "server", "first-token", "chunk", "turns", "tools", "streams")
+ROWS = (
+    "pod",
+    "server",
+    "first-token",
+    "chunk",
+    "fairness",
+    "result",
+    "look-up",
+    "turns",
+    "tools",
+    "streams",
+)
 _CALL_ROWS, _CHAT_ROWS = {"pod", "server"}, {"first-token", "chunk"}
 # How each starts, and the rows that it takes part in.
 _OTHERS: dict[str, tuple[Callable[[Stage], Awaitable[System]], set[str]]] = {
@@ -31,10 +49,11 @@ _OTHERS: dict[str, tuple[Callable[[Stage], Awaitable[System]], set[str]]] = {
     "fastmcp": (start_fastmcp, _CALL_ROWS),
     "contextforge": (start_contextforge, _CALL_ROWS),
     "litellm": (start_litellm, _CALL_ROWS | _CHAT_ROWS),
+    "shield": (start_shield, _CHAT_ROWS),
     "presidio": (partial(start_guarded, name="presidio", scope="both"), _CHAT_ROWS),
     "presidio-input": (partial(start_guarded, name="presidio-input", scope="input"), _CHAT_ROWS),
 }
-SYSTEMS = ("axhub", *_OTHERS)
+SYSTEMS = ("axhub", RELEASE, *_OTHERS)
 _FEW_TOOLS, _MANY_TOOLS = 20, 2000
 
 
@@ -42,25 +61,32 @@ _FEW_TOOLS, _MANY_TOOLS = 20, 2000
 class Options:
     rows: tuple[str, ...] = ROWS
     systems: tuple[str, ...] = SYSTEMS
-    rounds: int = 7
+    rounds: int = 5
     round_seconds: float = 0.6
     streams: int = 500
-    stream_seconds: float = 600
+    stream_seconds: float = LEVEL_SECONDS
     postgres: bool = False
     profile: bool = False
 
 
-async def run(options: Options) -> Result:
+async def run(options: Options, output: Path) -> Result:
+    """Saves the result after each row. A row that fails has no figures, and the next goes on."""
     result = Result.begin("PostgreSQL" if options.postgres else "SQLite", options.rounds)
+    started = time.monotonic()
     # Not the system's temporary folder, which may be in memory: the audit log must reach a disk.
     OUTPUT.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=OUTPUT) as folder:
         async with open_stage(Path(folder), options.rounds, options.round_seconds) as stage:
             systems = await _start_systems(stage, options, result)
             for name, measure in _measurements(stage, systems, options).items():
-                note(f"Measuring {name}")
+                note(f"Measuring {name}, {time.monotonic() - started:.0f} seconds into the run")
                 async with _profiled(systems.get("axhub") if options.profile else None, name):
-                    result.add(name, await measure())
+                    try:
+                        result.add(name, await measure())
+                    except (WrongAnswerError, NotMeasuredError, ClientError, TimeoutError) as error:
+                        result.failed[name] = str(error) or repr(error)
+                        note(f"{name} failed. {result.failed[name]}")
+                result.save(output)
     return result
 
 
@@ -69,7 +95,8 @@ async def _start_systems(stage: Stage, options: Options, result: Result) -> dict
     if "axhub" in options.systems:
         systems["axhub"] = hub = await start_hub(stage, "axhub", _FEW_TOOLS, options.postgres)
         note(f"The hub has pid {hub.counted['server'].pid}; logs are in {stage.processes.folder}")
-    for name, (start, rows) in _OTHERS.items():
+    release = partial(start_hub, name=RELEASE, tool_count=_FEW_TOOLS, postgres=options.postgres)
+    for name, (start, rows) in (_OTHERS | {RELEASE: (release, {"result"})}).items():
         if name in options.systems and rows & set(options.rows):
             note(f"Starting {name}")
             try:
@@ -86,6 +113,8 @@ def _measurements(
     stage: Stage, systems: dict[str, System], options: Options
 ) -> dict[str, Callable[[], Awaitable[Figures]]]:
     rows = set(options.rows)
+    hubs = [systems[name] for name in ("axhub", RELEASE) if name in systems]
+    systems = {name: system for name, system in systems.items() if name != RELEASE}
     callers = {name: system for name, system in systems.items() if name != "axhub"}
     wanted: dict[str, Callable[[], Awaitable[Figures]]] = {
         "calls": lambda: measure_calls(stage, callers),
@@ -103,6 +132,9 @@ def _measurements(
             return await measure_calls(stage, {"few": to_pod(hub), "many": to_pod(big)})
 
         wanted |= {
+            "fairness": lambda: measure_fairness(stage, hub),
+            "result": lambda: measure_results(stage, hubs),
+            "look-up": lambda: measure_look_ups(stage, hub),
             "tools": measure_tools,
             "turns": lambda: measure_turns(stage, hub),
             "streams": lambda: measure_streams(stage, hub, options.streams, options.stream_seconds),

@@ -11,7 +11,7 @@ import psutil
 from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 
 from bench.compare.clients import bearer, require_success
-from bench.compare.payloads import Hides, Payloads
+from bench.compare.payloads import Hides, Message, Payloads, mark_of, require
 from bench.compare.processes import ROOT, Processes, free_port, url_of
 from bench.compare.servers.model import Script
 
@@ -29,6 +29,10 @@ class System:
     echo_tool: str | None = None
     model: str | None = None
     hides: Hides = Hides.NOTHING
+    other_key: str = "none"
+    """Of a second principal."""
+    restores: bool = False
+    """It puts the real values back into the answer."""
 
 
 @dataclass
@@ -48,6 +52,13 @@ class Stage:
     async def play(self, script: Script) -> None:
         async with self.http.post(f"{self.upstream}/script", json=asdict(script)) as response:
             await require_success(response)
+
+    async def require_hidden(self, message: Message, hides: Hides) -> None:
+        """Judges from the model's side."""
+        received = await self.ask("POST", f"{self.upstream}/received", "", mark_of(message.text))
+        require(received, "the model did not get the message")
+        require(len(received) > len(message.text) / 2, "the model got a part of the message")
+        message.require_hidden(received, hides)
 
     async def ask(self, method: str, url: str, key: str, body: object = None) -> Any:
         async with self.http.request(method, url, json=body, headers=bearer(key)) as response:

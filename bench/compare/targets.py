@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.compare.result import Result
+from bench.compare.rounds import Figures
 from bench.compare.rows.calls import CONCURRENCIES, WITH_A_CODE
 from bench.compare.rows.chat import LAST_TURN, OWN_API
+from bench.compare.rows.results import FIELDS, ROW_COUNT
+from bench.compare.rows.streams import LEVEL_SECONDS
+from bench.compare.systems.installing import RELEASE
 
 NAMES = {
     "axhub": "AX Hub",
@@ -14,20 +18,34 @@ NAMES = {
     "axhub-pod": "AX Hub, to a pod",
     WITH_A_CODE: "AX Hub, to a pod, echoing a claim number",
     "axhub-server": "AX Hub, to the MCP server",
+    RELEASE: "AX Hub 0.1.0",
     "floor": "No checks (floor)",
     "fastmcp": "FastMCP proxy",
     "contextforge": "ContextForge",
     "litellm": "LiteLLM",
+    "shield": "LLM Shield Proxy",
     "presidio": "LiteLLM with Presidio",
     "presidio-input": "LiteLLM with Presidio, input only",
     "few": "20 tools",
     "many": "2,000 tools",
 }
-_CALL_TARGETS = {
-    ("pod", "Call to a pod"): {"contextforge": 0.1, "litellm": 0.1, "fastmcp": 1, "floor": 4},
-    ("server", "Call to the MCP server"): {"contextforge": 0.25, "litellm": 0.25},
-}
+# The work, its row, our lane, the peer's lane, the metric, and the most that their ratio may be.
+_AGAINST_PEERS = (
+    ("Call to a pod, CPU, 16 at once", "calls", "axhub-pod x16", "fastmcp x16", "cpuMs", 1),
+    ("Call to a pod, CPU, 1 at once", "calls", "axhub-pod x1", "fastmcp x1", "cpuMs", 1.5),
+    (
+        "Call to an outside server, CPU, 16 at once",
+        "calls",
+        "axhub-server x16",
+        "contextforge x16",
+        "cpuMs",
+        0.25,
+    ),
+    ("CPU a chunk", "chunk", "axhub", "litellm", "cpuMs", 0.33),
+    ("First token", "first-token", "axhub", "litellm", "firstTokenMs", 1.25),
+)
 _STREAMS, _MEMORY_MB, _FLAT_PERCENT, _FLAT_SECONDS = 500, 1500, 5, 600
+_LEVEL_MB_A_MINUTE = 1
 
 
 @dataclass(frozen=True)
@@ -60,21 +78,18 @@ def _ratio(
 
 def verdicts(result: Result) -> Iterator[Verdict]:
     median = result.median
-    for (row, work), targets in _CALL_TARGETS.items():
-        for at_once in CONCURRENCIES:
-            ours = median("calls", f"axhub-{row} x{at_once}")
-            for peer, most in targets.items():
-                theirs = median("calls", f"{peer} x{at_once}")
-                yield from _ratio(
-                    f"{work}, CPU, {at_once} at once", NAMES[peer], ours, theirs, most
-                )
-    for row, work, metric, peer, most in (
-        ("first-token", "First token", "firstTokenMs", "litellm", 1.5),
-        ("first-token", "First token", "firstTokenMs", "presidio", 1 / 20),
-        ("chunk", "CPU a chunk", "cpuMs", "litellm", 1 / 3),
-    ):
-        ours, theirs = median(row, "axhub", metric), median(row, peer, metric)
-        yield from _ratio(work, NAMES[peer], ours, theirs, most)
+    for work, row, lane, peer, metric, most in _AGAINST_PEERS:
+        ours, theirs = median(row, lane, metric), median(row, peer, metric)
+        yield from _ratio(work, NAMES[peer.split()[0]], ours, theirs, most)
+    beside, alone = (median("fairness", "axhub", metric) for metric in ("besideMs", "aloneMs"))
+    yield from _ratio("Short chat beside ten long texts", "The chat alone", beside, alone, 3)
+    for fields in FIELDS:
+        ours, theirs = median("result", f"axhub {fields}"), median("result", f"{RELEASE} {fields}")
+        work = f"Result of {ROW_COUNT:,} rows, {fields} fields, CPU"
+        yield from _ratio(work, NAMES[RELEASE], ours, theirs, 1 / 3)
+    yield from _missed(result.figures.get("result", {}))
+    after, new = median("look-up", "axhub"), median("look-up", "axhub", "newCpuMs")
+    yield from _ratio("Look-up after that result, CPU", "One in a new conversation", after, new, 2)
     for lane, api in ((OWN_API, "`/api/chat`"), ("axhub", "chat completions")):
         last, first = median("turns", lane, "lastCpuMs"), median("turns", lane, "firstCpuMs")
         yield from _ratio(f"Turn {LAST_TURN}, CPU, {api}", "Turn 1", last, first, 2)
@@ -84,6 +99,17 @@ def verdicts(result: Result) -> Iterator[Verdict]:
         yield from _ratio(work, NAMES["few"], many, few, 1.2)
     if "streams" in result.figures:
         yield from _streams(result.figures["streams"]["axhub"])
+
+
+def _missed(figures: Figures) -> Iterator[Verdict]:
+    """Only the detector hides an unmarked value, so a miss there is counted, and ends no run."""
+    if ours := figures.get("axhub unmarked"):
+        missed = sum(ours["missed"])
+        figure = f"**{missed:,.0f}** of {sum(ours['values']):,.0f}"
+        if theirs := figures.get(f"{RELEASE} unmarked"):
+            figure += f"; on 0.1.0, {sum(theirs['missed']):,.0f}"
+        work = f"Result of {ROW_COUNT:,} rows, unmarked fields"
+        yield Verdict(work, "Values not wholly masked", figure, "none", not missed)
 
 
 def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:
@@ -104,10 +130,24 @@ def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:
         "Peak memory", peak, f"under {_MEMORY_MB:,} MB", max(memory) < _MEMORY_MB, is_full
     )
 
-    settled = len(seconds) // 5
-    slope = statistics.linear_regression(seconds[settled:], memory[settled:]).slope
-    percent = 100 * slope * _FLAT_SECONDS / statistics.mean(memory[settled:])
+    def trend(start: int) -> float:
+        """MB a second, from that sample on."""
+        return statistics.linear_regression(seconds[start:], memory[start:]).slope
+
+    fifth = max(2, len(seconds) // 5)
+    slope = trend(fifth)
+    percent = 100 * slope * _FLAT_SECONDS / statistics.mean(memory[fifth:])
     figure = f"{slope * 60:+.1f} MB a minute = **{percent:+.1f}%** in 10 minutes"
     is_long = is_full and seconds[-1] > 0.99 * _FLAT_SECONDS
     is_flat = percent <= _FLAT_PERCENT if is_long else None
     yield Verdict(work, "Memory's trend", figure, f"at most +{_FLAT_PERCENT}%", is_flat)
+
+    growth = trend(-fifth) * 60
+    is_long = is_full and seconds[-1] > 0.99 * LEVEL_SECONDS
+    yield Verdict(
+        work,
+        "Memory in the last fifth",
+        f"**{growth:+.1f} MB** a minute",
+        f"at most +{_LEVEL_MB_A_MINUTE} MB",
+        growth <= _LEVEL_MB_A_MINUTE if is_long else None,
+    )

@@ -5,13 +5,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from bench.compare.clients import Answer, ChatClient
-from bench.compare.rounds import Figures, Sample, cpu_ms, interleave, repeat
+from bench.compare.payloads import Hides, require
+from bench.compare.rounds import HEAVY_ROUNDS, Figures, Sample, cpu_ms, interleave, repeat
 from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 
 _PACED = Script(chunks=200, gap_seconds=0.005)
 _BURST = Script(chunks=200)
-_SHORT = Script(chunks=20)
+SHORT = Script(chunks=20)
 _PACED_ANSWERS_A_ROUND = 2
 _CONVERSATIONS_A_ROUND = 3
 LAST_TURN = 50
@@ -23,13 +24,13 @@ class Conversation:
 
     def __init__(self, stage: Stage, system: System, script: Script, own_api: bool) -> None:
         self._client = ChatClient(stage.http, system.url, system.key)
-        self._payloads, self._system, self._script = stage.payloads, system, script
+        self._stage, self._system, self._script = stage, system, script
         self._own_api = own_api
         self._id: str | None = None
         self._history: list[dict[str, str]] = []
 
     async def say(self) -> Answer:
-        message = self._payloads.message()
+        message = self._stage.payloads.message()
         if self._own_api:
             answer = await self._client.turn(message.text, self._id, Answer())
             self._id = answer.events["start"]["conversationId"]
@@ -37,7 +38,12 @@ class Conversation:
             self._history.append({"role": "user", "content": message.text})
             answer = await self._client.complete(self._history, self._system.model or "")
             self._history.append({"role": "assistant", "content": answer.text})
-        answer.check(self._script, message, self._system.hides)
+        if self._system.restores:
+            answer.check(self._script, message, Hides.NOTHING)
+            require(answer.text.endswith(message.text), "a value was not put back", answer.text)
+            await self._stage.require_hidden(message, self._system.hides)
+        else:
+            answer.check(self._script, message, self._system.hides)
         return answer
 
 
@@ -101,4 +107,4 @@ async def measure_turns(stage: Stage, hub: System) -> Figures:
         last = await cpu_ms(system, one_turn_each)
         return {"firstCpuMs": first["cpuMs"], "lastCpuMs": last["cpuMs"]}
 
-    return await _measure(stage, {"axhub": hub}, _SHORT, one_round, min(stage.rounds, 3))
+    return await _measure(stage, {"axhub": hub}, SHORT, one_round, min(stage.rounds, HEAVY_ROUNDS))

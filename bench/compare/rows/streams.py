@@ -8,12 +8,15 @@ from aiohttp import ClientError
 
 from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import Hides, Message, WrongAnswerError, proof_of, require
-from bench.compare.processes import resident_mb
+from bench.compare.processes import memory_mb
 from bench.compare.rounds import Figures, note
 from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import PHONE_TOOL
 
+LEVEL_SECONDS = 20 * 60
+"""The first turns end after a minute, and Redis keeps their events for 15 more, even of a deleted
+conversation. So only the last fifth of such a run can be level."""
 _GAP_SECONDS = 1
 _LONGEST_ANSWER_SECONDS = 60
 # Some clients are always between two answers.
@@ -33,8 +36,9 @@ def _check(answer: Answer, script: Script, message: Message) -> None:
 async def measure_streams(stage: Stage, hub: System, streams: int, seconds: float) -> Figures:
     answer_seconds = min(_LONGEST_ANSWER_SECONDS, seconds / 2)
     chunks = max(2, round(answer_seconds / _GAP_SECONDS))
-    script = Script(chunks, _GAP_SECONDS, PHONE_TOOL.replace(".", "_"))
+    script = Script(chunks, _GAP_SECONDS, PHONE_TOOL)
     await stage.play(script)
+    note(f"Holding {streams} streams open for {seconds / 60:.1f} minutes")
     client, started = ChatClient(stage.http, hub.url, hub.key), time.monotonic()
     counts = Counter(turns=0, errors=0, wrong=0)
     under_way: dict[int, Answer] = {}
@@ -72,8 +76,8 @@ async def measure_streams(stage: Stage, hub: System, streams: int, seconds: floa
     while (elapsed := time.monotonic() - started) < seconds:
         series["seconds"].append(elapsed)
         series["open"].append(sum("start" in answer.events for answer in under_way.values()))
-        series["memoryMb"].append(resident_mb(hub.counted.values()))
-        series["hubMemoryMb"].append(resident_mb([hub.counted["server"]]))
+        series["memoryMb"].append(memory_mb(hub.counted.values()))
+        series["hubMemoryMb"].append(memory_mb([hub.counted["server"]]))
         await asyncio.sleep(min(2, seconds / 20))
     await talking
     return {"axhub": series | {name: [count] for name, count in counts.items()}}

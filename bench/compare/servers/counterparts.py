@@ -19,6 +19,7 @@ async def build(role: str) -> web.Application:
         model = MockModel()
         app.router.add_post("/mcp", echo_server)
         app.router.add_post("/script", model.set_script)
+        app.router.add_post("/received", model.received)
         app.router.add_post("/v1/chat/completions", model.complete)
     return app
 

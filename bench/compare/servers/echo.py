@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from aiohttp import ClientSession, TCPConnector, web
 
+from bench.compare import people
 from bench.compare.payloads import proof_of
 
 REVISION = "2025-11-25"
+LOOK_UP_TOOL = "bench.people.customer.get"
 TEXT_SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 _ECHO = {"name": "echo", "description": "Returns its text.", "inputSchema": TEXT_SCHEMA}
 
@@ -53,9 +56,20 @@ class EchoPod:
 
     async def call(self, request: web.Request) -> web.Response:
         call = await request.json()
+        if "seed" in call["arguments"]:
+            # Escapes and spaces would take 5,000 rows past the hub's limit on a result.
+            reply = {"result": {"rows": people.rows(**call["arguments"])}}
+            text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+            return web.json_response(text=text)
         if not call.get("grant"):
             return web.json_response({"result": call["arguments"]})
         claim = {"grant": call["grant"], "callId": call["callId"], **request.match_info}
-        async with self._http.post(self._settings["redeemUrl"], json=claim) as reply:
-            phone = (await reply.json())["values"][call["arguments"]["phone"]]
-        return web.json_response({"result": {"phone": phone, "proof": proof_of(phone)}})
+        async with self._http.post(self._settings["redeemUrl"], json=claim) as released:
+            phone = (await released.json())["values"][call["arguments"]["phone"]]
+        result = {"phone": phone, "proof": proof_of(phone)}
+        if request.match_info["tool"] != LOOK_UP_TOOL:
+            return web.json_response({"result": result})
+        random = Random(phone)  # noqa: S311
+        name, rrn = people.name(random), people.rrn(random).replace("-", "")
+        result |= {"name": name, "status": "정상 유지"}
+        return web.json_response({"result": result, "customers": [{"rrn": rrn, "name": name}]})

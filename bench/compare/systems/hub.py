@@ -10,10 +10,11 @@ from aiohttp import ClientError
 
 from axhub.cli.key_files import hub_key_settings
 from bench.compare.payloads import Hides, WrongAnswerError, require
-from bench.compare.processes import free_port, url_of
+from bench.compare.processes import ROOT, free_port, url_of
 from bench.compare.rounds import note
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import POD, pod_tools, trust
+from bench.compare.systems.installing import RELEASE, install_release
 from bench.compare.systems.stores import start_postgres, start_redis
 from gateway.config import hash_key, new_key
 from hub_core.pod_protocol import REDEEM_PATH, REGISTER_PATH
@@ -22,8 +23,11 @@ _OUTSIDE_TOOL = "outside_echo"
 
 
 async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) -> System:
+    """This checkout's hub, or release 0.1.0 under its name."""
+    is_release = name == RELEASE
+    python = await install_release() if is_release else sys.executable
     folder, port, pod_port = stage.processes.folder / name, free_port(), free_port()
-    url, keys = url_of(port), {who: new_key() for who in ("caller", "admin", "pod")}
+    url, keys = url_of(port), {who: new_key() for who in ("caller", "other", "admin", "pod")}
     _write_configuration(folder, keys, url_of(pod_port), stage.upstream)
 
     stores = {}
@@ -32,7 +36,8 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
     if postgres:
         database_url, stores["postgres"] = await start_postgres(stage.processes, name)
     tools = pod_tools(tool_count)
-    await trust(database_url, tools)
+    if not is_release:
+        await trust(database_url, tools)
 
     manifest = {"pod": POD, "tools": [tool.to_json() for tool in tools]}
     pod = {"manifest": manifest, "key": keys["pod"], "redeemUrl": url + REDEEM_PATH}
@@ -49,7 +54,9 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
         "AXHUB_MODEL_API_KEY": "made-up",
         "AXHUB_REQUESTS_PER_MINUTE": "100000000",
     }
-    command = [sys.executable, "-m", "axhub", "serve", "--port", port, "--data-dir", folder]
+    if not is_release:
+        settings["PYTHONPATH"] = str(ROOT)
+    command = [python, "-m", "axhub", "serve", "--port", port, "--data-dir", folder]
     server = await stage.processes.serve(name, command, port, settings)
 
     async def register() -> float:
@@ -67,9 +74,14 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
                 seconds = 1
 
     stage.processes.callback(asyncio.create_task(keep_registered(await register())).cancel)
-    await _approve_outside_tool(stage, url, keys["admin"])
+    await _approve(stage, url, keys["admin"], _OUTSIDE_TOOL, terms={"readOnly": True})
+    # Its database has an older schema than `trust` writes.
+    for tool in tools if is_release else ():
+        await _approve(stage, url, keys["admin"], tool.name)
     counted = {"server": server, **stores}
-    return System(name, url, counted, keys["caller"], "/mcp", _OUTSIDE_TOOL, "axhub", Hides.ALL)
+    return System(
+        name, url, counted, keys["caller"], "/mcp", _OUTSIDE_TOOL, "axhub", Hides.ALL, keys["other"]
+    )
 
 
 def _write_configuration(folder: Path, keys: dict[str, str], pod_url: str, upstream: str) -> None:
@@ -77,6 +89,7 @@ def _write_configuration(folder: Path, keys: dict[str, str], pod_url: str, upstr
     config = {
         "principals": [
             {"id": "caller", "keyHashes": [hashes["caller"]], "categoryKeys": [POD, "outside"]},
+            {"id": "other", "keyHashes": [hashes["other"]], "categoryKeys": [POD, "outside"]},
             {"id": "admin", "keyHashes": [hashes["admin"]], "roles": ["admin"]},
         ],
         "pods": [{"name": POD, "publisher": POD, "keyHash": hashes["pod"], "urls": [pod_url]}],
@@ -93,15 +106,15 @@ def _write_configuration(folder: Path, keys: dict[str, str], pod_url: str, upstr
 
 
 @stamina.retry(on=WrongAnswerError)
-async def _approve_outside_tool(stage: Stage, url: str, key: str) -> None:
+async def _approve(stage: Stage, url: str, key: str, name: str, **more: object) -> None:
     tools = (await stage.ask("GET", f"{url}/api/admin/tools", key))["tools"]
-    found = [tool for tool in tools if tool["name"] == _OUTSIDE_TOOL]
-    require(found, "the hub does not list the echo server's tool")
+    found = [tool for tool in tools if tool["name"] == name]
+    require(found, "the hub does not list a tool", name)
     [served] = found[0]["served"]
     review = {
         "version": served["manifest"]["version"],
         "revision": found[0]["revision"],
         "manifestHash": served["manifestHash"],
-        "terms": {"readOnly": True},
+        **more,
     }
-    await stage.ask("POST", f"{url}/api/admin/tools/{_OUTSIDE_TOOL}/approve", key, review)
+    await stage.ask("POST", f"{url}/api/admin/tools/{name}/approve", key, review)

@@ -1,11 +1,11 @@
-"""Installs each peer from PyPI into an environment of its own under `.tools`."""
+"""Installs each peer, and release 0.1.0, into an environment of its own under `.tools`."""
 
 import asyncio
 import shutil
 import sys
 from pathlib import Path
 
-from bench.compare.processes import NotMeasuredError
+from bench.compare.processes import ROOT, NotMeasuredError
 from bench.compare.rounds import note
 from scripts.setup_environment import TOOLS, find_uv
 
@@ -16,9 +16,12 @@ REQUIREMENTS = {
     "fastmcp": ("fastmcp==4.2.12", "mcp==2.4.1", *_FAST_SERVING),
     "contextforge": ("mcp-contextforge-gateway==1.1.0", "mcp==2.4.1", *_FAST_SERVING),
     "litellm": ("litellm[proxy]==1.108.22", "mcp==2.4.1", *_FAST_SERVING),
+    "shield": ("llm-shield-proxy==1.7.0", *_FAST_SERVING),
     "presidio": ("presidio-analyzer==2.2.366", "presidio-anonymizer==2.2.366", "aiohttp"),
     "py-spy": ("py-spy==0.4.4",),
 }
+RELEASE = "axhub-0.1.0"
+_RELEASE_COMMIT = "cacc61b"
 _PYTHONS = {"contextforge": "3.12"}
 _FROM_CONDA_FORGE = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
 
@@ -52,3 +55,24 @@ async def install(name: str) -> Path:
             raise NotMeasuredError(f"{wanted[0]} could not be installed")
         receipt.write_text("\n".join(wanted))
     return folder / "bin"
+
+
+async def install_release() -> Path:
+    """From the repository's history, with the versions that it locked. Returns its Python."""
+    folder = _ENVIRONMENTS / RELEASE
+    receipt, archive = folder / "installed.txt", folder / "source.tar"
+    if not receipt.exists():
+        note(f"Installing {RELEASE}")
+        folder.mkdir(parents=True, exist_ok=True)
+        git = shutil.which("git")
+        if not (git and await _run(git, "-C", ROOT, "archive", "-o", archive, _RELEASE_COMMIT)):
+            raise NotMeasuredError(f"git does not have commit {_RELEASE_COMMIT}")
+        sync = ["sync", "--quiet", "--frozen", "--no-dev", "--no-compile-bytecode"]
+        if not (
+            await _run("tar", "-xf", archive, "-C", folder)
+            and await _run(find_uv(), *sync, "--project", folder, "--python", sys.executable)
+        ):
+            raise NotMeasuredError(f"{RELEASE} could not be installed")
+        archive.unlink()
+        receipt.write_text(_RELEASE_COMMIT)
+    return folder / ".venv" / "bin" / "python"
