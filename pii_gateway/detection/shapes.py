@@ -16,6 +16,7 @@ _TIMESTAMP = re.compile(
 )
 _YEARS = re.compile(r"(?:(?:19|20)\d\d)+|(?:\d\d00)+")
 _UNIX_TIME = re.compile(r"1[5-9]\d{8}(?:\d{3})?")
+_DOUBLED = [sum(divmod(2 * digit, 10)) for digit in range(10)]
 
 LICENCE_REGIONS = {
     "서울": "11", "부산": "12", "경기": "13", "경기남부": "13", "강원": "14", "충북": "15",
@@ -71,5 +72,5 @@ def has_rrn_check_digit(digits: str) -> bool:
 def has_card_check_digit(digits: str) -> bool:
     if not digits.isdigit():
         return False
-    doubled = (sum(divmod(2 * int(digit), 10)) for digit in digits[-2::-2])
-    return (sum(doubled) + sum(map(int, digits[::-2]))) % 10 == 0
+    doubled = sum(_DOUBLED[int(digit)] for digit in digits[-2::-2])
+    return (doubled + sum(map(int, digits[::-2]))) % 10 == 0

@@ -78,6 +78,7 @@ _MORE_WORDS = re.compile(
     r" ([A-Za-z][\w'!#$%^&*]{0,30}|\d{1,4}[!#$^&*]{0,3}(?! \d))(?![-.,:/]?[\w@]|[:=])", re.A
 )
 _STRONG = re.compile(r"(?a)(?=.*\d)(?=.*[A-Za-z]{2})(?=.*(?:[!$^]|[@#*]$))[\w!@#$^*]{8,32}")
+_PART_OF_STRONG = re.compile(r"[!$^]|[@#*](?!\w)", re.ASCII)
 _NOT_A_PASSWORD = frozenset(listed("not_a_password"))
 _LONGEST_PHRASE = 8
 
@@ -153,7 +154,8 @@ def _is_proposed(scene: Scene, number: Number) -> bool:
     count, start, end = len(number.digits), number.start, number.end
     if number.sizes[-1] < 3 and " " in number.typed[-3:] and _THEN_COUNTED.match(scene.text, end):
         return False
-    if scene.context.place(start)[2].labels != scene.context.place(end - 1)[2].labels:
+    place = scene.context.place
+    if scene.context.layout.parts and place(start)[2].labels != place(end - 1)[2].labels:
         return False  # It runs from one column into the next.
     if count < 6:
         before, is_counted = scene.text[max(0, start - 12) : start], COUNTED.match(scene.text, end)
@@ -218,7 +220,8 @@ def _words(scene: Scene) -> Iterator[Candidate]:
     for name in names:
         if name.word is Word.PASSWORD and (said := _HANGUL_WORD.match(text, name.end)):
             yield Candidate(*said.span(1), Form.WORD)
-    if not _PART_OF_A_WORD.search(text):
+    may_be_asked = names or context.layout.parts or not SECRETS.isdisjoint(context.cue.labels)
+    if not (_PART_OF_A_WORD if may_be_asked else _PART_OF_STRONG).search(text):
         return
     # `pw:abcd` is two words.
     edges = [0, *(name.end for name in names), len(text)]

@@ -1,6 +1,7 @@
 """Describes a candidate to the model: its shape, the text on each side, and its cue."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 import phonenumbers
@@ -17,7 +18,11 @@ _FAR = 14
 _DIGITS = re.compile(r"\d+")
 _GROUPS = re.compile(r"(?:[\d*#]|(?<![A-Za-z])[xX]+(?![A-Za-z]))+")
 _TOUCHING = re.compile(r"[\W_]{0,3}\d")
-_REPEATS = re.compile(r"(\W)\1+")
+_REPEATED = re.compile(r"(.)\1*(?=\1)")
+_REPEATED_MARK = re.compile(r"(\W)\1*(?=\1)")
+_HIDDEN = str.maketrans("xX#", "***")
+_HANGUL = re.compile("[가-힣]")
+_VALUE = re.compile(r"\d{4}|[\ue001-\ue003]")
 _LATIN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME_BEFORE = re.compile(rf"(?:{LIKE_A_NAME}|[A-Z][a-z]+|\ufffc) ?(?:고객)?[님씨]?[\W_]{{0,3}}$")
 _BREAK = re.compile(r"[?!\n]|(?<=[^\d\s])\. ")
@@ -117,13 +122,13 @@ class Describer:
 
 
 def _step(value: int, steps: tuple[int, ...]) -> int:
-    return sum(value >= step for step in steps)
+    return bisect_right(steps, value)
 
 
 def _plain(text: str) -> str:
     """With one letter for each run of digits, which says how long the run is."""
     text = _DIGITS.sub(lambda run: chr(ord("A") + min(len(run[0]), 10)), text.lower())
-    return _REPEATS.sub(r"\1", text)
+    return _REPEATED_MARK.sub("", text)
 
 
 def _side(side: str, text: str) -> Iterator[str]:
@@ -146,9 +151,7 @@ def _classes(side: str, mentions: list[Mention], gaps: list[str]) -> Iterator[st
     """Nearest first, each with what lies between it and the candidate."""
     is_first_label = True
     for index, (mention, gap) in enumerate(zip(mentions[:6], gaps, strict=False)):
-        if _BREAK.search(gap if side == "R" else gap.strip()) or re.search(
-            r"\d{4}|[\ue001-\ue003]", gap
-        ):
+        if _BREAK.search(gap if side == "R" else gap.strip()) or _VALUE.search(gap):
             yield f"K{side}past{mention.word}"
             continue
         yield f"K{side}{mention.word}"
@@ -182,10 +185,10 @@ def _cue(cue: Cue) -> Iterator[str]:
 def _shape(one: Candidate, typed: str) -> Iterator[str]:
     """The first feature sums the shape up, to be paired with the label."""
     groups = _GROUPS.findall(typed)
-    digits = re.sub("[xX#]", "*", "".join(groups))
+    digits = "".join(groups).translate(_HIDDEN)
     sketch = typed.translate(_SKETCH)
     is_worded = one.form in (Form.CODE, Form.WORD)
-    outline = re.sub(r"(.)\1+", r"\1", re.sub("[가-힣]", "가", sketch) if is_worded else sketch)
+    outline = _REPEATED.sub("", _HANGUL.sub("가", sketch) if is_worded else sketch)
     is_date = one.day is not None
     yield f"S{one.form if is_worded else is_date}{min(len(digits), 20) * (not is_worded)}"
     yield f"Sform{one.form}"

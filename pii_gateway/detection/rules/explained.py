@@ -22,6 +22,7 @@ _OF_AN_ID = re.compile(r"[-\w]", re.ASCII)
 _HEX = re.compile(
     r"(?:0x|(?<![g-z]))[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE
 )
+_IN_EVERY_HEX = re.compile(r"[\dA-Fa-f][\dA-Fa-f]{11}")
 _NAMING = LABELS | {Word.BANK}
 
 
@@ -41,6 +42,8 @@ def is_in_hex_id(context: Context, number: Number) -> bool:
     if len(number.sizes) < 2 and not _OF_AN_ID.search(edges):
         return False
     start = max(0, number.start - 40)
+    if not _IN_EVERY_HEX.search(context.text, start, number.end + 40):
+        return False
     return any(
         start + found.start() <= number.start
         and number.end <= start + found.end()

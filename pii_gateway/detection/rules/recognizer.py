@@ -17,6 +17,7 @@ from pii_gateway.detection.numbers.model import NumberModel, shipped_model
 from pii_gateway.detection.numbers.scene import OWN_LABELS
 from pii_gateway.detection.rules.outright import apart, set_scene
 from pii_gateway.detection.rules.unmistakable import find_unmistakable
+from pii_gateway.detection.shapes import YYMMDD
 from pii_gateway.detection.spans import SECRET
 from pii_gateway.detection.words import HARMLESS, SECRETS, Word
 
@@ -27,6 +28,8 @@ _PLAIN = re.compile(r"[1-9]\d{3,5}00|\d\d?|[A-Z]\d\d|[A-Z][A-Z_]{1,30}")
 # An X before digits may be a hidden digit.
 _BUSINESS_ID = re.compile(r"[A-Z]{2}[A-WYZ]\d{6,16}")
 _KEYED = re.compile(r"-?[1-9][\d,.]{0,11}|20\d\d-\d\d-\d\d(?:[T ][\d:.+Z]{5,24})?")
+_TIDY = re.compile(rf"(?P<PHONE>010-?\d{{4}}-?\d{{4}})|(?P<RRN>{YYMMDD}-[1-8]\d{{6}})", re.ASCII)
+_OTHER_KINDS = SECRETS | {Word.ACCOUNT}
 
 
 class RuleRecognizer(EntityRecognizer):
@@ -47,16 +50,29 @@ class RuleRecognizer(EntityRecognizer):
         context = Context(text, briefing.reading or briefing.cue, briefing.layout)
         if is_plain_value(context):
             return []
-        scene = set_scene(context)
-        judged = judge(self._model, scene, wary=briefing.wary or bool(scene.found))
-        hits = apart(text, [*scene.found, *judged]) if judged else list(scene.found)
+        hits = tidy_value(context) or self._find(context, wary=briefing.wary)
         return [
             RecognizerResult(
                 str(hit.kind), hit.start, hit.end, 1.0, recognition_metadata=_doubts(context, hit)
             )
-            for hit in join_halves(context, hits)
+            for hit in hits
             if hit.kind in entities
         ]
+
+    def _find(self, context: Context, *, wary: bool) -> list[Hit]:
+        scene = set_scene(context)
+        judged = judge(self._model, scene, wary=wary or bool(scene.found))
+        hits = apart(context.text, [*scene.found, *judged]) if judged else list(scene.found)
+        return join_halves(context, hits)
+
+
+def tidy_value(context: Context) -> list[Hit]:
+    """The whole text, if it is a mobile number or an RRN as a database holds one, and its cue
+    calls it nothing else. A result may hold thousands."""
+    value = _TIDY.fullmatch(context.text)
+    if value and value.lastgroup and _OTHER_KINDS.isdisjoint(context.cue.labels):
+        return [Hit(*value.span(), Kind(value.lastgroup))]
+    return []
 
 
 def is_plain_value(context: Context) -> bool:

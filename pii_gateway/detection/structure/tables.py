@@ -1,7 +1,8 @@
 """Tables and lists: tabs, pipes, commas or aligned columns, with a heading row or without."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import groupby
 
 from pii_gateway.detection.scanning import scan
@@ -22,6 +23,8 @@ _LONGEST_HEADING = 24
 _LONGEST_ITEM = 40
 
 Row = list[Range]
+Split = Callable[[Range, str], Row]
+"""Cuts a line at a mark."""
 
 
 def heading_word(cell: str) -> Word | None:
@@ -37,17 +40,17 @@ def heading_word(cell: str) -> Word | None:
 
 def find_columns(text: str) -> Iterator[Column]:
     lines = [line.span() for line in scan(_LINE, text) if any(map(str.isalnum, line[0]))]
-    at, loose = 0, list[Range]()
+    at, loose, split = 0, list[Range](), cache(partial(_split, text))
     while at < len(lines):
-        if table := _headed_table(text, lines, at):
+        if table := _headed_table(text, split, lines, at):
             columns, at = table
-            yield from _headless_tables(text, loose)
+            yield from _headless_tables(text, split, loose)
             yield from columns
             loose = []
         else:
             loose.append(lines[at])
             at += 1
-    yield from _headless_tables(text, loose)
+    yield from _headless_tables(text, split, loose)
 
 
 def _split(text: str, line: Range, mark: str) -> Row:
@@ -69,30 +72,25 @@ def _headings(text: str, row: Row) -> list[Word | None]:
 
 
 def _is_heading_row(text: str, row: Row, least: int) -> bool:
-    if not row or _VALUE.search(text, row[0][0], row[-1][1]):
-        return False
-    to_spare = len(row) - least
-    for start, end in row:
-        if heading_word(text[start:end]):
-            least -= 1
-        else:
-            to_spare -= 1
-        if least <= 0 or to_spare < 0:
-            break
-    return least <= 0
+    is_worded = bool(row) and not _VALUE.search(text, row[0][0], row[-1][1])
+    return is_worded and sum(map(bool, _headings(text, row))) >= least
 
 
-def _headed_table(text: str, lines: list[Range], at: int) -> tuple[list[Column], int] | None:
+def _headed_table(
+    text: str, split: Split, lines: list[Range], at: int
+) -> tuple[list[Column], int] | None:
     """The table whose heading row is line `at`, and the line after its last row."""
     line = text[slice(*lines[at])]
     if at + 1 == len(lines) or _VALUE.search(line):
         return None
     for mark in (mark for mark in _CELLS if mark in line.strip(" ")):
-        head = _split(text, lines[at], mark)
+        head = split(lines[at], mark)
+        if not _fits(split(lines[at + 1], mark), mark, len(head)):
+            continue
         # Single spaces also part the words of a sentence, so most of those must be headings.
         if not _is_heading_row(text, head, max(2, len(head) // 2 + 1) if mark == " " else 1):
             continue
-        rows, after = _rows(text, lines, at + 1, mark, len(head))
+        rows, after = _rows(text, split, lines, at + 1, mark, len(head))
         if rows and not _is_form(text, head, rows[0]):
             return [
                 Column(
@@ -110,30 +108,36 @@ def _is_form(text: str, first: Row, second: Row) -> bool:
     return any(above[:1]) and any(below[:1]) and (not any(above[1:2]) or any(below[1:]))
 
 
-def _rows(text: str, lines: list[Range], at: int, mark: str, width: int) -> tuple[list[Row], int]:
+def _rows(
+    text: str, split: Split, lines: list[Range], at: int, mark: str, width: int
+) -> tuple[list[Row], int]:
     rows, after = list[Row](), at
     # A row or two that do not fit, such as a note or a subtotal, do not end the table.
     while at < len(lines) and at - after <= 2 * bool(rows):
-        row = _split(text, lines[at], mark)
+        row = split(lines[at], mark)
         at += 1
         if _is_heading_row(text, row, max(2, (len(row) + 1) // 2)):
             break
-        # A spreadsheet leaves out a row's last cells when they are empty.
-        if len(row) == width or (mark == "\t" and 1 < len(row) < width):
+        if _fits(row, mark, width):
             rows.append(row)
             after = at
     return rows, after
 
 
-def _headless_tables(text: str, lines: list[Range]) -> Iterator[Column]:
+def _fits(row: Row, mark: str, width: int) -> bool:
+    # A spreadsheet leaves out a row's last cells when they are empty.
+    return len(row) == width or (mark == "\t" and 1 < len(row) < width)
+
+
+def _headless_tables(text: str, split: Split, lines: list[Range]) -> Iterator[Column]:
     """Neighbouring lines that split alike. Short lines that do not split at all are a list."""
 
-    def split(line: Range) -> tuple[str, Row]:
+    def at_first_mark(line: Range) -> tuple[str, Row]:
         content = text[slice(*line)].strip(" ")
         mark = next((mark for mark in _CELLS if mark in content), "")
-        return mark, _split(text, line, mark)
+        return mark, split(line, mark)
 
-    splits = map(split, lines if len(lines) > 1 else ())
+    splits = map(at_first_mark, lines if len(lines) > 1 else ())
     for (mark, width), group in groupby(splits, lambda line: (line[0], len(line[1]))):
         rows = [row for _, row in group]
         is_prose = mark == " " and width > 8
