@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     HttpUrl,
     IPvAnyNetwork,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -138,6 +139,7 @@ class Settings(Environment, Limits, ChainConfig, McpConfig, RetentionConfig, Clu
     oidc_client_secret: SecretStr | None = None
     metrics_key: Annotated[SecretStr, Field(min_length=32)] | None = None
     otlp_endpoint: HttpUrl | None = Field(None, validation_alias=ENDPOINT_SETTING)
+    scan_processes: NonNegativeInt | None = None
     heartbeat_seconds: PositiveFloat = 5
     identity_tool: ToolName = "customer.info.self.search"
     trusted_proxies: Annotated[

@@ -72,17 +72,7 @@ def serve(
             if settings.model_reads:
                 get_logger("hub").warning(f"the model {settings.model_reads}")
 
-        run_hub(
-            listener,
-            settings,
-            keys,
-            file.config,
-            redis,
-            database_url,
-            data_dir,
-            announce,
-            file=file,
-        )
+        run_hub(listener, settings, keys, file, redis, database_url, data_dir, announce)
 
 
 def pod(

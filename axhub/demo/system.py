@@ -195,18 +195,7 @@ def run_system(
         from axhub.wiring.process import run_hub
 
         local = local_run(names, web, DrillCall(_DRILL_TOOL, {"rrn": customer.rrn}))
-        run_hub(
-            listener,
-            settings,
-            keys,
-            file.config,
-            redis,
-            database_url,
-            data_dir,
-            announce,
-            local,
-            file,
-        )
+        run_hub(listener, settings, keys, file, redis, database_url, data_dir, announce, local)
 
 
 @contextmanager

@@ -78,6 +78,13 @@ class Metrics:
         self.first_token = seconds("first_token_seconds", "Time to a model's first output", "model")
         self.tokens = counter("model_tokens", "Tokens that the provider reports", "model", "type")
         self.store_failures = counter("store_failures", "Failed work on a store", "store")
+        self.masking_unfinished = Gauge(
+            "axhub_masking_unfinished", "Masking work that runs or waits", registry=registry
+        )
+        self.masking_queued = Gauge(
+            "axhub_masking_queued", "Long masking work that waits", ["queue"], registry=registry
+        )
+        self.masking_waits = seconds("masking_wait_seconds", "Each wait of long work", "queue")
         self._running: dict[tuple[str, str | None], float] = {}
 
     def streams_changed(self, by: int) -> None:

@@ -63,6 +63,7 @@ from hub_core.tasks import Tasks
 from orchestrator.conversations.attachments import AttachmentStore
 from orchestrator.conversations.store import ConversationStore
 from orchestrator.turn.journal import Journal
+from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.masking.service import MaskingService, VaultlessMasker
 from pii_gateway.vault.grants import Grants
 from pii_gateway.vault.keys import CustomerReferences, KeyRing
@@ -78,6 +79,7 @@ class GatewayParts:
     vault: Vault
     grants: Grants
     masking: MaskingService
+    vaultless: VaultlessMasker
     references: CustomerReferences
     customer_ledger: CustomerLedger
     registry: Registry
@@ -95,7 +97,9 @@ class GatewayParts:
     keyed_calls: KeyedCalls
 
 
-async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -> GatewayParts:
+async def open_gateway(
+    parts: Parts, audit: AuditLog, scheduler: Scheduler, closing: AsyncExitStack
+) -> GatewayParts:
     settings, keys, live = parts.settings, parts.keys, parts.live
     redis, database = parts.redis, parts.database
     trust = await closing.enter_async_context(_trust_registry(settings, database))
@@ -104,7 +108,7 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
     store = ConversationStore(database)
     vault = Vault(redis, ring, keys.token_key, settings, store.has_ended, words_of=store.words)
     grants = Grants(redis, ring, vault, audit)
-    masking = MaskingService(parts.detector, vault, settings)
+    masking = MaskingService(parts.detector, vault, settings, scheduler)
     closing.callback(masking.close)
 
     client = PodClient(keys.gateway_secret, settings)
@@ -156,6 +160,7 @@ async def open_gateway(parts: Parts, audit: AuditLog, closing: AsyncExitStack) -
         vault,
         grants,
         masking,
+        VaultlessMasker(parts.detector, scheduler),
         references,
         ledger,
         registry,
@@ -228,7 +233,7 @@ def review_routes(
         caller.require(Role.REVIEWER)
         return caller.attribution
 
-    audit, database, masker = auditing.log, parts.database, VaultlessMasker(parts.detector)
+    audit, database, masker = auditing.log, parts.database, side.vaultless
     queries = AuditQueries(audit, database, masker, side.references)
     maintenance = AuditMaintenance(
         audit,

@@ -22,6 +22,7 @@ from axhub.wiring.gateway import (
 from axhub.wiring.openapi import describe_api, operation_id
 from axhub.wiring.parts import Parts
 from axhub.wiring.reloading import reloading
+from axhub.wiring.scheduling import build_scheduler
 from axhub.wiring.sign_in import open_sign_in
 from gateway.mcp.endpoints import McpEndpoints
 from gateway.upstream.pod_registry import Registry
@@ -53,7 +54,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         auditing.log.observer = metrics.recorded
 
         prompts = PromptsFolder(settings.prompts_dir, auditing.log)
-        side = await open_gateway(parts, auditing.log, closing)
+        side = await open_gateway(parts, auditing.log, build_scheduler(parts, metrics), closing)
         demo = local.demo if local else None
         auth, sign_in_service = await closing.enter_async_context(
             open_sign_in(parts.live, settings, keys, redis, auditing.log, side.switches, demo)

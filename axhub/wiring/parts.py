@@ -8,7 +8,7 @@ from pathlib import Path
 from fastapi import APIRouter
 from redis.asyncio import Redis
 
-from axhub.config_file import ConfigFile, HubConfig
+from axhub.config_file import ConfigFile
 from axhub.hub_keys import HubKeys
 from axhub.settings import Settings
 from gateway.auth.authenticator import Authenticator
@@ -35,16 +35,14 @@ class LocalRun:
 class Parts:
     settings: Settings
     keys: HubKeys
-    config: HubConfig
+    file: ConfigFile
     """As at start-up. Whatever can reload is read from `live`."""
     redis: Redis
     database: Database
     detector: Detector
     data_dir: Path
     local: LocalRun | None = None
-    file: ConfigFile | None = None
-    """Where `config` came from, if the hub is to follow it."""
 
     @cached_property
     def live(self) -> LiveConfig:
-        return LiveConfig(self.config)
+        return LiveConfig(self.file.config)

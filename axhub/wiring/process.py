@@ -9,7 +9,7 @@ from pathlib import Path
 
 from redis.asyncio import Redis
 
-from axhub.config_file import ConfigFile, HubConfig
+from axhub.config_file import ConfigFile
 from axhub.hub_keys import HubKeys
 from axhub.migrations.schema import migrate
 from axhub.ops.redis_safety import require_answer, survey_redis
@@ -32,20 +32,19 @@ def run_hub(
     listener: socket.socket,
     settings: Settings,
     keys: HubKeys,
-    config: HubConfig,
+    file: ConfigFile,
     redis: Redis,
     database_url: str,
     data_dir: Path,
     announce: Callable[[Hub], Awaitable[None]],
     local: LocalRun | None = None,
-    file: ConfigFile | None = None,
 ) -> None:
     """`announce` runs once the hub is serving. If it raises, the hub stops."""
     certificates.require_usable()
     with closing(Database(database_url)) as database:
         migrate(database)
-        detector = build_detector(config.detection)
-        parts = Parts(settings, keys, config, redis, database, detector, data_dir, local, file)
+        detector = build_detector(file.config.detection)
+        parts = Parts(settings, keys, file, redis, database, detector, data_dir, local)
         with masked_logging(settings.log_level, detector.redact):
             _run(until_signalled(_served(listener, parts, announce)))
 

@@ -15,7 +15,6 @@ from gateway.auth.authenticator import Authenticator
 from hub_core.caller import Attribution
 from hub_core.tasks import repeating
 from hub_core.wire import WireModel
-from pii_gateway.masking.service import VaultlessMasker
 
 
 class Reloads(WireModel):
@@ -26,7 +25,7 @@ class Reloads(WireModel):
 async def reloading(
     auth: Authenticator, parts: Parts, side: GatewayParts, prompts: PromptsFolder
 ) -> AsyncIterator[APIRouter]:
-    settings, file, mask = parts.settings, parts.file, VaultlessMasker(parts.detector).mask
+    settings, file, mask = parts.settings, parts.file, side.vaultless.mask
 
     async def follow_up(bereft: frozenset[str]) -> None:
         await end_outdated(side.approvals, auth.directory, side.authorizer, bereft)
@@ -35,7 +34,7 @@ async def reloading(
 
     watches: list[Watch[Any]] = []
     yaml_file = None
-    if file and file.path:
+    if file.path:
         yaml_file = YamlFile(file.path, file, parts.live, auth.directory, follow_up)
         watches.append(Watch(yaml_file, file.content, side.audit, mask))
     if settings.prompts_dir:

@@ -2,12 +2,9 @@
 
 import asyncio
 import re
-import threading
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from weakref import WeakValueDictionary
 
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
@@ -17,7 +14,7 @@ from hub_core.errors import BadRequestError, ConflictError, TooLargeError
 from hub_core.limits import Limits
 from hub_core.masked import joined, masked_json
 from orchestrator.attachments.inline import File
-from orchestrator.attachments.masking import SCAN_CHARS, in_document, masked_parts
+from orchestrator.attachments.masking import in_document, masked_parts
 from orchestrator.attachments.reading.document import Document
 from orchestrator.attachments.reading.reader import Reader
 from orchestrator.conversations.attachments import (
@@ -39,23 +36,6 @@ from pii_gateway.vault.store import Vault
 _ID = re.compile("att_[a-z2-7]{8}")
 
 
-class _Queue:
-    """Two long texts at a time, of different callers, so that threads stay free for messages."""
-
-    def __init__(self) -> None:
-        self._places = asyncio.Semaphore(2)
-        self._own = WeakValueDictionary[str, asyncio.Lock]()
-
-    @asynccontextmanager
-    async def place_for(self, owner: str, chars: int) -> AsyncIterator[None]:
-        if chars <= SCAN_CHARS:
-            yield
-            return
-        own = self._own.setdefault(owner, asyncio.Lock())
-        async with own, self._places:
-            yield
-
-
 @dataclass(frozen=True)
 class AttachmentService:
     store: AttachmentStore
@@ -67,9 +47,6 @@ class AttachmentService:
     _audit: AuditLog
     _id_key: bytes = field(repr=False)
     _limits: Limits
-    _scans: _Queue = field(default_factory=_Queue)
-    _remaskings: _Queue = field(default_factory=_Queue)
-    """Masking what is already known is far quicker than a scan, and must not wait behind one."""
 
     def require_few_enough(self, given: Sequence[object]) -> None:
         if len(given) > (most := self._limits.max_attachments_per_message):
@@ -118,27 +95,13 @@ class AttachmentService:
         return await self._stored(scope, attachment_id)
 
     async def _mask(self, scope: Scope, document: Document) -> MaskingResult[tuple[Part, ...]]:
-        given_up, most = threading.Event(), self._limits.max_values_per_conversation
+        most = self._limits.max_values_per_conversation
 
         def mask(masker: ConversationMasker) -> tuple[Part, ...]:
-            def should_stop() -> bool:
-                return given_up.is_set() or len(masker.held) > most
+            return masked_parts(masker, document, self.room.part, lambda: len(masker.held) > most)
 
-            parts = masked_parts(masker, document, self.room.part, should_stop)
-            if given_up.is_set():
-                masker.arrived.clear()
-            return parts
-
-        async def in_its_turn() -> MaskingResult[tuple[Part, ...]]:
-            chars = sum(len(section.text) for section in document.sections)
-            async with self._scans.place_for(scope.principal, chars):
-                return await self._masking.run(scope, mask)
-
-        try:
-            # A thread cannot be cancelled, so a scan keeps its place until it has really stopped.
-            return await asyncio.shield(in_its_turn())
-        finally:
-            given_up.set()
+        chars = sum(len(section.text) for section in document.sections)
+        return await self._masking.run(scope, mask, size=chars)
 
     async def current(self, scope: Scope, attachment_id: str) -> Attachment:
         """With every value masked that the vault has learnt since the file was read."""
@@ -159,9 +122,7 @@ class AttachmentService:
             known_only = in_document(masker)
             return tuple(p.rewritten(known_only) if is_due(p) else p for p in one.body.parts)
 
-        chars = one.body.facts.chars if values is None else 0
-        async with self._remaskings.place_for(scope.principal, chars):
-            parts = (await self._masking.run(scope, rewrite)).output
+        parts = (await self._masking.run(scope, rewrite, size=one.body.facts.chars)).output
         if parts == one.body.parts:
             return one
         body = one.body.model_copy(update={"parts": parts})

@@ -107,6 +107,7 @@ class VaultlessMasker:
     """Masks text outside any conversation. It stores nothing, so no token can be restored."""
 
     detector: Detector
+    scheduler: Scheduler | None = None
 
     async def mask(self, text: str, *known: tuple[str, str]) -> Masked:
         """`known` are kinds and values to mask even where the detector would miss them."""
@@ -115,14 +116,17 @@ class VaultlessMasker:
         def name_token(kind: str, value: str, _held: Entries) -> str:
             return f"{kind}_{token_suffix(keyed_digest(key, kind, value))}"
 
-        def mask() -> Masked:
-            masker = ConversationMasker(self.detector, name_token, {})
+        def mask(detector: Detector) -> Masked:
+            masker = ConversationMasker(detector, name_token, {})
             for kind, value in known:
                 masker.value(kind, value, Origin.USER)
             return masker.typed(text)
 
         try:
-            return await asyncio.to_thread(mask)
+            if self.scheduler:
+                # Reviewers' notes and the operator's files count as one caller's.
+                return await self.scheduler.run("", mask, None)
+            return await asyncio.to_thread(mask, self.detector)
         except Exception:
             log.exception("detection failed")
             raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None

@@ -33,7 +33,7 @@ HUB = """
 import os, axhub.cli, axhub.demo.system, axhub.demo.routes
 from pathlib import Path
 from fakeredis import FakeAsyncRedis
-from axhub.config_file import HubConfig
+from axhub.config_file import ConfigFile
 from axhub.hub_keys import stored_keys
 from axhub.settings import Settings
 from axhub.wiring.process import run_hub
@@ -49,7 +49,7 @@ runner.span_export(None, "pod")
 here = Path(sys.argv[1])
 stores = FakeAsyncRedis(), f"sqlite:///{here}/axhub.db", here
 with listen("127.0.0.1", 0) as listener:
-    run_hub(listener, Settings(), stored_keys(here), HubConfig(), *stores, announce)
+    run_hub(listener, Settings(), stored_keys(here), ConfigFile.read(None), *stores, announce)
 """
 
 

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from axhub.config_file import ConfigFile
 from axhub.hub_keys import HubKeys
 from axhub.settings import Settings
 from axhub.wiring.process import run_hub
@@ -19,7 +20,8 @@ def main(redis_url, database_url, folder):
 
     keys = HubKeys.model_validate_json(sys.stdin.readline())
     redis = connect_redis(redis_url)
-    run_hub(listener, Settings(), keys, hub_config(), redis, database_url, Path(folder), announce)
+    file = ConfigFile(None, b"", hub_config())
+    run_hub(listener, Settings(), keys, file, redis, database_url, Path(folder), announce)
 
 
 if __name__ == "__main__":

@@ -346,7 +346,7 @@ async def test_reading_stops_when_the_caller_leaves(start_hub, monkeypatch):
     assert not await hub.audit("attachment.added")
 
 
-async def test_one_callers_long_texts_do_not_take_every_thread(hub, reads, monkeypatch):
+async def test_one_callers_long_texts_hold_up_no_shorter_ones(hub, reads, monkeypatch):
     begun, go_on = asyncio.Queue(), threading.Event()
     loop, real = asyncio.get_running_loop(), service.masked_parts
 
@@ -357,11 +357,10 @@ async def test_one_callers_long_texts_do_not_take_every_thread(hub, reads, monke
         return real(masker, document, *rest)
 
     monkeypatch.setattr(service, "masked_parts", slow)
-    monkeypatch.setattr(service, "SCAN_CHARS", 3)
-    waiting = [asyncio.create_task(upload(hub, f"ann {n}")) for n in range(9)]
+    waiting = [asyncio.create_task(upload(hub, f"ann{'.' * 8000}{n}")) for n in range(3)]
     try:
         assert await begun.get() == "ann"
-        waiting.append(asyncio.create_task(upload(hub, "bob 1", who="bob")))
+        waiting.append(asyncio.create_task(upload(hub, "bob" + "." * 700, who="bob")))
         assert await begun.get() == "bob"
         assert (await upload(hub, "영수증")).is_success
         assert (await hub.chat("안녕", who="agent")).one("done")

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, closing
 import pytest
 import sqlalchemy as sa
 
-from axhub.config_file import HubConfig
+from axhub.config_file import ConfigFile, HubConfig
 from axhub.hub_keys import HubKeys, generate_keys
 from axhub.migrations.schema import migrate
 from axhub.settings import Settings
@@ -190,6 +190,7 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider, _migrate
                 "model_base_url": _shared_provider.url,
                 "OPENROUTER_API_KEY": "made-up-key",
                 "heartbeat_seconds": 600,
+                "scan_processes": 0,
             }
             file = tmp_path / "axhub.db"
             if not (database_url or file.exists()):
@@ -202,12 +203,11 @@ async def start_hub(redis_server, detector, tmp_path, _shared_provider, _migrate
             parts = Parts(
                 Settings(**model | settings),
                 keys,
-                config_file.config if config_file else config or hub_config(),
+                config_file or ConfigFile(None, b"", config or hub_config()),
                 redis,
                 database,
                 detector,
                 tmp_path,
-                file=config_file,
             )
             hub = await stack.enter_async_context(open_hub(parts))
             url = await serve(hub.app, port)

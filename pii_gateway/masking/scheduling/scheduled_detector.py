@@ -1,0 +1,101 @@
+"""The detector that scheduled work is handed. It finds the same, and chooses where to look."""
+
+import time
+from collections.abc import Iterator, Sequence
+from operator import methodcaller
+from typing import Any
+
+from pii_gateway.detection.detector import Detector
+from pii_gateway.detection.known import KnownValues
+from pii_gateway.detection.spans import Span
+from pii_gateway.masking.scheduling.pacing import LONG_CHARS, SHORT_CHARS, Pacer
+from pii_gateway.masking.scheduling.pool import ScanPool
+
+# A shorter scan costs less than sending it. A search sends its whole index along.
+_WORTH_SENDING, _WORTH_SENDING_AN_INDEX = 150, 1500
+_PIECE_CHARS = 1500
+# What a scan costs however short its text is.
+_OVERHEAD_CHARS = 20
+# The processes take seconds to start, and much memory, so the hub goes without while it keeps up.
+_BACKLOG, _PATIENCE_SECONDS = 2, 3
+
+Texts = Sequence[tuple[str, str]]
+
+
+class ScheduledDetector(Detector):
+    """For one piece of work, on its thread."""
+
+    def __init__(self, detector: Detector, pacer: Pacer, pool: ScanPool | None) -> None:
+        self._detector = detector
+        self._pacer = pacer
+        self._pool = pool
+        self._made_at = time.perf_counter()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._detector, name)
+
+    def detect(self, text: str, cue: str = "", *, wary: bool = False) -> list[Span]:
+        return self._spans(methodcaller("detect", text, cue, wary=wary), len(text), _WORTH_SENDING)
+
+    def find_known(self, known: KnownValues, text: str) -> list[Span]:
+        job = methodcaller("find_known", known, text)
+        return self._spans(job, len(text), _WORTH_SENDING_AN_INDEX)
+
+    def detect_all(self, texts: Texts, *, wary: bool = False) -> list[list[Span]]:
+        jobs = [
+            (methodcaller("detect_all", some, wary=wary), size) for some, size in _pieces(texts)
+        ]
+        self._pacer.expect(sum(size for _, size in jobs))
+        return [spans for found in self._run(jobs, _WORTH_SENDING) for spans in found]
+
+    def is_common(self, word: str) -> bool:
+        self._pacer.pace()
+        return self._detector.is_common(word)
+
+    def without_allowed(self, text: str, spans: list[Span]) -> list[Span]:
+        self._pacer.pace()
+        return self._detector.without_allowed(text, spans)
+
+    def _spans(self, job: methodcaller, size: int, worth_sending: int) -> list[Span]:
+        self._pacer.expect(size)
+        spans: list[Span] = self._run([(job, size)], worth_sending)[0]
+        return spans
+
+    def _run(self, jobs: Sequence[tuple[methodcaller, int]], worth_sending: int) -> list[Any]:
+        """Once one job is for the processes, so are all that follow it, side by side."""
+        pacer, found = self._pacer, list[Any]()
+        for at, (job, size) in enumerate(jobs):
+            pool = self._pool_for(size, worth_sending)
+            if pool is None:
+                pacer.pace(size)
+                # The wait may have shown a backlog, or the processes may be ready by now.
+                pool = self._pool_for(size, worth_sending)
+            if pool is None:
+                found.append(job(self._detector))
+                continue
+            sent = [pool.submit(pacer.caller, *job, is_small=pacer.is_small) for job in jobs[at:]]
+            found += pacer.wait_for(sent)
+            break
+        pacer.pace()
+        return found
+
+    def _pool_for(self, size: int, worth_sending: int) -> ScanPool | None:
+        pool = self._pool
+        if pool is None or not self._pacer.is_long or size < worth_sending:
+            return None
+        if pool.is_ready or size > LONG_CHARS:
+            return pool
+        is_crowded = size > SHORT_CHARS and self._pacer.others_waiting >= _BACKLOG
+        if is_crowded or time.perf_counter() - self._made_at > _PATIENCE_SECONDS:
+            pool.warm_up()
+        return None
+
+
+def _pieces(texts: Texts) -> Iterator[tuple[Texts, int]]:
+    """Runs of texts, each with its size."""
+    start = size = 0
+    for end, (text, _) in enumerate(texts, 1):
+        size += len(text) + _OVERHEAD_CHARS
+        if size >= _PIECE_CHARS or end == len(texts):
+            yield texts[start:end], size
+            start, size = end, 0
