@@ -7,18 +7,20 @@ from collections.abc import Iterator
 from pii_gateway.detection.health.details import Detail
 from pii_gateway.detection.health.lexicon import Lexicon, Role
 from pii_gateway.detection.health.reading import Reading
-from pii_gateway.detection.scanning import scan
+from pii_gateway.detection.scanning import Guarded
 
-_CODE = re.compile(
-    r"(?<![A-Za-z\d_/#.-])([A-Za-z]\d\d)(\.\d{1,3}|\d{1,2})?(?![A-Za-z\d_@]|[-.:]\d| ?[호동층])"
+_CODE = Guarded(
+    r"(?<![A-Za-z\d_/#.-])([A-Za-z]\d\d)(\.\d{1,3}|\d{1,2})?(?![A-Za-z\d_@]|[-.:]\d| ?[호동층])",
+    needs=r"[A-Za-z]\d\d",
 )
 # Any table of reasons or documents has these codes too, so they need a plainer sign.
 _FIRST_OF_A_SERIES = re.compile("[A-Za-z]0[1-4]")
-_SPOKEN_CODE = re.compile(
+_SPOKEN_CODE = Guarded(
     r"(?<![가-힣])(?:에이치?|[비씨디지티큐알엠엔엘]|에[프스]|아이|[제케]이|제트) ?"
     r"(?:[공영일이삼사오육칠팔구십\d] ?){1,3}[공영일삼사오육칠팔구십\d]"
     r"(?: ?[점쩜.] ?[공영일이삼사오육칠팔구\d]{1,2})?"
-    r"(?!\d|(?<=\d) ?(?:[년달주번회]|개월|일(?![이삼사오육칠팔구])))"  # 먹은 지 10년 is no G10.
+    r"(?!\d|(?<=\d) ?(?:[년달주번회]|개월|일(?![이삼사오육칠팔구])))",  # 먹은 지 10년 is no G10.
+    opens="[에비씨디지티큐알엠엔엘아제케]",
 )
 _STRENGTH = r" ?\d[\d./]{0,8} ?(?i:mg|mcg|iu|밀리그램)"
 _PER_LITRE = "/(?i:[dm]?l)"
@@ -35,13 +37,9 @@ _SHAPES = (
     # A drug as a pharmacy prints it.
     rf"[가-힣][\w.]{{1,20}}(?:{_DRUG_FORM})(?:{_STRENGTH})?|[가-힣]{{2,20}}[정주액산]{_STRENGTH}",
 )
-_SHAPED = re.compile(rf"(?<![\w-])(?:{'|'.join(_SHAPES)})")
-# Every shape holds one of these parts, which are far cheaper to search for.
-_IN_A_SHAPE = re.compile(
-    "|".join(
-        (_PER_LITRE, _VERDICT, _TUMOUR, _DRUG_FORM, *(last + _STRENGTH for last in "정주액산"))
-    )
-)
+# Every shape holds one of these parts.
+_PARTS = (_PER_LITRE, _VERDICT, _TUMOUR, _DRUG_FORM, *(last + _STRENGTH for last in "정주액산"))
+_SHAPED = Guarded(rf"(?<![\w-])(?:{'|'.join(_SHAPES)})", needs="|".join(_PARTS))
 _VALUE = r"[^\W\d][^\n\t,;|/\"()\[\]{}:\ufffc]{1,60}?"
 _FIELD = re.compile(rf"[\"'\]]? ?[:=] ?\"?({_VALUE})(?= *(?:[\n\t,;|/\"(]|\. |\.?$)|  | \w+ ?:)")
 _WHOLE = re.compile(rf"\s*({_VALUE})\s*")
@@ -58,7 +56,7 @@ _IN_A_TITLE = re.compile(
 
 def find_codes(reading: Reading, lexicon: Lexicon, expected: int) -> Iterator[Detail]:
     """Codes of the disease classification. Seats, models and errors have codes of this form too."""
-    for code in scan(_CODE, reading.text):
+    for code in _CODE.scan(reading.text):
         is_dotted = "." in code[0] and code[0][0].isupper()
         is_alone = expected >= 0 and len(reading.text) < 10 and code[0] == reading.text.strip()
         is_alone = is_alone and not _FIRST_OF_A_SERIES.fullmatch(code[0])
@@ -66,7 +64,7 @@ def find_codes(reading: Reading, lexicon: Lexicon, expected: int) -> Iterator[De
             is_dotted or is_alone or _is_called_for(reading, code, expected)
         ):
             yield Detail(*code.span(), is_sure=True, is_code=True)
-    for code in scan(_SPOKEN_CODE, reading.text):
+    for code in _SPOKEN_CODE.scan(reading.text):
         if _is_called_for(reading, code, expected):
             yield Detail(*code.span(), is_sure=False)
 
@@ -78,9 +76,8 @@ def _is_called_for(reading: Reading, code: re.Match[str], expected: int) -> bool
 
 
 def find_shaped(reading: Reading) -> Iterator[Detail]:
-    if any(scan(_IN_A_SHAPE, reading.text)):
-        for shaped in scan(_SHAPED, reading.text):
-            yield Detail(*shaped.span(), is_sure=not reading.is_name(*shaped.span()))
+    for shaped in _SHAPED.scan(reading.text):
+        yield Detail(*shaped.span(), is_sure=not reading.is_name(*shaped.span()))
 
 
 def find_field_values(reading: Reading, label: int, is_named: bool) -> Iterator[Detail]:

@@ -61,8 +61,6 @@ def find_providers(reading: Reading) -> Iterator[Detail]:
 def find_answers(reading: Reading, cue: str) -> Iterator[Detail]:
     """The short answer to "which hospital?", asked in the cue or a line earlier."""
     text = reading.text
-    if "병원" not in text and "병원" not in cue:
-        return
     starts = [question.end() for question in scan(_QUESTION_LINE, text)]
     for start in [0] * bool(_QUESTION.search(cue)) + starts:
         if answer := _ANSWER.match(text, start):

@@ -1,6 +1,7 @@
 """Describes each character of a text by a row of hashed features, and by its morpheme."""
 
 import re
+from array import array
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -103,16 +104,17 @@ class Describer:
 
     def describe(self, text: str, cue: Cue) -> Description:
         """The text must not be empty."""
-        columns, usual = _Columns(len(text)), self._usual.get
+        columns = _Columns(len(text))
         self._add_morphemes(text, columns)
         self._add_hangul_words(text, columns)
         self._add_spelled_words(text, columns)
-        codes, shapes = zip(*[usual(one) or _code_and_shape(one) for one in text], strict=True)
-        around = zip((0, *shapes), shapes, (*shapes[1:], 0), strict=False)
-        in_slot_order = (
-            codes,
-            [own + (left << 4) + (right << 8) for left, own, right in around],
-            (0, *codes[:-1]),
+        characters, shapes, pairs = self._spelling(text)
+        # Numpy takes four times as long to read a list as `array` does.
+        values = array("I")
+        for in_slot_order in (
+            characters,
+            shapes,
+            pairs,
             columns.word,
             columns.grammar,
             columns.title,
@@ -122,14 +124,25 @@ class Describer:
             # Where nothing has a capital, the lack of one says nothing about a word.
             [cue + _CUES * text.islower()] * len(text),
             columns.foreign,
-        )
-        table = np.array(in_slot_order, dtype=np.uint32)
-        pairs = table[Slot.PAIR]
-        pairs <<= 16
-        pairs += table[Slot.CHARACTER]
-        table *= _MIX
-        table += _SALTS
+        ):
+            values.fromlist(in_slot_order)
+        table = np.frombuffer(values, np.uint32).reshape(-1, len(text)) * _MIX + _SALTS
         return Description(table.T, np.array(columns.rank, dtype=np.int32))
+
+    def _spelling(self, text: str) -> tuple[list[int], list[int], list[int]]:
+        """Each character's code, its shape with its neighbours' shapes, and the pair it ends."""
+        codes, pairs = [], []
+        shapes: list[int] = []
+        left_code = left_shape = 0
+        for character in text:
+            code, shape = self._usual.get(character) or _code_and_shape(character)
+            if left_shape:
+                shapes[-1] += shape << 8
+            codes.append(code)
+            shapes.append(shape + (left_shape << 4))
+            pairs.append((code + (left_code << 16)) & 0xFFFFFFFF)
+            left_code, left_shape = code, shape
+        return codes, shapes, pairs
 
     def _add_morphemes(self, text: str, columns: _Columns) -> None:
         words, grammar = columns.word, columns.grammar

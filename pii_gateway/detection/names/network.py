@@ -84,17 +84,21 @@ class Predictor:
         state += network.meanings_of(ranks) @ network.projection
         layers = zip(self._neighbours(lengths, ends), self._kernels, network.biases, strict=True)
         for neighbours, kernel, bias in layers:
-            mixed = padded.take(neighbours, axis=0).reshape(len(state), -1) @ kernel
+            mixed = padded.take(neighbours, axis=0, mode="clip").reshape(len(state), -1) @ kernel
             mixed += bias
             state += np.maximum(mixed, zeros, out=mixed)
         odds = softmax(state @ network.output)
         return [odds[end - length : end] for end, length in zip(ends, lengths, strict=True)]
 
     def _neighbours(self, lengths: list[int], ends: list[int]) -> NDArray[np.intp]:
-        """For each layer and character, the three rows that it reads."""
+        """For each layer and character, the three rows that it reads. Outside is past the last."""
         rows = np.arange(ends[-1])[:, None] + self._taps
-        size, end = np.array((lengths, ends)).repeat(lengths, axis=1)[:, :, None]
-        rows[(rows < end - size) | (rows >= end)] = -1
+        if len(ends) == 1:
+            outside = rows < 0
+        else:
+            size, end = np.array((lengths, ends)).repeat(lengths, axis=1)[:, :, None]
+            outside = (rows < end - size) | (rows >= end)
+        rows[outside] = ends[-1]
         return rows
 
 

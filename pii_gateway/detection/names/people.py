@@ -52,16 +52,16 @@ class PeopleRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         briefing = briefing_of(nlp_artifacts)
-        return _revised(text, briefing.cue, self._names.analyze(text, entities, briefing))
+        return _revised(text, briefing, self._names.analyze(text, entities, briefing))
 
     def analyze_all(
         self, texts: Sequence[str], briefings: Sequence[Briefing]
     ) -> list[list[RecognizerResult]]:
         every = zip(texts, briefings, self._names.analyze_all(texts, briefings), strict=True)
-        return [_revised(text, briefing.cue, seen) for text, briefing, seen in every]
+        return [_revised(text, briefing, seen) for text, briefing, seen in every]
 
 
-def _revised(text: str, cue: str, seen: list[RecognizerResult]) -> list[RecognizerResult]:
+def _revised(text: str, briefing: Briefing, seen: list[RecognizerResult]) -> list[RecognizerResult]:
     """What the name model has `seen`, less terms, and with what only a rule finds."""
     found = [*_respectful_names(text), *(one for one in seen if not _is_term(text, one))]
     if "/" in text or "\\" in text:
@@ -70,10 +70,10 @@ def _revised(text: str, cue: str, seen: list[RecognizerResult]) -> list[Recogniz
             for folder in scan(_HOME_FOLDER, text)
         )
     unit = _UNIT.match(text)
-    if unit and (unit["plain"] or read_cue(cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
+    if unit and (unit["plain"] or read_cue(briefing.cue) in (Cue.ADDRESS, Cue.NAME_OR_ADDRESS)):
         found.append(RecognizerResult(str(Kind.ADDRESS), *unit.span(), 1.0))
     people = [(one.start, one.end) for one in found if one.entity_type == Kind.PERSON]
-    dates = birthdates_after(Context(text, ""), people) if people else ()
+    dates = birthdates_after(Context(text, "", briefing.layout), people) if people else ()
     return found + [RecognizerResult(str(hit.kind), hit.start, hit.end, 1.0) for hit in dates]
 
 
