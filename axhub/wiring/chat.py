@@ -43,6 +43,7 @@ from orchestrator.conversations.store import ConversationStore
 from orchestrator.conversations.usage import UsageLedger
 from orchestrator.model.documents import Room
 from orchestrator.model.interface import ChatModel
+from orchestrator.model.llm import Llm
 from orchestrator.planner.keyword_planner import KeywordPlanner
 from orchestrator.turn.context import TurnContext
 from orchestrator.turn.journal import IdempotencyKeys, Journal
@@ -182,7 +183,4 @@ async def open_chat(
 def _models(settings: Settings) -> list[ChatModel]:
     if settings.llm is None:
         return [KeywordPlanner()]
-    # LiteLLM takes seconds to import, which only a hub with a model should pay.
-    from orchestrator.model.llm import LiteLlmModel
-
-    return [LiteLlmModel(config) for config in settings.llms]
+    return [Llm(config) for config in settings.llms]

@@ -78,7 +78,7 @@ _TOOLS_ONLY_WITHOUT_REASONING = re.compile(r"(?:^|/)gpt-5[.-][6-9]\b")
 class Endpoint:
     prefix: str
     route: str
-    """The name that LiteLLM is called with."""
+    """The name that LiteLLM knows the model by."""
     base_url: str | None
     api_key: str | None = field(repr=False)
     parameters: JsonObject = field(repr=False)
@@ -119,12 +119,10 @@ def resolve_endpoint(config: ModelConfig) -> Endpoint:
         )
     if config.providers and prefix != OPENROUTER:
         raise StartupError("A provider list applies only to an openrouter/ model.")
-    # The hosted_vllm route speaks plain chat completions, and never switches to another API.
-    route = config.name if prefix in (OPENROUTER, *_VENDORS) else f"hosted_vllm/{model}"
     base_url, api_key = _base_url(prefix, config), _api_key(prefix, config)
     parameters = _parameters(prefix, model, config)
     decided = frozenset(parameters | config.parameters)
-    return Endpoint(prefix, route, base_url, api_key, parameters, decided)
+    return Endpoint(prefix, config.name, base_url, api_key, parameters, decided)
 
 
 def _cap_name(prefix: str, model: str) -> str:

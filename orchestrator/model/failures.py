@@ -77,7 +77,7 @@ _ANY_PARAMETER = (
     r"parameter|request argument|unknown (field|name)|unrecognized|extra inputs|temperature|top_p"
     r"|does not support"
 )
-_WORDING_READ = 8000
+WORDING_READ = 8000
 _STATUS_BY_NAME = {
     "context_length_exceeded": 400,
     "invalid_request_error": 400,
@@ -95,7 +95,7 @@ def from_status(status: int, retry_after: str | None = None, wording: str = "") 
     failure = _BY_STATUS.get(status) or _BY_CLASS.get(status // 100, Failure.UNAVAILABLE)
     if failure is Failure.BAD_REQUEST:
         signs = (*_BY_WORDING.items(), (Failure.BAD_PARAMETER, _ANY_PARAMETER))
-        text = wording[:_WORDING_READ].lower()
+        text = wording[:WORDING_READ].lower()
         failure = next((cause for cause, sign in signs if re.search(sign, text)), failure)
     error = failure.error()
     if error.retryable and retry_after:

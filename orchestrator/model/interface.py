@@ -2,17 +2,20 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import not_
 from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field
 
+from gateway.registry.schemas import plain_schema
 from hub_core.customers import Customer, CustomerWarning
 from hub_core.decision import Check, Decision
 from hub_core.errors import HubError
 from hub_core.masked import Facts, Masked, MaskedJson, MaskedModel, Problem, masked
 from hub_core.wire import JsonObject, WireModel
 from orchestrator.model.options import ReplyOptions
+from orchestrator.model.tool_schemas import ToolSchema
 
 
 class AttachmentFacts(Facts):
@@ -134,7 +137,7 @@ class ToolMessage(MaskedModel):
 Message = Annotated[UserMessage | AssistantMessage | ToolMessage, Field(discriminator="role")]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OfferedTool:
     """A tool as the model sees it. The schemas have no `$ref`, and keep their `x-pii` marks."""
 
@@ -148,6 +151,11 @@ class OfferedTool:
     """Whether the client runs it, so that a call to it ends the turn."""
     strict: bool = False
     """Whether the client asks that a call's arguments fit the schema exactly."""
+
+    @cached_property
+    def schema(self) -> ToolSchema:
+        """As providers take it. A client's `parameters` may still hold references."""
+        return ToolSchema(plain_schema(self.parameters) if self.is_clients else self.parameters)
 
 
 @dataclass(frozen=True, slots=True)

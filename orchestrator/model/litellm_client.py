@@ -1,9 +1,4 @@
-"""Sends one request through LiteLLM, and gives the reply's chunks. No other module imports it.
-
-A vendor's own format is read through LiteLLM's public stream. A reply in OpenAI's format is read
-from the HTTP response beneath that stream, which turns `finish_reason: "error"` into `"stop"` and
-takes many times the CPU. That response is no public interface, so the version is pinned.
-"""
+"""Sends one request in a vendor's own format through LiteLLM. No other module imports it."""
 
 import asyncio
 import logging
@@ -25,7 +20,7 @@ from orchestrator.model.config import AZURE, Endpoint
 from orchestrator.model.failures import Failure, from_status
 from orchestrator.model.interface import ModelError
 from orchestrator.model.request_body import RequestBody
-from orchestrator.model.response_stream import Arrivals, server_sent_chunks
+from orchestrator.model.response_stream import Arrivals
 
 # LiteLLM reads these variables on import. Without them it loads `.env` and downloads files.
 os.environ.update(
@@ -80,16 +75,10 @@ class LiteLlmClient:
 
     @asynccontextmanager
     async def reply_to(self, body: RequestBody) -> AsyncIterator[tuple[Arrivals, str | None]]:
-        """The chunks, and the generation's id if a header gives it. Leaving ends the reply."""
+        """The chunks, and no id for the generation. Leaving ends the reply."""
         stream = await self._send(body)
-        if self._endpoint.speaks_openai:
-            response: httpx.Response = stream.completion_stream.http_response
-            arrivals = server_sent_chunks(response.aiter_bytes())
-            async with aclosing(response), aclosing(arrivals):
-                yield arrivals, response.headers.get("x-generation-id")
-        else:
-            async with aclosing(stream), aclosing(_translated_chunks(stream)) as arrivals:
-                yield arrivals, None
+        async with aclosing(stream), aclosing(_translated_chunks(stream)) as arrivals:
+            yield arrivals, None
 
     async def _send(self, body: RequestBody) -> Any:
         try:
@@ -115,10 +104,6 @@ class LiteLlmClient:
     def _arguments(self, body: RequestBody) -> JsonObject:
         fields = body.options.parameters | body.tool_fields
         usual = {"messages": body.messages, "stream_options": {"include_usage": True}}
-        if self._endpoint.speaks_openai:
-            # In `extra_body` the messages go out unchanged. LiteLLM would copy and rewrite them.
-            extra_body = fields | {"messages": body.messages}
-            return usual | {"messages": body.messages[-1:], "extra_body": extra_body}
         if self._endpoint.prefix == AZURE:
             fields.pop("api_version", None)
             # If it saw the tools, LiteLLM might switch to the Responses API, which stores requests.

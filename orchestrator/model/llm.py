@@ -1,21 +1,39 @@
 """An LLM: builds the request, reads the reply, and tries again where that is safe."""
 
 from collections.abc import AsyncGenerator, Collection
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing
+from typing import Protocol
 
 import stamina
 
-from orchestrator.model.config import ModelConfig, resolve_endpoint
+from orchestrator.model.config import Endpoint, ModelConfig, resolve_endpoint
 from orchestrator.model.failures import Failure, retry_wait
 from orchestrator.model.interface import ModelError, ModelRequest, StreamItem
-from orchestrator.model.litellm_client import LiteLlmClient
+from orchestrator.model.openai_client import OpenAiClient
 from orchestrator.model.option_fields import OptionFields
 from orchestrator.model.reply import ReplyBuilder, call_ids
 from orchestrator.model.request_body import RequestBody
-from orchestrator.model.response_stream import read_reply
+from orchestrator.model.response_stream import Arrivals, read_reply
 
 
-class LiteLlmModel:
+class _Client(Protocol):
+    def reply_to(
+        self, body: RequestBody
+    ) -> AbstractAsyncContextManager[tuple[Arrivals, str | None]]: ...
+
+    async def aclose(self) -> None: ...
+
+
+def _client_for(endpoint: Endpoint, wait_seconds: float) -> _Client:
+    if endpoint.speaks_openai:
+        return OpenAiClient(endpoint, wait_seconds)
+    # LiteLLM takes seconds and 200 MB to import, which only a hub that needs it should pay.
+    from orchestrator.model.litellm_client import LiteLlmClient
+
+    return LiteLlmClient(endpoint, wait_seconds)
+
+
+class Llm:
     is_llm = True
 
     def __init__(self, config: ModelConfig) -> None:
@@ -24,7 +42,7 @@ class LiteLlmModel:
         # LiteLLM hides a vendor's keep-alives, so there any silence may be thinking.
         sees_keep_alives = self._endpoint.speaks_openai
         self._silence = config.timeout_seconds if sees_keep_alives else config.thinking_seconds
-        self._client = LiteLlmClient(self._endpoint, self._silence)
+        self._client = _client_for(self._endpoint, self._silence)
 
     @property
     def label(self) -> str:

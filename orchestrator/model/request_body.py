@@ -47,7 +47,7 @@ class RequestBody:
         self.has_thinking = False
         self._endpoint = endpoint
         self._with_thinking = with_thinking
-        self._schemas = {tool.alias: ToolSchema.of(tool) for tool in request.tools}
+        self._schemas = {tool.alias: tool.schema for tool in request.tools}
         self.tool_fields = self._tool_fields(request)
         self.messages: list[JsonObject] = [{"role": "system", "content": request.system_prompt}]
         self._prefix = hashlib.sha256(to_json([self.tool_fields, self.messages]))

@@ -1,7 +1,7 @@
 """Reads one reply as it arrives, giving up when the model falls silent."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 
 import aiohttp
@@ -31,16 +31,11 @@ async def read_reply(
     progress_at, is_thinking = clock(), False
     deadline = progress_at + silence_seconds
     while (chunks := await _next(arrivals, deadline, reply)) is not None:
-        before, reasoned = (reply.produced, reply.finish_reason), reply.reasoning.size
-        for chunk in chunks:
-            text = reply.add(chunk)
-            if reply.reasoning.size > reasoned and not (is_thinking or text):
-                is_thinking = True
-                yield Thinking()
-            reasoned = reply.reasoning.size
-            if text:
-                is_thinking = False
-                yield TextDelta(text)
+        before = reply.produced, reply.finish_reason
+        for item in _items(chunks, reply):
+            if isinstance(item, TextDelta) or not is_thinking:
+                is_thinking = isinstance(item, Thinking)
+                yield item
         now = clock()
         if before != (reply.produced, reply.finish_reason):
             progress_at = now
@@ -51,6 +46,28 @@ async def read_reply(
         if now - progress_at >= _NOTICEABLE_SECONDS and not is_thinking:
             is_thinking = True
             yield Thinking()
+
+
+def _items(chunks: Iterable[Chunk], reply: ReplyBuilder) -> Iterator[TextDelta | Thinking]:
+    """Text that arrived together is one delta, so that it is masked and sent in one piece."""
+    texts: list[str] = []
+    failure = None
+    try:
+        for chunk in chunks:
+            reasoned = reply.reasoning.size
+            if text := reply.add(chunk):
+                texts.append(text)
+            elif reply.reasoning.size > reasoned:
+                if texts:
+                    yield TextDelta("".join(texts))
+                    texts.clear()
+                yield Thinking()
+    except ModelError as error:
+        failure = error
+    if texts:
+        yield TextDelta("".join(texts))
+    if failure:
+        raise failure
 
 
 async def _next(arrivals: Arrivals, deadline: float, reply: ReplyBuilder) -> Iterable[Chunk] | None:
@@ -75,6 +92,7 @@ async def server_sent_chunks(body: AsyncIterator[bytes]) -> Arrivals:
         yield map(parse_chunk, reader.payloads(data))
         if reader.done:
             with suppress(TimeoutError):
-                await asyncio.wait_for(anext(body, None), _END_WAIT_SECONDS)
+                async with asyncio.timeout(_END_WAIT_SECONDS):
+                    await anext(body, None)
             return
     yield map(parse_chunk, reader.payloads(b"\n"))

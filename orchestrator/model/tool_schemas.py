@@ -8,9 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gateway.registry.schemas import plain_schema
 from hub_core.wire import JsonObject
-from orchestrator.model.interface import OfferedTool
 
 # Claude and Gemini both accept property names of this form, and each refuses some others.
 _LEGAL_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]{0,63}")
@@ -40,11 +38,6 @@ class ToolSchema:
     def __init__(self, parameters: JsonObject) -> None:
         self._stand_ins: dict[str, str] = {}
         self.legal: JsonObject = self._node({"properties": {}, **parameters, "type": "object"})
-
-    @classmethod
-    def of(cls, tool: OfferedTool) -> "ToolSchema":
-        """A client's schema may still hold references."""
-        return cls(plain_schema(tool.parameters) if tool.is_clients else tool.parameters)
 
     def to_model(self, arguments: JsonObject) -> JsonObject:
         renamed: JsonObject = _with_keys(arguments, self._stand_ins)

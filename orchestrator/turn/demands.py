@@ -21,7 +21,6 @@ from hub_core.wire import JsonObject
 from orchestrator.model.failures import Failure
 from orchestrator.model.interface import OfferedTool, Reply
 from orchestrator.model.options import JsonFormat, ReplyOptions, unsupported
-from orchestrator.model.tool_schemas import ToolSchema
 from pii_gateway.masking.documents import unescaped
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.model_json import masked_schema, twice_if_it_learns
@@ -74,7 +73,7 @@ def require_usable(options: ReplyOptions, tools: Sequence[OfferedTool]) -> None:
     try:
         for tool in tools:
             if tool.is_clients:
-                ToolSchema.of(tool)
+                _ = tool.schema
     except _MALFORMED:
         raise _not_a_schema("tools") from None
 

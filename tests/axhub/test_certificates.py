@@ -19,7 +19,7 @@ from hub_core.otlp import exporting
 from hub_core.trace import Span
 from orchestrator.model.config import ModelConfig
 from orchestrator.model.interface import ModelError, ModelRequest, UserMessage
-from orchestrator.model.llm import LiteLlmModel
+from orchestrator.model.llm import Llm
 from pii_gateway.vault.keys import CustomerReferences
 from tests.support.certificates import certificate
 from tests.support.system import clean_environment
@@ -62,7 +62,7 @@ def server(folder):
 
 def model(name):
     async def ask(url):
-        async with aclosing(LiteLlmModel(ModelConfig(name, "key", url, max_attempts=1))) as llm:
+        async with aclosing(Llm(ModelConfig(name, "key", url, max_attempts=1))) as llm:
             with suppress(ModelError):
                 await anext(llm.stream(REQUEST))
 

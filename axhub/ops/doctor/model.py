@@ -24,6 +24,7 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
+from orchestrator.model.llm import Llm
 from orchestrator.model.window import fit
 from orchestrator.turn.toolbox import offered
 from prompts import Prompts, read_own_prompts
@@ -141,9 +142,7 @@ async def _examine(
     config: ModelConfig, settings: Settings, tools: Sequence[Tool]
 ) -> tuple[int, list[str]]:
     """How many of the tools were accepted, and what else the operator should know."""
-    from orchestrator.model.llm import LiteLlmModel
-
-    async with aclosing(LiteLlmModel(replace(config, max_attempts=1))) as model:
+    async with aclosing(Llm(replace(config, max_attempts=1))) as model:
         trial = Trial(model, settings, tools)
         first, sent = await _turn(trial, tools, may_cut=_is_ollama(config))
         doubts = []

@@ -14,12 +14,12 @@ def provider():
 async def connect(provider):
     """Makes a real adapter that talks to the scripted provider."""
     from orchestrator.model.config import ModelConfig
-    from orchestrator.model.llm import LiteLlmModel
+    from orchestrator.model.llm import Llm
 
     made = []
 
     def make(name="openrouter/test/scripted", **options):
-        made.append(LiteLlmModel(ModelConfig(name, **{"base_url": provider.url} | options)))
+        made.append(Llm(ModelConfig(name, **{"base_url": provider.url} | options)))
         return made[-1]
 
     yield make

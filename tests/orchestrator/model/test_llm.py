@@ -206,6 +206,28 @@ async def test_a_redirect_is_not_followed(provider, connect):
     assert len(provider.requests) == 1
 
 
+async def test_a_proxy_is_used_unless_the_host_is_exempt(provider, connect, monkeypatch):
+    monkeypatch.setenv("http_proxy", provider.url.removesuffix("/v1"))
+    for exempt, path in (("other.test", provider.url), ("127.0.0.1", "/v1")):
+        monkeypatch.setenv("no_proxy", exempt)
+        await run(connect())
+        assert provider.paths[-1] == f"{path}/chat/completions"
+
+
+async def test_text_that_arrives_together_is_one_delta_even_before_a_failure():
+    parts = [TEXT, TEXT, chunk(reasoning="음"), chunk(reasoning="음"), TEXT, script.error_chunk()]
+
+    async def body():
+        yield "".join(f"data: {json.dumps(one)}\n\n" for one in parts).encode()
+
+    waits = {"silence_seconds": 60, "thinking_seconds": 300}
+    items = read_reply(server_sent_chunks(body()), ReplyBuilder(None), **waits)
+    for expected in (TextDelta("조회 결과" * 2), Thinking(), TextDelta("조회 결과")):
+        assert await anext(items) == expected
+    with pytest.raises(ModelError):
+        await anext(items)
+
+
 async def test_a_server_that_is_down_is_unavailable(provider, connect):
     provider.close()
     assert (await failure(connect(max_attempts=1))).code == "MODEL_UNAVAILABLE"
@@ -301,10 +323,12 @@ from hub_core.logs import masked_logging
 from hub_core.masked import masked
 from orchestrator.model.config import ModelConfig
 from orchestrator.model.interface import ModelError, ModelRequest, UserMessage
-from orchestrator.model.llm import LiteLlmModel
+from orchestrator.model.llm import Llm
+assert "litellm" not in sys.modules
+import orchestrator.model.litellm_client
 assert not reached, reached
 async def main():
-    model = LiteLlmModel(ModelConfig("openrouter/test/scripted", None, sys.argv[1]))
+    model = Llm(ModelConfig("openrouter/test/scripted", None, sys.argv[1]))
     async for _ in model.stream(ModelRequest("", [UserMessage(content=masked("SECRET"))], [])):
         pass
     await model.aclose()

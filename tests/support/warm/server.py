@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[3]
 # Leaving a module out costs only time.
 PRELOADED = """
     axhub.cli axhub.cli.chat_session axhub.demo.routes axhub.demo.system axhub.wiring.process
-    orchestrator.model.llm tool_pods.mci_mock.server tool_pods.sdk.runner
+    orchestrator.model.litellm_client tool_pods.mci_mock.server tool_pods.sdk.runner
     opentelemetry.exporter.otlp.proto.http.trace_exporter opentelemetry.sdk.trace.export
     psycopg sqlalchemy.dialects.postgresql sqlalchemy.dialects.sqlite
     uvicorn.lifespan.off uvicorn.protocols.http.auto
