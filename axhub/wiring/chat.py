@@ -2,7 +2,6 @@
 
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import partial
 
 from fastapi import APIRouter
 
@@ -49,7 +48,7 @@ from orchestrator.turn.context import TurnContext
 from orchestrator.turn.journal import IdempotencyKeys, Journal
 from orchestrator.turn.loop import TurnLoop
 from orchestrator.turn.model_step import ModelStep
-from orchestrator.turn.running import ReplicaMailbox, RunningTurns, Signal
+from orchestrator.turn.running import ReplicaMailbox, RunningTurns
 from orchestrator.turn.service import TurnService
 from orchestrator.turn.tool_ranking import ToolRanker
 from orchestrator.turn.tool_search.terms import TermReader, read_thesaurus
@@ -139,8 +138,7 @@ async def open_chat(
         ranker,
         attachments,
     )
-    stop_turn = partial(running.cancel, why=Signal.END)
-    conversations = ConversationService(vault, store, stop_turn, approvals, audit, settings)
+    conversations = ConversationService(vault, store, running.end, approvals, audit, settings)
 
     index = ReplyIndex(redis, side.ring, keys.token_key, settings)
     stateless = StatelessChat(loop, index, vault, store, grammar, settings)

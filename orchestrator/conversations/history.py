@@ -1,5 +1,6 @@
 """One conversation's messages during a turn, kept valid for any provider."""
 
+import copy
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import takewhile, zip_longest
 
@@ -8,10 +9,14 @@ from orchestrator.conversations.redaction import rewritten
 from orchestrator.conversations.store import Commit, ConversationStore
 from orchestrator.model.documents import attached_to
 from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
+from orchestrator.model.memo import Memo
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.vault.entries import Scope
 
 NOT_FINISHED = problem("NOT_FINISHED", "The turn ended early, and no reason was stored.")
+
+# Looking for each of more values than this costs more than masking every message again.
+_MOST_VALUES_SOUGHT = 100
 
 _NOTICE = masked(
     "[Notice from the hub: this answer was stopped or failed before its end. The request is "
@@ -109,10 +114,18 @@ class History:
         self._require_lease = require_lease
         self._unsaved: set[int] = set()
         self._set_aside = 0
+        self._result_text = Memo[ToolMessage, str](lambda said: str(said.result))
+        self._as_json = Memo[Message, str](lambda said: said.model_dump_json())
         self._answer_open_calls()
         # A turn that was lost with its hub could not store its ending.
         if ending := missing_ending(messages):
             self.add(ending)
+
+    def copy(self) -> "History":
+        """For reading the messages later, as they are now."""
+        other = copy.copy(self)
+        other.messages = list(self.messages)
+        return other
 
     @property
     def typed(self) -> list[Masked]:
@@ -162,7 +175,7 @@ class History:
     def has_shown(self, text: str) -> bool:
         results = (said for said in self.messages if isinstance(said, ToolMessage))
         attached = attached_to(self.messages).values()
-        return any(text in str(said.result) for said in results) or any(
+        return any(text in self._result_text(said) for said in results) or any(
             text in one.text for one in attached
         )
 
@@ -189,10 +202,10 @@ class History:
         self._answer_open_calls()
 
     def places_of(self, values: Sequence[str] | None) -> list[int]:
-        """The messages that spell out any of these values; with None, all of them."""
-        if values is None:
+        """The messages that may spell out any of these values; with None, all of them."""
+        if values is None or len(values) > _MOST_VALUES_SOUGHT:
             return list(range(len(self.messages)))
-        texts = (message.model_dump_json() for message in self.messages) if values else ()
+        texts = map(self._as_json, self.messages) if values else ()
         return [at for at, text in enumerate(texts) if any(value in text for value in values)]
 
     def remask(self, places: Sequence[int], masker: ConversationMasker) -> None:

@@ -41,7 +41,8 @@ class UsageLedger:
         self._policy = policy
         self._clock = clock
 
-    async def add(self, principal: str, usage: Usage) -> None:
+    def adding(self, principal: str, usage: Usage) -> Callable[[sa.Connection], None]:
+        """The change that counts this usage, for a commit that may hold more."""
         today = self._clock().date()
         counts = {name: getattr(usage, name) or 0 for name in _COUNTS}
         more = {f"more_{name}": count for name, count in counts.items()}
@@ -51,7 +52,10 @@ class UsageLedger:
                 if insert_if_absent(db, table, counts | {"principal": principal, "day": today}):
                     return
 
-        await self._database.write(write)
+        return write
+
+    async def add(self, principal: str, usage: Usage) -> None:
+        await self._database.write(self.adding(principal, usage))
 
     async def usual_cost(self, tokens: int) -> float | None:
         """The cost at the average price of the last 31 days. None if no cost was reported."""

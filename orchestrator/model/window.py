@@ -19,6 +19,7 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
+from orchestrator.model.memo import Memo
 
 _LETTERS, _DIGITS = f"{string.ascii_letters} ".encode(), string.digits.encode()
 _STEPS = 4
@@ -55,16 +56,30 @@ def estimated_tokens(text: str | bytes) -> int:
     return math.ceil(letters / 3.5 + digits + others / 2 + rest.count(b"_") * 2)
 
 
-def fit(request: ModelRequest, input_tokens: int, always: Sequence[OfferedTool] = ()) -> Window:
+class Sizes:
+    """Estimates each message and tool once, however many of a turn's requests hold it."""
+
+    def __init__(self) -> None:
+        self.of_message = Memo(_size)
+        self.of_tool = Memo(_tool_size)
+
+
+def fit(
+    request: ModelRequest,
+    input_tokens: int,
+    always: Sequence[OfferedTool] = (),
+    known: Sizes | None = None,
+) -> Window:
     """Takes the tools with the most useful first, and gives them in the order of their names.
 
     What gives way, in order: the tools beyond a quarter of the room, earlier turns' documents, the
     oldest turns, the newest turn's documents that the model has read, every tool but the first, and
     the newest turn's largest results. The tools in `always` are added, and stay.
     """
-    fixed = estimated_tokens(request.system_prompt + _LEFT_OUT) + sum(map(_tool_size, always))
-    room, sizes = input_tokens - fixed, [_size(message) for message in request.messages]
-    costs = [0, *accumulate(map(_tool_size, request.tools))]
+    known = known or Sizes()
+    fixed = estimated_tokens(request.system_prompt + _LEFT_OUT) + sum(map(known.of_tool, always))
+    room, sizes = input_tokens - fixed, list(map(known.of_message, request.messages))
+    costs = [0, *accumulate(map(known.of_tool, request.tools))]
 
     def tools_within(tokens: float) -> int:
         return max(min(len(request.tools), 1), sum(cost <= tokens for cost in costs) - 1)

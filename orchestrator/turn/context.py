@@ -1,12 +1,11 @@
 """The state that the steps of one turn share: its caller, its history and its event stream."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from audit_log.events import AuditEvent
 from audit_log.links import turn_item
-from audit_log.log import AuditLog
+from audit_log.log import AuditLog, Change
 from gateway.customers.ownership import items_of
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
@@ -53,19 +52,21 @@ class TurnContext:
         self._applied: set[str] = set()
         self._masks_sent: set[str] = set()
 
-    async def mask(self, work: Callable[[ConversationMasker], T]) -> MaskingResult[T]:
-        return await self._masking.run(self.scope, work)
+    async def mask(
+        self, work: Callable[[ConversationMasker], T], *, size: int | None = None
+    ) -> MaskingResult[T]:
+        return await self._masking.run(self.scope, work, size=size)
 
-    async def record(self, event: AuditEvent) -> None:
-        await self._audit.record(self.caller.attribution, self._in_conversation(event))
+    async def record(self, *due: AuditEvent, change: Change | None = None) -> None:
+        records = map(self._in_conversation, due)
+        await self._audit.record(self.caller.attribution, *records, change=change)
 
-    async def save_and_record(self, event: AuditEvent) -> None:
-        """Commits the history's changes and the audit record together, or neither."""
+    async def save_and_record(self, *due: AuditEvent) -> None:
+        """Commits the history's changes and the audit records together, or neither."""
         if self.history.is_saved:
-            await self.record(event)
+            await self.record(*due)
         else:
-            who, event = self.caller.attribution, self._in_conversation(event)
-            await self.save(partial(self._audit.record_change, who, event))
+            await self.save(lambda change: self.record(*due, change=change))
 
     def subjects_in(self, text: str, held: Entries) -> tuple[str, ...]:
         """Audit references to the customers whose tokens the text holds."""

@@ -14,6 +14,7 @@ from gateway.call.idempotency import KeyTable, Repeatable
 from hub_core.errors import BadRequestError
 from hub_core.limits import Limits
 from hub_core.stores.database import Database
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.stores.redis import fail_closed
 from hub_core.wire import JsonObject
 from orchestrator.conversations.store import idempotency_keys
@@ -86,8 +87,9 @@ _BY_NAME = {kind.event: kind for kind in get_args(Event)}
 _PAGES_A_READ = 20
 _PREFIX = "axhub:turn:"
 
-# KEYS are the lease, the turn's pages and the conversation's newest turn. ARGV[1] is the holder. A
-# retry after a broken connection finds its own name in the lease, and so succeeds.
+# KEYS are the lease, the turn's pages, and the conversation's newest turn, its list of turns and
+# the mark of its end. ARGV[1] is the holder. A retry after a broken connection finds its own name
+# in the lease, and so succeeds.
 _TAKE = """
 redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
 return redis.call('GET', KEYS[1]) == ARGV[1] and 1 or 0
@@ -96,14 +98,23 @@ return redis.call('GET', KEYS[1]) == ARGV[1] and 1 or 0
 _APPEND = """
 local holder, lease, life, turn, page = unpack(ARGV)
 if redis.call('GET', KEYS[1]) ~= holder then return 0 end
-if page ~= '' then
-  redis.call('RPUSH', KEYS[2], page)
+if page ~= '' and redis.call('RPUSH', KEYS[2], page) == 1 then
   redis.call('SET', KEYS[3], turn)
+  redis.call('SADD', KEYS[4], turn)
 end
-redis.call('PEXPIRE', KEYS[2], life + lease)
-redis.call('PEXPIRE', KEYS[3], life + lease)
+life = redis.call('GET', KEYS[5]) or life
+for at = 2, 4 do redis.call('PEXPIRE', KEYS[at], life + lease) end
 if lease == '0' then redis.call('DEL', KEYS[1]) else redis.call('PEXPIRE', KEYS[1], lease) end
 return 1
+"""
+# The mark gives a turn that is still running the same short life for its last pages.
+_EXPIRE_SOON = """
+local short_life, life = unpack(ARGV)
+for _, turn in ipairs(redis.call('SMEMBERS', KEYS[4])) do
+  redis.call('PEXPIRE', KEYS[1] .. ':' .. turn, short_life)
+end
+for at = 3, 4 do redis.call('PEXPIRE', KEYS[at], short_life) end
+if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('SET', KEYS[5], short_life, 'PX', life) end
 """
 # Without its lease, a turn that is still running stops, and writes no further page.
 _FORGET = """
@@ -142,10 +153,12 @@ class Journal:
         self._vault = vault
         self._lease_ms = round(limits.turn_lease_seconds * 1000)
         self._life_ms = round(limits.turn_replay_seconds * 1000)
-        self._take = redis.register_script(_TAKE)
-        self._append = redis.register_script(_APPEND)
-        self._read = redis.register_script(_READ)
-        self._forget = redis.register_script(_FORGET)
+        shared = Pipeliner(redis)
+        self._take = shared.register_script(_TAKE)
+        self._append = shared.register_script(_APPEND)
+        self._read = shared.register_script(_READ)
+        self._expire_soon = shared.register_script(_EXPIRE_SOON)
+        self._forget = shared.register_script(_FORGET)
 
     async def take(self, ref: TurnRef) -> bool:
         """False if another turn holds the conversation."""
@@ -194,6 +207,12 @@ class Journal:
         with fail_closed("turn store"):
             turn = await self._redis.get(f"{_place(scope)}:newest")
         return TurnRef(scope, turn.decode()) if turn else None
+
+    async def expire_soon(self, scope: Scope) -> None:
+        """For a conversation that has ended. Those who are reading a turn get time to finish."""
+        lives = [min(self._lease_ms, self._life_ms), self._life_ms]
+        with fail_closed("turn store"):
+            await self._expire_soon(_keys(TurnRef(scope, "")), lives)
 
     async def forget_holding(self, value_filter: KnownValueFilter) -> None:
         """Drops the events of every turn that holds a value which is being redacted."""
@@ -245,4 +264,4 @@ def _place(scope: Scope) -> str:
 
 def _keys(ref: TurnRef) -> list[str]:
     place = _place(ref.scope)
-    return [place, f"{place}:{ref.turn}", f"{place}:newest"]
+    return [place, *(f"{place}:{name}" for name in (ref.turn, "newest", "turns", "ended"))]

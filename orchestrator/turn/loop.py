@@ -41,6 +41,7 @@ from orchestrator.turn.context import TurnContext
 from orchestrator.turn.journal import TurnStream
 from orchestrator.turn.live import LiveTurn, Unread, shutting_down
 from orchestrator.turn.model_step import ModelStep
+from orchestrator.turn.offers import Offers
 from orchestrator.turn.opening import Opening
 from orchestrator.turn.service import TurnService
 from orchestrator.turn.tool_ranking import ToolRanker
@@ -98,6 +99,7 @@ class TurnLoop:
     limits: Limits
     ranker: ToolRanker
     attachments: AttachmentService
+    offers: Offers = field(default_factory=Offers)
     scanner: ToolScanner = field(default_factory=ToolScanner)
 
     async def start(self, request: TurnRequest) -> TurnStream:
@@ -130,7 +132,13 @@ class TurnLoop:
             if request.prepare:
                 await request.prepare(turn)
             tools = Toolbox(
-                self.gateway, self.approvals, self.ranker, self.scanner, self.limits, turn
+                self.gateway,
+                self.approvals,
+                self.ranker,
+                self.offers,
+                self.scanner,
+                self.limits,
+                turn,
             )
             model = self.new_model_step(turn, tools)
             await model.require_allowed()
@@ -143,7 +151,7 @@ class TurnLoop:
                 outcome = StepOutcome.WAIT_FOR_APPROVAL
             await model.use(await tools.take(request.client_tools, request.options))
             await tools.choose(is_resuming=is_resuming)
-            await self._store_and_audit(turn, model, message)
+            await self._store_and_audit(turn, tools, model, message, outcome)
             for event in (*decided, *(() if outcome is StepOutcome.CONTINUE else waiting)):
                 turn.emit(event)
 
@@ -171,6 +179,9 @@ class TurnLoop:
             routed = await tools.route(reply.calls)
             records = (c.record if isinstance(c, HandBack) else call_record(c) for c in routed)
             model.add_to_history(reply, text, tuple(records))
+            if not routed:
+                # The answer is stored with the record of the turn's end.
+                return StepOutcome.WAIT_FOR_APPROVAL if is_waiting else StepOutcome.FINISH
             calls = [call for call in routed if not isinstance(call, HandBack)]
             await tool_step.mask_missed_values(turn, calls)
             await turn.save()
@@ -179,7 +190,7 @@ class TurnLoop:
             hand_backs = [call for call in routed if isinstance(call, HandBack)]
             for call in hand_backs:
                 await call.run(turn)
-            if hand_backs or not calls or (is_waiting and not request.needs_a_typed_reply):
+            if hand_backs or (is_waiting and not request.needs_a_typed_reply):
                 return StepOutcome.WAIT_FOR_APPROVAL if is_waiting else StepOutcome.FINISH
 
     async def _load(self, request: TurnRequest, live: LiveTurn) -> TurnContext:
@@ -197,18 +208,27 @@ class TurnLoop:
             self.attachments,
         )
 
-    async def _store_and_audit(self, turn: TurnContext, model: ModelStep, message: Opening) -> None:
+    async def _store_and_audit(
+        self,
+        turn: TurnContext,
+        tools: Toolbox,
+        model: ModelStep,
+        message: Opening,
+        outcome: StepOutcome,
+    ) -> None:
         # This raises if the message does not fit the model's context. It comes before the message
         # is stored, so that the page can give the message back to be shortened.
-        offered, omitted = model.first_tools()
-        await message.save_and_record(turn)
+        window = await model.first_window()
+        omitted = tools.begin_with(window)
+        asking = [await model.prepare_first(window)] if outcome is StepOutcome.CONTINUE else []
+        await message.save_and_record(turn, *asking)
         turn.emit(
             events.Start(
                 conversation_id=turn.scope.conversation,
                 trace_id=turn.trace_id,
                 model=model.label,
                 masked_message=message.text,
-                tools=tuple(offered),
+                tools=tuple(tools.names_in(window)),
                 tools_omitted=omitted,
                 attachments=message.attached or None,
             )
@@ -249,7 +269,8 @@ class TurnLoop:
         # Withdrawn calls get their results only now, because providers refuse a turn's signed
         # thinking once an earlier message has changed.
         withdrawn, _ = await catch_up(turn, self.approvals, wait=False, only=turn.withdrawn)
-        await turn.save()
+        if withdrawn:
+            await turn.save()
         for event in withdrawn:
             turn.emit(event)
         return events.Done(
@@ -264,20 +285,27 @@ class TurnLoop:
     async def _end(
         self, turn: TurnContext, model: ModelStep, live: LiveTurn, ending: events.Ending
     ) -> None:
-        history, usage = turn.history, model.usage
-        code = ending.status if isinstance(ending, events.Done) else ending.code
+        def ended(code: str) -> AuditEvent:
+            return AuditEvent(action=Action.TURN_ENDED, code=code, facts=model.usage.to_masked())
+
         try:
-            if isinstance(ending, events.Failed):
-                reason = Problem(code=ending.code, message=ending.message)
-                history.close_unfinished(reason, model.unstored_text, turn.trace_id)
+            if isinstance(ending, events.Done):
+                try:
+                    await turn.save_and_record(ended(ending.status))
+                    return
+                except HubError as error:
+                    ending = events.Failed.of(error)
+                except Exception:
+                    log.exception("the turn failed")
+                    ending = _CRASHED
+            reason = Problem(code=ending.code, message=ending.message)
+            turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
+            try:
+                await turn.save_and_record(ended(ending.code))
+            except HubError:
                 # Saving fails if another turn has the conversation by now. The audit is still due.
                 with suppress(HubError):
-                    await turn.save()
-            await turn.record(
-                AuditEvent(action=Action.TURN_ENDED, code=code, facts=usage.to_masked())
-            )
-        except HubError as error:
-            ending = events.Failed.of(error) if isinstance(ending, events.Done) else ending
+                    await turn.record(ended(ending.code))
         finally:
             await live.end(ending)
 

@@ -51,9 +51,10 @@ class ModelRecords:
         ]
         self._from_the_client = masked_json(noted, clientTools=described) if tools else noted
 
-    async def request(
+    def request(
         self, model: str, window: Window, tools: Sequence[str], sent_whole: tuple[str, ...]
-    ) -> None:
+    ) -> AuditEvent:
+        """The record that must be on disk before the request is sent."""
         turn, messages = self._turn, self._turn.history.messages
         # Earlier messages are in earlier records, so a record's size does not grow with the chat.
         new = [said.to_masked(exclude=_NOT_RECORDED) for said in messages[self._messages_audited :]]
@@ -65,19 +66,17 @@ class ModelRecords:
         )
         data = masked_json(sent.to_masked(), newMessages=new)
         data.update(self._from_the_client)
-        await turn.record(
-            AuditEvent(
-                action=Action.MODEL_REQUEST,
-                model=model,
-                subjects=turn.history.subjects or None,
-                tokens=sent_whole or None,
-                text=turn.instructions or None,
-                data=data,
-            )
-        )
         self._messages_audited, self._from_the_client = len(messages), masked_json()
+        return AuditEvent(
+            action=Action.MODEL_REQUEST,
+            model=model,
+            subjects=turn.history.subjects or None,
+            tokens=sent_whole or None,
+            text=turn.instructions or None,
+            data=data,
+        )
 
-    async def charge(self, window: Window | None, reply: Reply) -> None:
+    async def count(self, window: Window | None, reply: Reply) -> Usage:
         """Without a window no LLM has worked on the request, so there is no usage to estimate."""
         usage, ledger = reply.usage, self._ledger
         if window and not usage.total_tokens:
@@ -91,8 +90,12 @@ class ModelRecords:
                 cost=usage.cost or await ledger.usual_cost(window.tokens + written),
             )
         self.usage += usage
+        return usage
+
+    async def charge(self, usage: Usage) -> None:
+        """For a reply that gets no record."""
         if usage.total_tokens:
-            await ledger.add(self._turn.caller.principal.id, usage)
+            await self._ledger.add(self._turn.caller.principal.id, usage)
 
     async def masked(self, verdict: Verdict, wanted: JsonFormat | None) -> Masked:
         """The reply's text as the history and the audit log keep it."""
@@ -109,12 +112,16 @@ class ModelRecords:
                 )
             return masker.prose(unescaped(text) if wanted else text, was_shown)
 
-        said = await turn.mask(mask)
+        said = await turn.mask(mask, size=len(text))
         if verdict.document is not None:
             turn.send_masks(said.held)
         return said.output
 
-    async def reply(self, model: str, reply: Reply, text: Masked, code: str | None) -> None:
+    async def reply(
+        self, model: str, reply: Reply, text: Masked, code: str | None, usage: Usage
+    ) -> None:
+        """Commits the reply's record and its charge together."""
+        payer = self._turn.caller.principal.id
         await self._turn.record(
             AuditEvent(
                 action=Action.MODEL_REPLY,
@@ -123,7 +130,8 @@ class ModelRecords:
                 provider=reply.provider,
                 generation_id=reply.generation_id,
                 text=text,
-            )
+            ),
+            change=self._ledger.adding(payer, usage) if usage.total_tokens else None,
         )
 
 

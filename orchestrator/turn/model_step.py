@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from audit_log.events import AuditEvent
 from gateway.policy.switches import KillSwitches, Target
 from hub_core.bounded_json import is_deeper
 from hub_core.errors import HubError, TooLargeError
@@ -51,6 +52,14 @@ _FROM_THE_CLIENT = (
 )
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    window: Window
+    request: ModelRequest
+    """The window's request, with the values that the model may read."""
+    record: AuditEvent
+
+
 @dataclass
 class ModelStep:
     """Serves one turn. It keeps which model now answers."""
@@ -79,6 +88,7 @@ class ModelStep:
         self._given_schema: JsonObject | None = None
         self._model, *self._fallbacks = self._models
         self._history, self._principal = self._turn.history, self._turn.caller.principal
+        self._first: _Prepared | None = None
         self._last_sent: Sequence[Message] = ()
         self._steps_left = self._limits.max_model_steps
         self._readable = ReadableValues(self._may_read if self._model.is_llm else (), self._turn)
@@ -113,14 +123,21 @@ class ModelStep:
             self._demands = Demands(options, validator)
         self._records.note_from_the_client(options, self._tools.of_the_client)
 
-    def first_tools(self) -> tuple[list[str], int]:
-        """Names the tools that the first request has room for, and counts those left out."""
+    async def first_window(self) -> Window:
+        """Raises if the turn's first request does not fit, or lacks a tool that it must call."""
+        # The scans may have taken long, and this request gets no later check.
+        await self.require_allowed()
         try:
-            window = self._window(self._demands)
+            window = await self._window(self._demands)
         except ModelError as error:
             raise TooLargeError(error.code, error.message) from None
         demands.require_usable(self._demands.options, window.request.tools)
-        return self._tools.names_in(window), self._tools.begin_with(window)
+        return window
+
+    async def prepare_first(self, window: Window) -> AuditEvent:
+        """The first request's record. The caller must commit it before it calls `ask`."""
+        self._first = await self._prepare(self._demands, window)
+        return self._first.record
 
     async def ask(self) -> tuple[Reply, Masked]:
         """The reply, and its text as the history keeps it. A fallback may take over."""
@@ -179,23 +196,34 @@ class ModelStep:
 
     async def _ask_any_model(self, asked: Demands) -> tuple[Verdict, Masked]:
         while True:
-            await self.require_allowed()
             try:
-                return await self._ask(asked)
+                return await self._ask(asked, await self._recorded_request(asked))
             except ModelError as error:
                 if not (self._fallbacks and another_model_may_help(error)):
                     raise
                 self._model = self._fallbacks.pop(0)
 
-    async def _ask(self, asked: Demands) -> tuple[Verdict, Masked]:
-        turn, window = self._turn, self._window(asked)
+    async def _recorded_request(self, asked: Demands) -> _Prepared:
+        prepared, self._first = self._first, None
+        if not prepared:
+            await self.require_allowed()
+            prepared = await self._prepare(asked, await self._window(asked))
+            await self._turn.record(prepared.record)
+        return prepared
+
+    async def _prepare(self, asked: Demands, window: Window) -> _Prepared:
         if asked.options.tool_choice == "none":
             window = replace(window, request=replace(window.request, tools=()))
+        request, sent_whole = await self._readable.put_into(window.request)
+        names = self._tools.names_in(window)
+        record = self._records.request(self.label, window, names, sent_whole)
+        return _Prepared(window, request, record)
+
+    async def _ask(self, asked: Demands, prepared: _Prepared) -> tuple[Verdict, Masked]:
+        turn, window = self._turn, prepared.window
         if not demands.holds_after_a_call(asked.options, window.request.tools):
             self._demands = self._demands.without_a_forced_call()
         self._last_sent = window.request.messages
-        request, sent_whole = await self._readable.put_into(window.request)
-        await self._records.request(self.label, window, self._tools.names_in(window), sent_whole)
         masking = self._masking
         masker = StreamMasker(
             masking, turn.scope, self._history.has_shown, turn.send_masks, self._readable.in_stream
@@ -204,7 +232,7 @@ class ModelStep:
         text = ReplyText(turn, masker, stop, asked.withholds_text)
         try:
             with turn.caller.trace.span(f"chat {self.label}") as trace:
-                written = await self._stream(request, text)
+                written = await self._stream(prepared.request, text)
                 reply = await text.finish(written)
                 verdict = asked.judge(reply, self._limits.max_json_depth)
                 trace.note(
@@ -234,7 +262,7 @@ class ModelStep:
             self.unstored_text = masked("")
         return verdict, said
 
-    def _window(self, asked: Demands) -> Window:
+    async def _window(self, asked: Demands) -> Window:
         turn = self._turn
         today = datetime.now(ZoneInfo("Asia/Seoul")).date()
         categories = sorted(turn.group.category_keys)
@@ -244,7 +272,7 @@ class ModelStep:
         messages = [_readable_by(self._model, message) for message in self._history.for_the_model]
         options = replace(asked.options, stop=self._stops_for_the_model(asked))
         request = ModelRequest(prompt + asked.note, messages, (), options)
-        return self._tools.window(request, self._input_tokens)
+        return await self._tools.window(request, self._input_tokens)
 
     def _stops_for_the_model(self, asked: Demands) -> tuple[str, ...]:
         """The hub applies them all. A model that reads values would stop inside one, and so tell
@@ -257,9 +285,15 @@ class ModelStep:
     async def _charge_and_record(
         self, window: Window | None, reply: Reply, verdict: Verdict, code: str | None
     ) -> Masked:
-        await self._records.charge(window if self._model.is_llm else None, reply)
-        self.unstored_text = await self._records.masked(verdict, self._demands.options.json)
-        await self._records.reply(self.label, verdict.reply, self.unstored_text, code)
+        records = self._records
+        usage = await records.count(window if self._model.is_llm else None, reply)
+        try:
+            self.unstored_text = await records.masked(verdict, self._demands.options.json)
+        except HubError:
+            # Otherwise ending the conversation in mid-reply would evade the budget.
+            await records.charge(usage)
+            raise
+        await records.reply(self.label, verdict.reply, self.unstored_text, code, usage)
         return self.unstored_text
 
     async def _stream(self, request: ModelRequest, text: ReplyText) -> Reply:

@@ -43,7 +43,7 @@ class Opening:
             )
         )
 
-    async def save_and_record(self, turn: TurnContext) -> None:
+    async def save_and_record(self, turn: TurnContext, *also: AuditEvent) -> None:
         whole = with_documents(self.text, self.attached)
         await turn.attachments.store.mark_sent(turn.scope, [a.attachment_id for a in self.attached])
         await turn.save_and_record(
@@ -52,7 +52,8 @@ class Opening:
                 text=self.text,
                 subjects=turn.subjects_in(whole, self.held) or None,
                 items=turn.items_in(whole),
-            )
+            ),
+            *also,
         )
 
 
@@ -63,7 +64,7 @@ async def _mask_message(turn: TurnContext, raw: str) -> MaskingResult[Masked]:
         turn.mark_applied(masker.held)
         return masked_message(masker, raw, history.messages)
 
-    message = await turn.mask(mask)
+    message = await turn.mask(mask, size=len(raw))
     # No model has read a history that the client has just sent, so a value that the detector
     # missed there can still be hidden, in any spelling, now that this message has revealed it.
     is_thorough = not history.is_saved and bool(turn.unapplied(message.held))

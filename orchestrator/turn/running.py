@@ -30,6 +30,8 @@ from pii_gateway.vault.entries import Scope
 
 _SIGNAL_LIFE_SECONDS = 60
 _SIGNALS_A_READ = 1000
+# Short, since after a failover the wait may be on a Redis that no longer gets the signals.
+_SIGNAL_WAIT_SECONDS = 1
 POLL_SECONDS = 0.1
 WATCH_SECONDS = 2.0
 """How long one WATCHING signal from another replica keeps a turn from being abandoned."""
@@ -57,8 +59,11 @@ class ReplicaMailbox:
             await self._redis.expire(_box(replica), _SIGNAL_LIFE_SECONDS)
 
     async def collect(self, replica: str) -> list[tuple[Signal, str]]:
+        """Waits a little for the first signal."""
         with fail_closed("turn store"):
-            lines = await self._redis.lpop(_box(replica), _SIGNALS_A_READ) or ()
+            if not (first := await self._redis.blpop([_box(replica)], _SIGNAL_WAIT_SECONDS)):
+                return []
+            lines = [first[1], *(await self._redis.lpop(_box(replica), _SIGNALS_A_READ) or ())]
         return [
             (Signal(signal), turn) for signal, turn in (line.decode().split() for line in lines)
         ]
@@ -123,6 +128,13 @@ class RunningTurns:
             else:
                 await self._mailbox.send(holder.replica, why, holder.turn)
         return holder
+
+    async def end(self, scope: Scope) -> None:
+        """Stops the turn of a conversation that has ended, and lets go of its events."""
+        await self.cancel(scope, Signal.END)
+        # If this fails, the events still expire in their own time.
+        with suppress(UnavailableError):
+            await self._journal.expire_soon(scope)
 
     async def wait_until_released(self, scope: Scope, holder: Holder) -> bool:
         """False if this turn still holds the conversation after a short wait."""

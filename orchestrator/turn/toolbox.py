@@ -1,7 +1,8 @@
 """One turn's tools: which of them the model is offered, and who runs each call."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -12,7 +13,6 @@ from gateway.call.tool_call import Authorization, ToolCall
 from gateway.registry.tools import Tool
 from hub_core.errors import BadRequestError
 from hub_core.limits import Limits
-from hub_core.principal import Principal
 from hub_core.wire import JsonObject
 from orchestrator.model.documents import attached_to
 from orchestrator.model.interface import (
@@ -29,7 +29,7 @@ from orchestrator.model.interface import (
     UserMessage,
 )
 from orchestrator.model.options import ReplyOptions
-from orchestrator.model.window import Window, fit
+from orchestrator.model.window import Sizes, Window, fit
 from orchestrator.turn.approvals import pending_in, requests_in
 from orchestrator.turn.client_tools import (
     ClientTool,
@@ -40,6 +40,7 @@ from orchestrator.turn.client_tools import (
 )
 from orchestrator.turn.context import TurnContext
 from orchestrator.turn.find_tools import Found, Searches
+from orchestrator.turn.offers import Offers
 from orchestrator.turn.read_attachment import Readings
 from orchestrator.turn.tool_ranking import ToolRanker, after_a_search
 from orchestrator.turn.tool_step import Call
@@ -47,18 +48,6 @@ from orchestrator.turn.withdrawal import withdrawal
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.model_json import twice_if_it_learns
 from prompts.notes import about_attachments, tools_left_out
-
-
-def offered(tool: Tool, caller: Principal | None = None) -> OfferedTool:
-    manifest = tool.manifest
-    return OfferedTool(
-        alias=tool.alias,
-        title=manifest.title,
-        description=manifest.description,
-        examples=manifest.examples,
-        parameters=tool.schema_for(caller, is_plain=True) if caller else tool.plain_input_schema,
-        output_schema=tool.plain_output_schema,
-    )
 
 
 @dataclass
@@ -69,6 +58,7 @@ class Toolbox:
     _gateway: Gateway
     _approvals: ApprovalService
     _ranker: ToolRanker
+    _offers: Offers
     _scanner: ToolScanner
     _limits: Limits
     _turn: TurnContext
@@ -85,6 +75,8 @@ class Toolbox:
         """The caller's tools, by alias."""
         self._order: list[str] = []
         """Those that are offered as far as there is room, the most useful first."""
+        self._put_off_ranking: Callable[[], list[str]] | None = None
+        self._fit = partial(fit, known=Sizes())
         self._withdraw_at: int | None = None
         self._last_request = ModelRequest("", (), ()), 0
         self._has_searched = False
@@ -145,15 +137,31 @@ class Toolbox:
         if _has_asked_for_approval(history.messages):
             # A small context keeps only the first tool, and a waiting call must stay stoppable.
             self._withdraw_at = 0 if pending_in(history.messages) else 1
-        self._order = await asyncio.to_thread(
-            self._ranker.first_choice, tools, history, self._limit, is_resuming=is_resuming
+        self._order = list(self._allowed)
+        self._put_off_ranking = partial(
+            self._ranker.first_choice, tools, history.copy(), self._limit, is_resuming=is_resuming
         )
-        if self._forced in self._allowed:
-            self._order = list(dict.fromkeys([self._forced, *self._order]))
 
-    def window(self, request: ModelRequest, input_tokens: int) -> Window:
-        """The request as it fits, with a tool to read attachments unless it holds them whole."""
+    async def window(self, request: ModelRequest, input_tokens: int) -> Window:
+        """The request as it fits. The tools are ranked only once one has to be left out."""
         self._last_request = request, input_tokens
+        if self._put_off_ranking and len(self._allowed) <= self._limit:
+            with suppress(ModelError):
+                window = self._fitted(request, input_tokens)
+                if self._allowed.keys() <= {tool.alias for tool in window.request.tools}:
+                    return window
+        await self._rank()
+        return self._fitted(request, input_tokens)
+
+    async def _rank(self) -> None:
+        if self._put_off_ranking:
+            self._order = await asyncio.to_thread(self._put_off_ranking)
+            self._put_off_ranking = None
+            if self._forced in self._allowed:
+                self._order = list(dict.fromkeys([self._forced, *self._order]))
+
+    def _fitted(self, request: ModelRequest, input_tokens: int) -> Window:
+        """With a tool to read attachments, unless the request holds them whole."""
         if not (attached := attached_to(request.messages)):
             return self._with_tools(request, input_tokens)
         listed = ", ".join(f"{name} ({one.parts} parts)" for name, one in attached.items())
@@ -169,10 +177,10 @@ class Toolbox:
         """As many tools as fit, and `find_tools` unless that is all."""
         clients = [tool.offered for tool in self._clients.values()]
         if clients and self._must_hand_back(request.options):
-            return fit(request, input_tokens, clients)
+            return self._fit(request, input_tokens, clients)
         clients += own
         most = replace(request, tools=self._first(self._limit))
-        plain = partial(fit, most, input_tokens, clients)
+        plain = partial(self._fit, most, input_tokens, clients)
         total = len(self._allowed) + (self._withdraw_at is not None)
         if total <= self._limit and len((window := plain()).request.tools) == total + len(clients):
             return window
@@ -180,7 +188,7 @@ class Toolbox:
         some = replace(request, system_prompt=prompt, tools=self._first(self._limit - 1))
         # In a very small context the search gives way, rather than the message or a result.
         try:
-            window = fit(some, input_tokens, always=[FIND_TOOLS, *clients])
+            window = self._fit(some, input_tokens, always=[FIND_TOOLS, *clients])
         except ModelError:
             return plain()
         if window.results_left_out:
@@ -207,7 +215,7 @@ class Toolbox:
 
     def schema_of(self, alias: str) -> JsonObject:
         tool = self._allowed.get(alias)
-        return offered(tool, self._turn.caller.principal).parameters if tool else {}
+        return self._offers.to(self._turn.caller.principal, tool).parameters if tool else {}
 
     async def route(self, requested: Sequence[RequestedCall]) -> list[Call | HandBack]:
         """Hands each call of a reply to whoever runs it. Nothing runs yet."""
@@ -248,13 +256,14 @@ class Toolbox:
         )
 
     async def _search(self, queries: Sequence[str]) -> Found:
+        await self._rank()
         # Listed anew, since a tool may have been revoked or switched off while the turn ran.
         tools, self._has_searched = await self._list(), True
         each = await asyncio.to_thread(self._ranker.search, tools, queries, self._limit)
         order = after_a_search(self._order, each, self._history.called, self._limit)
         self._order = list(filter(self._allowed.__contains__, order))[: self._limit]
         # The model is told only of those finds that there is room for.
-        fitting = {tool.alias for tool in self.window(*self._last_request).request.tools}
+        fitting = {tool.alias for tool in self._fitted(*self._last_request).request.tools}
         found = [[self._allowed[one] for one in some if one in fitting] for some in each]
         return found, tuple(self._order)
 
@@ -268,7 +277,8 @@ class Toolbox:
         """At least one of the caller's tools is among them, however low the limit."""
         own = [] if self._withdraw_at is None else [WITHDRAW]
         aliases = self._order[: max(count - len(own), 1)]
-        tools = [offered(self._allowed[one], self._turn.caller.principal) for one in aliases]
+        caller = self._turn.caller.principal
+        tools = [self._offers.to(caller, self._allowed[one]) for one in aliases]
         tools[self._withdraw_at or 0 : self._withdraw_at or 0] = own
         return tools
 

@@ -105,6 +105,7 @@ class StreamMasker:
         scanned = await self._masking.run(
             self._scope,
             lambda masker: masker.part_of_prose(text, start, start + count, self._was_shown),
+            size=len(text),
         )
         masked, end = scanned.output
         self._on_values(scanned.held)

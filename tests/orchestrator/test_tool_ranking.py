@@ -12,9 +12,9 @@ from bench.tool_search.recall import first_choice, one_search, recall
 from gateway.registry.tools import Tool
 from orchestrator.model.interface import FIND_TOOLS, ModelRequest, UserMessage
 from orchestrator.planner.keyword_planner import KeywordPlanner
+from orchestrator.turn.offers import offered
 from orchestrator.turn.tool_ranking import ToolRanker
 from orchestrator.turn.tool_search.terms import TermReader, read_thesaurus
-from orchestrator.turn.toolbox import offered
 from pii_gateway.detection.names.recognizer import build_name_recognizer
 from tests.support.by_hand import by_hand
 

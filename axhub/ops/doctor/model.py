@@ -26,7 +26,7 @@ from orchestrator.model.interface import (
 )
 from orchestrator.model.llm import Llm
 from orchestrator.model.window import fit
-from orchestrator.turn.toolbox import offered
+from orchestrator.turn.offers import offered
 from prompts import Prompts, read_own_prompts
 
 TOKEN = masked("RRN_k3x7a2bd")

@@ -5,6 +5,7 @@ with different values look the same from outside, neither is matched. A reply wi
 client is remembered under their ids, which no other reply has.
 """
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from typing import Any
 from redis.asyncio import Redis
 
 from hub_core.limits import Limits
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.stores.redis import fail_closed
 from hub_core.wire import WireModel
 from orchestrator.api.client_history import ClientEntry
@@ -28,6 +30,7 @@ _REPLIES_TRIED = 4
 _TOKENS_TRIED = 50
 _REQUESTS_TRIED = 50
 _MOST_LOOKALIKES = 32
+_MOST_VALUES_COMPARED = 256
 
 # A key that has filled up is left to expire, and meanwhile matches nothing.
 _REMEMBER = f"""
@@ -35,6 +38,8 @@ if redis.call('HLEN', KEYS[1]) > {_MOST_LOOKALIKES} then return end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
 """
+_POINT = "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])"
+_NOTE_BEGUN = "redis.call('SADD', KEYS[1], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2])"
 
 
 class IndexedReply(WireModel):
@@ -65,15 +70,26 @@ class ReplyIndex:
         self._key = key
         self._life_ms = round(limits.pii_max_age_seconds * 1000)
         self._attempt_ms = round(limits.turn_replay_seconds * 1000)
-        self._remember = redis.register_script(_REMEMBER)
+        shared = Pipeliner(redis)
+        self._remember = shared.register_script(_REMEMBER)
+        self._point = shared.register_script(_POINT)
+        self._note_begun = shared.register_script(_NOTE_BEGUN)
 
     def digests(self, entries: Sequence[ClientEntry]) -> list[str]:
         return [self._digest(*_lasting_parts(one))[:16] for one in entries]
 
-    def digest_of(self, held: Entries, shown: Sequence[str]) -> str:
-        """Two replies may read alike, and yet have shown different ones of the same values."""
-        values = {token: f"{entry.kind} {entry.value}" for token, entry in held.items()}
-        return self._digest(*sorted(values.values()), *(values.get(token, "") for token in shown))
+    def digest_of(self, conversation: str, held: Entries, shown: Sequence[str]) -> str:
+        """Two replies may read alike, and yet have shown different ones of the same values.
+
+        A conversation with very many values counts as unlike every other.
+        """
+
+        def value(token: str) -> str:
+            return f"{entry.kind} {entry.value}" if (entry := held.get(token)) else ""
+
+        is_large = len(held) > _MOST_VALUES_COMPARED
+        values = [conversation] if is_large else sorted(map(value, held))
+        return self._digest(*values, *map(value, shown))
 
     async def remember(
         self, asker: str, reply: IndexedReply, tokens: Sequence[str], call_ids: Sequence[str] = ()
@@ -82,15 +98,15 @@ class ReplyIndex:
         last = {"trail": reply.trail[-_MAX_DIGESTS:], "turns": reply.turns[-_MAX_DIGESTS:]}
         plain = reply.model_copy(update=last).model_dump_json().encode()
         lookalike = self._digest(reply.values, *reply.trail)
+        by_call = [self._place(asker, "call", call_id) for call_id in call_ids]
+        writes = [
+            self._remember([place], [lookalike, self._ring.seal(plain, place), self._life_ms])
+            for place in by_call or self._places(asker, reply.trail)
+        ]
+        pointer: list[str | int] = [reply.conversation, self._life_ms]
+        writes += (self._point([self._place(asker, token)], pointer) for token in set(tokens))
         with fail_closed("turn store"):
-            by_call = [self._place(asker, "call", call_id) for call_id in call_ids]
-            for place in by_call or self._places(asker, reply.trail):
-                sealed = self._ring.seal(plain, place)
-                await self._remember([place], [lookalike, sealed, self._life_ms])
-            writes = self._redis.pipeline(transaction=False)
-            for token in set(tokens):
-                writes.set(self._place(asker, token), reply.conversation, px=self._life_ms)
-            await writes.execute()
+            await asyncio.gather(*writes)
 
     async def find(self, asker: str, entries: Sequence[ClientEntry]) -> Match | None:
         digests = self.digests(entries)
@@ -121,12 +137,8 @@ class ReplyIndex:
 
     async def note_begun(self, asker: str, entries: Sequence[ClientEntry], turn: str) -> None:
         """Noted at the start, since a turn that is lost with its hub cannot say so afterwards."""
-        place = self._begun_place(asker, entries)
-        writes = self._redis.pipeline(transaction=False)
-        writes.sadd(place, turn)
-        writes.pexpire(place, self._life_ms)
         with fail_closed("turn store"):
-            await writes.execute()
+            await self._note_begun([self._begun_place(asker, entries)], [turn, self._life_ms])
 
     async def note_answered(self, asker: str, entries: Sequence[ClientEntry], turn: str) -> None:
         with fail_closed("turn store"):

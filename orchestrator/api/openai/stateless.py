@@ -170,7 +170,7 @@ class StatelessChat:
             trail=tuple(self.index.digests(entries)),
             turns=(*map(history_import.turns.get, range(len(entries) - 1)), turn),
             shown=tuple(dict.fromkeys(shown)),
-            values=self.index.digest_of(held, shown) if is_bound else "",
+            values=self.index.digest_of(scope.conversation, held, shown) if is_bound else "",
         )
         given = [*(() if reply.masking.masks else tokens)]
         given += self.grammar.find(" ".join(call.arguments for call in reply.calls))

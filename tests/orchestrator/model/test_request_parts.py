@@ -23,7 +23,7 @@ from orchestrator.model.reply import ReasoningAssembler
 from orchestrator.model.request_body import RequestBody
 from orchestrator.model.tool_schemas import ToolSchema
 from orchestrator.model.window import fit
-from orchestrator.turn.toolbox import offered
+from orchestrator.turn.offers import offered
 from prompts import system_prompt
 from tests.support.by_hand import by_hand
 from tests.support.provider_rules import profile_for
