@@ -8,14 +8,17 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from audit_log.events import Action, AuditEvent
 from audit_log.links import IndexEntry, index_entries
 from hub_core.caller import Attribution
 from hub_core.stores.database import Serial, metadata
+from hub_core.stores.statements import Precompiled
 from hub_core.wire import JsonObject
 
 records = sa.Table(
@@ -50,9 +53,13 @@ clock_readings = sa.Table(
 )
 
 
-_CHAINED = ("seq", "at", "trace_id", "principal", "action", "tool", "decision", "detail")
-_NEWEST = sa.select(records.c.seq, records.c.hash, records.c.at).order_by(records.c.seq.desc())
-_NEWEST = _NEWEST.limit(sa.literal_column("1"))
+_chained_columns = itemgetter(
+    "seq", "at", "trace_id", "principal", "action", "tool", "decision", "detail"
+)
+_LAST_SEQ = sa.select(sa.func.max(records.c.seq)).scalar_subquery()
+_NEWEST = Precompiled(sa.select(*records.c["seq", "hash", "at"]).where(records.c.seq == _LAST_SEQ))
+# SQLite allows any type in any column. `repr` makes such a value show as tampering.
+_signed_form = json.JSONEncoder(default=repr).encode
 
 HOUR_MS = 60 * 60 * 1000
 NO_SEQ = 2**63 - 1
@@ -85,8 +92,8 @@ def hold_still(db: sa.Connection) -> None:
 
 
 def newest_link(db: sa.Connection) -> Link:
-    row = db.execute(_NEWEST).first()
-    return Link(*row) if row else ORIGIN
+    rows = _NEWEST.rows(db, {})
+    return Link(*rows[0]) if rows else ORIGIN
 
 
 @dataclass(frozen=True)
@@ -94,8 +101,7 @@ class Chain:
     key: bytes = field(repr=False)
 
     def hash_of(self, row: Mapping[Any, Any], previous_hash: str) -> str:
-        columns = [row[name] for name in _CHAINED]
-        return self._sign("record", previous_hash, row["text_digest"], *columns)
+        return self._sign("record", previous_hash, row["text_digest"], *_chained_columns(row))
 
     def digest_of(self, text: str) -> str:
         return self._sign("text", text)[:32]
@@ -107,11 +113,11 @@ class Chain:
         return self._sign("clock", reading)
 
     def _sign(self, *parts: object) -> str:
-        # SQLite allows any type in any column. `repr` makes such a value show as tampering.
-        return hmac.digest(self.key, json.dumps(parts, default=repr).encode(), "sha256").hex()
+        return hmac.digest(self.key, _signed_form(parts).encode(), "sha256").hex()
 
 
-compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+def compact(document: object) -> str:
+    return to_json(document).decode()
 
 
 def milliseconds(moment: datetime) -> int:

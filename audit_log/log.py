@@ -14,11 +14,12 @@ from hub_core.errors import UnavailableError
 from hub_core.logs import get_logger
 from hub_core.stores.batching import Batcher
 from hub_core.stores.database import Database
+from hub_core.stores.statements import Precompiled
 
 log = get_logger("audit")
 
 _TAKE_TURNS = sa.select(sa.func.pg_advisory_xact_lock(0x41584155))
-_ADD_RECORDS = sa.insert(records)
+_ADD_RECORDS = Precompiled(sa.insert(records))
 
 
 class Clock(Protocol):
@@ -92,8 +93,6 @@ class AuditLog:
         same = {name: columns[name] for name in ("trace_id", "action", "detail")}
 
         def is_missing(db: sa.Connection) -> bool:
-            # The first attempt's commit may still be under way, so wait for it.
-            wait_for_turn(db)
             return db.scalar(sa.select(records.c.seq).filter_by(**same)) is None
 
         await self.record_change(who, event, is_missing)
@@ -108,12 +107,10 @@ class AuditLog:
         self, who: Attribution, change: Callable[[sa.Connection], list[AuditEvent]]
     ) -> bool:
         def write(db: sa.Connection) -> tuple[list[AuditEvent], Link]:
+            wait_for_turn(db)
             events = change(db)
             drafts = [self._draft(who, event) for event in events]
-            if not drafts:
-                return events, ORIGIN
-            wait_for_turn(db)
-            return events, self._append(db, drafts)
+            return events, self._append(db, drafts) if drafts else ORIGIN
 
         events, link = await self.database.write(write)
         self._reached = max(self._reached, link)
@@ -125,7 +122,6 @@ class AuditLog:
 
         def write(db: sa.Connection) -> Link:
             nonlocal is_changing
-            # Before the changes, so that two hubs' batches cannot wait for each other's rows.
             wait_for_turn(db)
             is_changing = True
             for pending in batch:
@@ -158,11 +154,12 @@ class AuditLog:
             link = Link(row["seq"], row["hash"], row["at"])
             rows.append(row)
             indexed += [(link.seq, entry) for entry in draft.indexed]
-        db.execute(_ADD_RECORDS, rows)
+        _ADD_RECORDS.run_for_each(db, rows)
         add_to_index(db, indexed)
         return link
 
 
 def wait_for_turn(db: sa.Connection) -> None:
+    """Comes first in a transaction, so that two writers cannot wait for each other's rows."""
     if db.dialect.name == "postgresql":
         db.execute(_TAKE_TURNS)

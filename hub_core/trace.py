@@ -1,5 +1,6 @@
 """`trace-id` lasts for a whole user request; `request-id` is new on every hop."""
 
+import os
 import re
 import secrets
 import time
@@ -39,7 +40,7 @@ _PARENT = re.compile("00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-
 
 
 def new_id() -> str:
-    return secrets.token_hex(16)
+    return os.urandom(16).hex()
 
 
 @dataclass(frozen=True, slots=True)

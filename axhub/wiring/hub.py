@@ -25,8 +25,10 @@ from axhub.wiring.reloading import reloading
 from axhub.wiring.scheduling import build_scheduler
 from axhub.wiring.sign_in import open_sign_in
 from gateway.mcp.endpoints import McpEndpoints
+from gateway.mcp.sessions import Sessions
 from gateway.upstream.pod_registry import Registry
 from hub_core.span_export import span_export
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.web.server import guarded_app
 from ui.app import WebApp
 from ui.routes.chat import ChatFacts
@@ -55,16 +57,20 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
 
         prompts = PromptsFolder(settings.prompts_dir, auditing.log)
         side = await open_gateway(parts, auditing.log, build_scheduler(parts, metrics), closing)
-        demo = local.demo if local else None
+        demo, trips = local.demo if local else None, Pipeliner(redis)
         auth, sign_in_service = await closing.enter_async_context(
-            open_sign_in(parts.live, settings, keys, redis, auditing.log, side.switches, demo)
+            open_sign_in(
+                parts.live, settings, keys, redis, trips, auditing.log, side.switches, demo
+            )
         )
         approval_service = build_approval_service(side, auth.directory)
         chat = await open_chat(auth, parts, side, approval_service, prompts, metrics, closing)
         reload_routes = await closing.enter_async_context(reloading(auth, parts, side, prompts))
         models = chat.model_labels
-        oidc = parts.live.config.oidc
-        mcp = McpEndpoints(auth, side.gateway, side.vault, approval_service, redis, settings, oidc)
+        oidc, sessions = parts.live.config.oidc, Sessions(trips, settings)
+        mcp = McpEndpoints(
+            auth, side.gateway, side.vault, approval_service, sessions, settings, oidc
+        )
         closing.push_async_callback(mcp.aclose)
         writes = WriteCheck(parts.database, redis, parts.data_dir)
         closing.push_async_callback(writes.aclose)
@@ -85,9 +91,9 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
             large_bodies=chat.large_bodies,
             generate_unique_id_function=operation_id,
         )
+        # Routes are tried in order, so the busiest come first.
+        mcp.add_routes(app.router)
         for router in (
-            # Routes are tried in order, so the busiest come first.
-            mcp.routes(),
             *chat.routes,
             *calling_routes(auth, parts, side, approval_service),
             *admin_routes(auth, parts, side, models),

@@ -13,6 +13,7 @@ from gateway.auth.directory import Directory, RightsLedger
 from gateway.auth.live import LiveConfig
 from gateway.auth.sign_in_log import SignInLog
 from gateway.policy.switches import KillSwitches
+from hub_core.stores.pipelining import Pipeliner
 from pii_gateway.vault.keys import CustomerReferences, keyed_digest
 from ui.pages import Demo
 from ui.sessions import BrowserSessions, SignInService
@@ -24,6 +25,7 @@ async def open_sign_in(
     settings: Settings,
     keys: HubKeys,
     redis: Redis,
+    trips: Pipeliner,
     audit: AuditLog,
     switches: KillSwitches,
     demo: Demo | None,
@@ -49,6 +51,6 @@ async def open_sign_in(
             )
         https = flow is not None and flow.hub_url.startswith("https:")
         sessions = BrowserSessions(redis, directory, key, config.sessions, https=https)
-        rate_limit, log = RateLimit(redis, settings.requests_per_minute), SignInLog(audit, redis)
+        rate_limit, log = RateLimit(trips, settings.requests_per_minute), SignInLog(audit, redis)
         auth = Authenticator(live, directory, rate_limit, switches, sessions, tokens, log)
         yield auth, SignInService(sessions, switches, log, flow)

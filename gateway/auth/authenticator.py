@@ -8,7 +8,6 @@ from fastapi import Request
 from limits import RateLimitItemPerMinute
 from limits.aio.storage import MemoryStorage
 from limits.aio.strategies import MovingWindowRateLimiter
-from redis.asyncio import Redis
 
 from gateway.auth.directory import Delegate, Directory
 from gateway.auth.live import LiveConfig
@@ -19,6 +18,7 @@ from hub_core.caller import Attribution, Caller
 from hub_core.errors import ForbiddenError, RateLimitedError, StoreFullError, UnauthenticatedError
 from hub_core.masked import masked
 from hub_core.principal import Principal, Role
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.stores.redis import fail_closed
 from hub_core.web.middleware import address_of, trace_of
 
@@ -59,13 +59,13 @@ class RateLimit:
     the loss of a cluster's primary. So `limits` does only the counting in memory.
     """
 
-    def __init__(self, redis: Redis, per_minute: int) -> None:
+    def __init__(self, redis: Pipeliner, per_minute: int) -> None:
         self._count_in_redis = redis.register_script(_COUNT_REQUEST)
         self._in_memory = MovingWindowRateLimiter(MemoryStorage())
         self._limit = RateLimitItemPerMinute(per_minute)
 
     async def count(self, principal: Principal) -> None:
-        limit, key = self._limit, f"axhub:limit:{self._limit.key_for(principal.id)}"
+        limit, key = self._limit, f"axhub:limit:{self._limit.amount}:{principal.id}"
         try:
             with fail_closed("rate limiter"):
                 refused_until = await self._count_in_redis([key], [time.time(), limit.amount])
@@ -110,18 +110,23 @@ class Authenticator:
         # A request with a large body is asked twice, and must count once towards the rate limit.
         if _CALLER not in request.scope:
             principal = await self._principal_of(request, None)
-            request.scope[_CALLER] = await self._caller(request, principal)
+            request.scope[_CALLER] = await self.admit(request, principal)
         caller: Caller = request.scope[_CALLER]
         return caller
 
-    async def mcp_caller(self, request: Request, endpoint: str) -> Caller:
-        """Also takes a person's access token, if it was issued for the endpoint at that path."""
-        return await self._caller(request, await self._principal_of(request, endpoint))
+    async def mcp_principal(self, request: Request, endpoint: str) -> Principal:
+        """Also takes a person's access token, if it was issued for the endpoint at that path.
 
-    async def _caller(self, request: Request, principal: Principal) -> Caller:
+        It only says who is calling. `admit` must follow.
+        """
+        return await self._principal_of(request, endpoint)
+
+    async def admit(self, request: Request, principal: Principal) -> Caller:
+        """Counts the request, and checks the switches and whom an agent acts for."""
         await self._rate_limit.count(principal)
-        async with self._log.refusals(request, masked("request"), principal.id):
-            await self._switches.require_principal(principal)
+        if await self._switches.is_off(principal):
+            async with self._log.refusals(request, masked("request"), principal.id):
+                await self._switches.require_principal(principal)
         trace, address = trace_of(request), address_of(request)
         if ON_BEHALF_OF not in request.headers:
             return Caller(principal, trace, address)

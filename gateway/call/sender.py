@@ -185,7 +185,8 @@ class Sender:
 
 async def _on_any_replica(upstream: Upstream, ask: Callable[[str], Awaitable[T]]) -> T | PodError:
     """Moves on to another replica of the pod only when nothing has reached this one."""
-    origins = random.sample(upstream.origins, len(upstream.origins))
+    origins = upstream.origins.copy()
+    random.shuffle(origins)
     while True:
         try:
             return await ask(origins.pop())

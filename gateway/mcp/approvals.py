@@ -47,6 +47,7 @@ _FORM = {
 }
 _RELATED = "같은 대상에 대한 다른 요청이 있습니다. Another request is about the same thing."
 _POLL_SECONDS = 1
+_as_text = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def of_outcome(outcome: Outcome, conversation: str) -> CallToolResult:
@@ -100,7 +101,7 @@ def _ended(ended: Outcome | Approval, meta: JsonObject) -> CallToolResult:
     meta = meta | _decision_meta(ended)
     if ended.error:
         return _failure(ended.error.code, ended.error.message, meta)
-    text = json.dumps(ended.result, ensure_ascii=False)
+    text = _as_text(ended.result)
     return CallToolResult(
         content=[TextContent(text=text)], structured_content=ended.result, meta=meta
     )
@@ -131,10 +132,7 @@ class ApprovalPrompts:
             and approval.may_be_decided_by(request_context.caller.principal)
             and shows_forms(context.session.client_capabilities, revision)
         ):
-            related = await self.approval_service.related(
-                request_context.caller.principal, approval
-            )
-            return of_approval(approval, has_related=bool(related))
+            return await self.tell_caller(request_context, approval)
         question = await self._question(request_context, approval)
         if revision not in MODERN_PROTOCOL_VERSIONS:
             return await self._settle(
@@ -146,6 +144,13 @@ class ApprovalPrompts:
             request_state=_state(approval.id, request_context, call),
             meta=of_approval(approval).meta,
         )
+
+    async def tell_caller(
+        self, request_context: McpRequestContext, approval: Approval
+    ) -> CallToolResult:
+        """For a caller who cannot be asked: says where the call can be approved."""
+        related = await self.approval_service.related(request_context.caller.principal, approval)
+        return of_approval(approval, has_related=bool(related))
 
     async def resume(
         self, request_context: McpRequestContext, call: CallToolRequestParams

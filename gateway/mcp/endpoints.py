@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, Request
-from redis.asyncio import Redis
 from starlette.types import Receive, Scope, Send
 
 from gateway.approvals.service import ApprovalService
@@ -18,7 +17,8 @@ from gateway.call.pipeline import Gateway
 from gateway.config import OidcConfig
 from gateway.mcp.config import McpConfig, check_host_and_origin
 from gateway.mcp.oauth import WELL_KNOWN, ProtectedResources, endpoint_of
-from gateway.mcp.request import McpRequestContext
+from gateway.mcp.request import SESSION_HEADER, McpRequestContext, SessionKey
+from gateway.mcp.sessions import Sessions
 from gateway.registry.tools import ToolGroup
 from hub_core.errors import UnauthenticatedError
 from hub_core.web.replies import BODY_FAULT, error_response
@@ -57,22 +57,21 @@ class McpEndpoints:
         gateway: Gateway,
         vault: Vault,
         approval_service: ApprovalService,
-        redis: Redis,
+        sessions: Sessions,
         config: McpConfig,
         oidc: OidcConfig | None,
     ) -> None:
         self._resources = (
             ProtectedResources(oidc.issuer, oidc.people) if oidc and oidc.people else None
         )
-        self._auth, self._redis, self._config = auth, redis, config
+        self._auth, self._sessions, self._config = auth, sessions, config
         self._gateway, self._vault, self._approvals = gateway, vault, approval_service
         self._service: Service | None = None
         self._loading = asyncio.Lock()
         self._stopping = asyncio.Event()
         self._closing = AsyncExitStack()
 
-    def routes(self) -> APIRouter:
-        router = APIRouter()
+    def add_routes(self, router: APIRouter) -> None:
         for path, serve, methods in (
             ("/mcp", self._streamable, ["GET", "POST", "DELETE"]),
             ("/mcp/custom/{category}", self._streamable, ["GET", "POST", "DELETE"]),
@@ -84,7 +83,6 @@ class McpEndpoints:
         if self._resources:
             path = WELL_KNOWN + "/{endpoint:path}"
             router.add_api_route(path, self._resources.metadata, include_in_schema=False)
-        return router
 
     async def drain(self) -> None:
         """Ends the open streams, which the web server would otherwise wait for."""
@@ -110,12 +108,23 @@ class McpEndpoints:
 
     async def _admit(self, request: Request) -> McpRequestContext:
         check_host_and_origin(request.headers, self._config)
-        caller = await self._auth.mcp_caller(request, endpoint_of(request))
-        category = request.path_params.get("category", "")
+        principal = await self._auth.mcp_principal(request, endpoint_of(request))
+        category, resuming = request.path_params.get("category", ""), None
+        if session_id := request.headers.get(SESSION_HEADER):
+            # As a task, so that one trip to Redis finds the session and counts the request.
+            key = SessionKey(principal.id, category, session_id)
+            resuming = asyncio.create_task(self._sessions.resume(key))
+        try:
+            caller = await self._auth.admit(request, principal)
+        except BaseException:
+            if resuming and not resuming.cancel():
+                resuming.exception()
+            raise
+        is_session_known = resuming is not None and await resuming
         group = ToolGroup.of(caller.principal, [category] if category else None)
         if fault := request.scope.get(BODY_FAULT):
             raise fault
-        return McpRequestContext(request, caller, category, group)
+        return McpRequestContext(request, caller, category, group, is_session_known)
 
     async def _loaded(self) -> "Service":
         """Imports the SDK on first use, in a thread, because that takes half a second."""
@@ -130,7 +139,7 @@ class McpEndpoints:
                     self._gateway,
                     self._vault,
                     self._approvals,
-                    self._redis,
+                    self._sessions,
                     self._config,
                     self._stopping,
                 )

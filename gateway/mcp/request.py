@@ -11,6 +11,7 @@ from hub_core.caller import Caller
 from hub_core.errors import BadRequestError
 
 CONVERSATION_HEADER = "conversation-id"
+SESSION_HEADER = "mcp-session-id"
 _SCOPE_KEY = "axhub.mcp_request"
 
 
@@ -30,6 +31,8 @@ class McpRequestContext:
     category: str
     """Empty for all of the caller's tools."""
     group: ToolGroup
+    is_session_known: bool
+    """Whether the request's session header names a live session of this caller and category."""
     session_id: str | None = None
 
     def __post_init__(self) -> None:

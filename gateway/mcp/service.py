@@ -5,6 +5,7 @@ import contextvars
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,7 +15,6 @@ from mcp.server import Server
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from pydantic import ValidationError
-from redis.asyncio import Redis
 
 from gateway.approvals.service import ApprovalService
 from gateway.call.pipeline import Gateway
@@ -22,9 +22,11 @@ from gateway.call.tool_call import ToolCall
 from gateway.mcp.approvals import ApprovalPrompts, Context, of_error, of_outcome, whose
 from gateway.mcp.config import McpConfig
 from gateway.mcp.handshake import INSTRUCTIONS
+from gateway.mcp.held_sessions import HeldSessions
 from gateway.mcp.request import McpRequestContext
-from gateway.mcp.sessions import HeldSessions, Sessions
+from gateway.mcp.sessions import Sessions
 from gateway.mcp.transports import SseTransport, StreamableTransport
+from gateway.policy.approval import Approval
 from gateway.registry.tools import Tool
 from hub_core.errors import BadRequestError, HubError
 from hub_core.logs import get_logger
@@ -40,6 +42,8 @@ _CONVERSATION_SCHEMA = {
     "description": "From an earlier result. Give it to use that result's tokens.",
 }
 _MAX_NAME_CHARS = 200
+
+_Result = types.CallToolResult | types.InputRequiredResult
 
 
 @dataclass(frozen=True)
@@ -70,23 +74,46 @@ class ToolServer:
         tools = await self.gateway.tools(request_context.group)
         return types.ListToolsResult(tools=[_listing(tool, request_context) for tool in tools])
 
-    async def _call(
-        self, context: Context, call: types.CallToolRequestParams
-    ) -> types.CallToolResult | types.InputRequiredResult:
-        request_context = McpRequestContext.of(context.request)
+    async def _call(self, context: Context, call: types.CallToolRequestParams) -> _Result:
+        ask = partial(self.prompts.ask_caller, context, call)
+        return await self._outcome(McpRequestContext.of(context.request), call, ask)
+
+    async def call_plainly(
+        self, request_context: McpRequestContext, params: JsonObject | None
+    ) -> JsonObject:
+        """The usual call: on a revision with a handshake, by a caller who is asked nothing.
+
+        The SDK's runner would check the params twice, and convert the result three times.
+        """
+        try:
+            call = types.CallToolRequestParams.model_validate(params or {}, by_name=False)
+            tell = partial(self.prompts.tell_caller, request_context)
+            result = await self._outcome(request_context, call, tell)
+        except Exception as error:  # noqa: BLE001 - each kind becomes an MCP error
+            raise _without_quotes(error) from None
+        return result.model_dump(
+            mode="json", by_alias=True, exclude_none=True, exclude={"result_type"}
+        )
+
+    async def _outcome(
+        self,
+        request_context: McpRequestContext,
+        call: types.CallToolRequestParams,
+        on_review: Callable[[Approval], Awaitable[_Result]],
+    ) -> _Result:
         try:
             if call.request_state is not None:
                 return await self.prompts.resume(request_context, call)
-            return await self._new_call(context, request_context, call)
+            return await self._new_call(request_context, call, on_review)
         except HubError as error:
             return of_error(error)
 
     async def _new_call(
         self,
-        context: Context,
         request_context: McpRequestContext,
         call: types.CallToolRequestParams,
-    ) -> types.CallToolResult | types.InputRequiredResult:
+        on_review: Callable[[Approval], Awaitable[_Result]],
+    ) -> _Result:
         if len(call.name) > _MAX_NAME_CHARS:
             limit = f"A tool's name has at most {_MAX_NAME_CHARS} characters."
             raise BadRequestError("INVALID_REQUEST", limit)
@@ -103,7 +130,7 @@ class ToolServer:
             )
         )
         if outcome.approval:
-            return await self.prompts.ask_caller(context, call, outcome.approval)
+            return await on_review(outcome.approval)
         result = of_outcome(outcome, scope.conversation)
         if outcome.held and outcome.result and not in_transport:
             # Clients show a model the content, but not `_meta`.
@@ -128,7 +155,6 @@ def _listing(tool: Tool, request_context: McpRequestContext) -> types.Tool:
 
 
 async def _quoting_nothing(ctx: Context, call_next: CallNext) -> HandlerResult:
-    """Replaces the SDK's errors, which can quote a method's name or an exception's text."""
     trace = McpRequestContext.of(ctx.request).caller.trace
     # A held session's handlers do not run in their request's task.
     with structlog.contextvars.bound_contextvars(
@@ -136,16 +162,21 @@ async def _quoting_nothing(ctx: Context, call_next: CallNext) -> HandlerResult:
     ):
         try:
             return await call_next(ctx)
-        except MCPError as error:
-            raise MCPError(error.code, error.message) from None
-        except ValidationError:
-            raise MCPError(types.INVALID_PARAMS, "The params do not fit the method.") from None
-        except HubError as error:
-            detail = {"code": error.code, "retryable": error.retryable}
-            raise MCPError(types.INTERNAL_ERROR, error.message, detail) from None
-        except Exception:
-            log.exception("request failed")
-            raise MCPError(types.INTERNAL_ERROR, "The request failed; see the log.") from None
+        except Exception as error:  # noqa: BLE001 - each kind becomes an MCP error
+            raise _without_quotes(error) from None
+
+
+def _without_quotes(error: Exception) -> MCPError:
+    """Replaces the SDK's errors, which can quote a method's name or an exception's text."""
+    if isinstance(error, MCPError):
+        return MCPError(error.code, error.message)
+    if isinstance(error, ValidationError):
+        return MCPError(types.INVALID_PARAMS, "The params do not fit the method.")
+    if isinstance(error, HubError):
+        detail = {"code": error.code, "retryable": error.retryable}
+        return MCPError(types.INTERNAL_ERROR, error.message, detail)
+    log.error("request failed", exc_info=error)
+    return MCPError(types.INTERNAL_ERROR, "The request failed; see the log.")
 
 
 @dataclass(frozen=True)
@@ -160,13 +191,14 @@ async def open_service(
     gateway: Gateway,
     vault: Vault,
     approval_service: ApprovalService,
-    redis: Redis,
+    sessions: Sessions,
     config: McpConfig,
     stopping: asyncio.Event,
 ) -> AsyncIterator[Service]:
-    server = ToolServer(gateway, vault, ApprovalPrompts(approval_service, stopping)).build()
+    tools = ToolServer(gateway, vault, ApprovalPrompts(approval_service, stopping))
+    server = tools.build()
     stateless = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
-    held, sessions = HeldSessions(server, config, stopping), Sessions(redis, config)
+    held = HeldSessions(server, config, stopping)
     started, closed = asyncio.Event(), asyncio.Event()
 
     async def run() -> None:
@@ -179,7 +211,7 @@ async def open_service(
     try:
         await started.wait()
         yield Service(
-            StreamableTransport(server, stateless, sessions, held, vault),
+            StreamableTransport(server, tools.call_plainly, stateless, sessions, held, vault),
             SseTransport(held, vault),
             held.close,
         )

@@ -1,38 +1,30 @@
-"""MCP sessions: every one in Redis, and in memory those that the hub must be able to write to."""
+"""Which MCP sessions are open. They are kept in Redis, so that any replica serves any of them."""
 
-import asyncio
-import contextvars
-import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass, field
-from typing import Any
-
-import anyio
-from mcp.server import Server
-from mcp.server.runner import serve_loop
-from redis.asyncio import Redis
-from starlette.types import Receive, Scope, Send
 
 from gateway.mcp.config import McpConfig
 from gateway.mcp.request import SessionKey
-from hub_core.errors import HubError, NotFoundError, RateLimitedError, UnavailableError
+from hub_core.errors import NotFoundError
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.stores.redis import fail_closed
 
-# A principal's sessions, by when each was last used.
-_USE = """
-local session, now, idle, most, is_new = unpack(ARGV)
+# KEYS[1] holds a principal's sessions, by when each was last used. ARGV has a session, the time,
+# and how long one may be idle.
+_OPEN = """
+local session, now, idle, most = unpack(ARGV)
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now - idle)
-if is_new == '0' and not redis.call('ZSCORE', KEYS[1], session) then return 0 end
 redis.call('ZADD', KEYS[1], now, session)
 redis.call('ZREMRANGEBYRANK', KEYS[1], 0, -most - 1)
 redis.call('PEXPIRE', KEYS[1], idle)
-return 1
 """
-
-_ONE_PRINCIPALS_SHARE = 0.1
-_CLOSING_GRACE_SECONDS = 0.25
+_RESUME = """
+local session, now, idle = unpack(ARGV)
+local used = redis.call('ZSCORE', KEYS[1], session)
+if not used or tonumber(used) <= now - idle then return 0 end
+redis.call('ZADD', KEYS[1], now, session)
+return redis.call('PEXPIRE', KEYS[1], idle)
+"""
+_END = "redis.call('ZREM', KEYS[1], ARGV[1])"
 
 
 def no_such_session() -> NotFoundError:
@@ -40,31 +32,30 @@ def no_such_session() -> NotFoundError:
 
 
 class Sessions:
-    def __init__(self, redis: Redis, config: McpConfig) -> None:
-        self._redis = redis
-        self._script = redis.register_script(_USE)
+    def __init__(self, redis: Pipeliner, config: McpConfig) -> None:
+        self._open, self._resume, self._end = map(redis.register_script, (_OPEN, _RESUME, _END))
         self._idle_ms = round(config.mcp_session_idle_seconds * 1000)
         self._most = config.mcp_max_sessions
 
     async def open(self, key: SessionKey) -> None:
         """Many clients never end a session, so at the limit the longest idle one makes room."""
-        await self._use(key, is_new=True)
+        with fail_closed("session store"):
+            await self._open([_place(key)], [_member(key), _now_ms(), self._idle_ms, self._most])
 
-    async def resume(self, key: SessionKey) -> None:
-        if not (key.id.isalnum() and await self._use(key, is_new=False)):
-            raise no_such_session()
+    async def resume(self, key: SessionKey) -> bool:
+        """False if there is no such session."""
+        if not key.id.isalnum():
+            return False
+        with fail_closed("session store"):
+            return bool(await self._resume([_place(key)], [_member(key), _now_ms(), self._idle_ms]))
 
     async def end(self, key: SessionKey) -> None:
         with fail_closed("session store"):
-            await self._redis.zrem(_place(key), _member(key))
+            await self._end([_place(key)], [_member(key)])
 
-    async def _use(self, key: SessionKey, *, is_new: bool) -> bool:
-        now_ms = round(time.time() * 1000)
-        with fail_closed("session store"):
-            found = await self._script(
-                [_place(key)], [_member(key), now_ms, self._idle_ms, self._most, int(is_new)]
-            )
-        return bool(found)
+
+def _now_ms() -> int:
+    return round(time.time() * 1000)
 
 
 def _place(key: SessionKey) -> str:
@@ -73,89 +64,3 @@ def _place(key: SessionKey) -> str:
 
 def _member(key: SessionKey) -> str:
     return f"{key.category}/{key.id}"
-
-
-Streams = AbstractAsyncContextManager[tuple[Any, Any]]
-Receiver = Callable[[Scope, Receive, Send], Awaitable[None]]
-
-
-@dataclass
-class HeldSession:
-    receiver: Receiver
-    idle_seconds: float
-    life: anyio.CancelScope = field(default_factory=anyio.CancelScope)
-
-    def touch(self) -> None:
-        self.life.deadline = anyio.current_time() + self.idle_seconds
-
-    async def deliver(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self.touch()
-        await self.receiver(scope, receive, send)
-
-
-class HeldSessions:
-    def __init__(self, server: Server[Any], config: McpConfig, stopping: asyncio.Event) -> None:
-        self._server = server
-        self._stopping = stopping
-        self._idle_seconds = config.mcp_session_idle_seconds
-        self._most = config.mcp_max_held_sessions
-        self._most_each = math.ceil(self._most * _ONE_PRINCIPALS_SHARE)
-        self._sessions: dict[SessionKey, HeldSession] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    def get(self, key: SessionKey) -> HeldSession | None:
-        return self._sessions.get(key)
-
-    def refusal(self, principal: str) -> HubError | None:
-        """Why no further session can be held, if that is so."""
-        if self._stopping.is_set():
-            return UnavailableError("SHUTTING_DOWN", "This hub is stopping. Connect again.")
-        own = sum(key.principal == principal for key in self._sessions)
-        if own < self._most_each and len(self._sessions) < self._most:
-            return None
-        return RateLimitedError(
-            "MCP_TOO_MANY_SESSIONS",
-            f"A hub holds at most {self._most} sessions, and {self._most_each} for one principal.",
-        )
-
-    @asynccontextmanager
-    async def opening(
-        self, key: SessionKey, streams: Streams, receiver: Receiver
-    ) -> AsyncIterator[HeldSession]:
-        """The session outlives the block, unless the block raises."""
-        if refusal := self.refusal(key.principal):
-            raise refusal
-        session = self._sessions[key] = HeldSession(receiver, self._idle_seconds)
-        connected = asyncio.Event()
-
-        async def run() -> None:
-            try:
-                async with streams as (inbox, outbox):
-                    connected.set()
-                    session.touch()
-                    with session.life:
-                        await serve_loop(self._server, inbox, outbox, lifespan_state={})
-            finally:
-                self._sessions.pop(key, None)
-
-        task = asyncio.create_task(run(), context=contextvars.Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        try:
-            await connected.wait()
-            yield session
-        except BaseException:
-            self.end(key)
-            raise
-
-    def end(self, key: SessionKey) -> None:
-        if session := self._sessions.pop(key, None):
-            session.life.cancel()
-
-    async def close(self) -> None:
-        if self._sessions:
-            # Give calls that waited for a person time to tell their clients where else to approve.
-            await asyncio.sleep(_CLOSING_GRACE_SECONDS)
-        for key in list(self._sessions):
-            self.end(key)
-        await asyncio.gather(*self._tasks, return_exceptions=True)

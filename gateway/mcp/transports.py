@@ -1,12 +1,11 @@
 """Streamable HTTP, and the older HTTP+SSE transport.
 
-The SDK's stateless mode starts a transport, a dispatcher and their tasks for every request.
-
-The SDK's transport for it forgets the category in the path, and logs a session id that is wrong.
+For the revisions with a handshake, the SDK's stateless mode would start a transport, a dispatcher
+and their tasks for every request. Its SSE transport forgets the category in the path.
 """
 
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -40,13 +39,15 @@ from mcp.types import (
 )
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import ValidationError
+from pydantic_core import to_json
 from sse_starlette import EventSourceResponse
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from gateway.mcp.handshake import shows_forms
+from gateway.mcp.held_sessions import HeldSessions
 from gateway.mcp.request import McpRequestContext, SessionKey, replayed, require_json
-from gateway.mcp.sessions import HeldSessions, Sessions, no_such_session
+from gateway.mcp.sessions import Sessions, no_such_session
 from hub_core.errors import BadRequestError, ConflictError
 from hub_core.wire import JsonObject
 from pii_gateway.vault.store import Vault
@@ -90,16 +91,16 @@ async def answer(
         TransportContext(kind="streamable-http", can_send_request=False),
     )
     connection = Connection.from_envelope(revision, None, None)
+    serving = serve_one(
+        server, context, message.method, message.params, connection=connection, lifespan_state={}
+    )
+    return await _reply_to(message, serving)
+
+
+async def _reply_to(message: JSONRPCRequest, serving: Awaitable[JsonObject]) -> JsonObject:
     reply = {"jsonrpc": "2.0", "id": message.id}
     try:
-        result = await serve_one(
-            server,
-            context,
-            message.method,
-            message.params,
-            connection=connection,
-            lifespan_state={},
-        )
+        result = await serving
     except Exception as error:  # noqa: BLE001 - the SDK logs those that it does not know
         return reply | {"error": modern_error_data(error).model_dump(exclude_none=True)}
     return reply | {"result": result}
@@ -108,6 +109,7 @@ async def answer(
 @dataclass(frozen=True)
 class StreamableTransport:
     server: Server[Any]
+    call_tool: Callable[[McpRequestContext, JsonObject | None], Awaitable[JsonObject]]
     stateless: StreamableHTTPSessionManager
     sessions: Sessions
     held: HeldSessions
@@ -136,8 +138,9 @@ class StreamableTransport:
         """Serves the revisions with a handshake. None if a held session has already replied."""
         request, key = request_context.request, None
         if session_id := request.headers.get(MCP_SESSION_ID_HEADER):
+            if not request_context.is_session_known:
+                raise no_such_session()
             key = request_context.join(session_id)
-            await self.sessions.resume(key)
         if key and request.method == "DELETE":
             await self.sessions.end(key)
             self.held.end(key)
@@ -158,7 +161,11 @@ class StreamableTransport:
             )
         if message.method == "initialize" and not key:
             return await self._open(request_context, message, revision, send)
-        return JSONResponse(await answer(self.server, request, message, revision))
+        if message.method == "tools/call":
+            reply = await _reply_to(message, self.call_tool(request_context, message.params))
+        else:
+            reply = await answer(self.server, request, message, revision)
+        return Response(to_json(reply), media_type="application/json")
 
     async def _open(
         self, request_context: McpRequestContext, message: JSONRPCRequest, revision: str, send: Send

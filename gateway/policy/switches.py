@@ -24,7 +24,7 @@ SwitchedOff = frozenset[tuple[str, str]]
 
 
 def is_switched_off(principal: Principal, off: SwitchedOff) -> bool:
-    return any((Target.PRINCIPAL, party) in off for party in principal.parties)
+    return bool(off) and any((Target.PRINCIPAL, party) in off for party in principal.parties)
 
 
 class KillSwitches:

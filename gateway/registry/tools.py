@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import jsonschema_rs
+from pydantic_core import from_json, to_json
 
 from gateway.policy.rules import Policy, Rule
 from gateway.registry.marks import Mark, marks_of
@@ -117,7 +118,7 @@ class Tool:
 
     def argument_violation(self, arguments: JsonObject) -> Masked | None:
         # The validator refuses subclasses of `str`, and a planner may pass masked text on whole.
-        plain = json.loads(json.dumps(arguments))
+        plain = from_json(to_json(arguments))
         return first_violation(self._argument_validator, plain, self.inputs)
 
     def real_argument_violation(self, arguments: JsonObject) -> Masked | None:

@@ -13,11 +13,11 @@ from hub_core.manifest import ToolManifest, canonical_hash
 from hub_core.masked import Facts
 from hub_core.stores.batching import Batcher
 from hub_core.stores.database import Database, insert_if_absent
+from hub_core.stores.statements import Precompiled
 
 _ALL = sa.select(table)
-_ONE = sa.select(table).where(
-    table.c.publisher == sa.bindparam("publisher"), table.c.name == sa.bindparam("name")
-)
+_ONE = Precompiled(_ALL.filter_by(publisher=sa.bindparam("publisher"), name=sa.bindparam("name")))
+_COLUMNS = table.c.keys()
 
 
 class Pin(Facts):
@@ -195,5 +195,5 @@ def _failing_closed() -> Iterator[None]:
 
 
 def _get(db: sa.Connection, publisher: str, name: str) -> TrustRecord | None:
-    row = db.execute(_ONE, {"publisher": publisher, "name": name}).mappings().one_or_none()
-    return TrustRecord(**row) if row else None
+    rows = _ONE.rows(db, {"publisher": publisher, "name": name})
+    return TrustRecord(**dict(zip(_COLUMNS, rows[0], strict=True))) if rows else None

@@ -4,9 +4,9 @@ import asyncio
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis.asyncio import Redis
 
@@ -26,9 +26,18 @@ _MISSED_HEARTBEATS = 3
 _REMEMBER_SECONDS = 24 * 60 * 60
 # For this long after its lease ends, a replica that never deregistered is still asked.
 _DOUBT_SECONDS = 10 * 60
+# How soon a read follows what a pod has told another replica. Heartbeats take far longer.
+_FRESH_SECONDS = 0.25
 
 # Pod, origin, manifest digest, and whether it is live.
 _Row = tuple[PodConfig, str, str, bool]
+
+
+class _Reading(NamedTuple):
+    catalogue: Catalogue
+    at: float
+    pods: Mapping[str, PodConfig]
+    changes: int
 
 
 class Registry:
@@ -53,6 +62,8 @@ class Registry:
         self._searches: dict[str, tuple[float, asyncio.Task[None]]] = {}
         self._reads = Batcher(self._read_for_all)
         self._current: tuple[list[_Row], Catalogue] = ([], Catalogue([]))
+        self._recent: _Reading | None = None
+        self._changes = 0
 
     async def register(self, pod: PodConfig, url: str, trace: Trace) -> None:
         """Also the heartbeat. It reads the manifest from the pod, so a change cannot be hidden."""
@@ -75,6 +86,7 @@ class Registry:
             if not await self._redis.expire(_manifest_key(digest), _REMEMBER_SECONDS):
                 await self._redis.set(_manifest_key(digest), body.content, ex=_REMEMBER_SECONDS)
             await self._redis.hset(_INSTANCES, f"{pod.name} {origin}", f"{digest} {lease_end}")
+            self._changes += 1
             await self._redis.hset(_HEARTBEATS, f"{pod.name} {origin}", self._clock())
 
     async def look_for(self, pod: PodConfig, trace: Trace) -> None:
@@ -124,13 +136,23 @@ class Registry:
                 await self._redis.hset(
                     _INSTANCES, place, f"{digest} {self._clock() - _DOUBT_SECONDS}"
                 )
+                self._changes += 1
 
     async def catalogue(self) -> Catalogue:
         """Read from Redis each time, once for all who ask together."""
         return await self._reads.ask(None)
 
+    def recent(self) -> Catalogue | None:
+        """The catalogue of a moment ago, unless this replica knows of a change since."""
+        if (last := self._recent) is None or time.monotonic() - last.at > _FRESH_SECONDS:
+            return None
+        is_same = last.pods is self._live.pods and last.changes == self._changes
+        return last.catalogue if is_same else None
+
     async def _read_for_all(self, askers: list[None]) -> list[Catalogue]:
-        return [await self._read()] * len(askers)
+        before = (time.monotonic(), self._live.pods, self._changes)
+        self._recent = _Reading(await self._read(), *before)
+        return [self._recent.catalogue] * len(askers)
 
     async def _read(self) -> Catalogue:
         """Reads the catalogue, and rebuilds it only when something has changed."""

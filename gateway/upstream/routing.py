@@ -46,6 +46,10 @@ def best_upstream(upstreams: Sequence[Upstream], record: TrustRecord | None) -> 
     )
 
 
+def _named(catalogue: Catalogue | OutsideCatalogue, name_or_alias: str) -> Upstreams:
+    return catalogue.upstreams.get(catalogue.names_by_alias.get(name_or_alias, name_or_alias), ())
+
+
 class Routing:
     def __init__(self, registry: Registry, live: LiveConfig, outside: OutsideServers) -> None:
         self._outside = outside
@@ -63,16 +67,12 @@ class Routing:
 
     async def find(self, name_or_alias: str, trace: Trace, *, afresh: bool = False) -> Upstreams:
         """`afresh` asks the pods what they serve now, instead of at their last heartbeat."""
+        if not afresh and (running := self._running_just_now(name_or_alias)):
+            return running
         await self._outside.wait_for_server_of(name_or_alias)
         catalogue, outside = await self.catalogues()
-        if upstreams := outside.upstreams.get(
-            outside.names_by_alias.get(name_or_alias, name_or_alias)
-        ):
-            return (
-                await self._outside_now(upstreams[0])
-                if afresh or not upstreams[0].origins
-                else upstreams
-            )
+        if found := _named(outside, name_or_alias):
+            return await self._outside_now(found[0]) if afresh or not found[0].origins else found
         name = catalogue.names_by_alias.get(name_or_alias, name_or_alias)
         upstreams = catalogue.upstreams.get(name)
         if upstreams and not upstreams[0].origins:
@@ -88,12 +88,21 @@ class Routing:
             return ()
         origins = [origin for upstream in upstreams for origin in upstream.origins]
         served = await asyncio.gather(*(self._served(pod, at, trace, name) for at in origins))
-        now = grouped(upstream for found in served for upstream in found).get(name)
+        now = grouped(upstream for some in served for upstream in some).get(name)
         return now or tuple(Upstream(upstream.tool, pod) for upstream in upstreams)
 
     async def everything(self, trace: Trace) -> dict[str, Upstreams]:
         pods, outside = await self.catalogues()
         return await self._routed(trace) | pods.upstreams | outside.upstreams
+
+    def _running_just_now(self, name_or_alias: str) -> Upstreams:
+        """Spares most reads a trip to Redis. A tool that seems missing or down is looked up."""
+        if (pods := self._registry.recent()) is None:
+            return ()
+        found = _named(self._outside.catalogue(pods), name_or_alias) or _named(pods, name_or_alias)
+        # A write cannot be tried again, so it must not go to a copy that has just left.
+        is_safe = len(found) == 1 and found[0].origins and found[0].tool.manifest.hints.read_only
+        return found if is_safe else ()
 
     async def _outside_now(self, upstream: Upstream) -> Upstreams:
         if link := self._outside.link_to(upstream.pod.name):

@@ -4,6 +4,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from http import HTTPMethod
 from ipaddress import ip_address
 from typing import Protocol
@@ -26,6 +27,7 @@ log = get_logger("http")
 OVER_THE_LIMIT = "axhub.over_the_limit"
 """In a request's scope: the limit that its body exceeds, which only files may make it do."""
 
+_LONGEST_ADDRESS = 100
 _SAFE_DEFAULTS = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 # These are polled so often that they get neither an access log line nor a span.
 _ROUTINE_PATHS = (
@@ -248,8 +250,14 @@ def trace_of(request: Request) -> Trace:
 
 def address_of(request: Request) -> str | None:
     """The caller's IP address. A proxy may pass on any text, so anything else gives None."""
+    client = request.scope.get("client")
+    return _address(client[0]) if client and len(client[0]) <= _LONGEST_ADDRESS else None
+
+
+@lru_cache(1024)
+def _address(host: str) -> str | None:
     try:
-        return str(ip_address(request.client.host.partition("%")[0])) if request.client else None
+        return str(ip_address(host.partition("%")[0]))
     except ValueError:
         return None
 

@@ -10,6 +10,8 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.server import HANDLED_SIGNALS
 
+from hub_core.web.http_protocol import HttpProtocol
+
 _DRAIN_SECONDS = 10
 
 
@@ -28,10 +30,9 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        # httptools loses the body of a request that offers an upgrade, as Java's client does.
-        http="h11",
+        http=HttpProtocol,
         ws="none",
-        # Each declined upgrade would log a warning.
+        # Anyone could fill the log with warnings of malformed requests.
         log_level="error",
         # The owner opens and closes what the app needs, around this block.
         lifespan="off",

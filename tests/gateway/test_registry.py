@@ -104,6 +104,25 @@ async def test_a_replica_routes_to_a_pod_that_registered_elsewhere(start_hub):
     assert (len(first.pod.received), second.pod.received) == (1, [])
 
 
+async def test_a_recent_reading_serves_only_reads_and_never_outlasts_a_known_change(
+    start_hub, monkeypatch
+):
+    monkeypatch.setattr("gateway.upstream.pod_registry._FRESH_SECONDS", 3600)
+    first, second = await start_hub(), await start_hub()
+    await second.pod.leave()
+    assert "result" in await second.call(CONTRACT)
+
+    first.pod.serve(manifest(NEW, categoryKey="claim"))
+    await first.pod.register()
+    assert NEW in (await second.call(NEW))["error"]["message"]
+
+    assert "result" in await first.call(CONTRACT)
+    await first.pod.leave()
+    for hub, tool in ((first, CONTRACT), (second, SMS)):
+        outcome = await hub.call(tool)
+        assert (outcome["decision"], outcome["error"]["code"]) == ("BLOCK", "TOOL_UNAVAILABLE")
+
+
 async def test_an_address_in_redis_is_checked_against_the_configuration_again(hub, redis):
     [(place, lease)] = (await redis.hgetall("axhub:registry:instances")).items()
     await redis.delete("axhub:registry:instances")

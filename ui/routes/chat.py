@@ -13,6 +13,7 @@ from redis.asyncio import Redis
 from gateway.auth.authenticator import RateLimit
 from hub_core.limits import Limits
 from hub_core.principal import Principal
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.tokens import TokenGrammar
 from hub_core.wire import StrictModel
 from ui.markdown import Markdown
@@ -46,7 +47,7 @@ def chat_page_routes(
     starters: Sequence[Starter],
 ) -> APIRouter:
     router, markdown = APIRouter(), Markdown()
-    parses = RateLimit(redis, _PARSES_PER_MINUTE)
+    parses = RateLimit(Pipeliner(redis), _PARSES_PER_MINUTE)
 
     limits = {
         "maxMessageChars": facts.limits.max_message_chars,

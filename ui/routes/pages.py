@@ -16,6 +16,7 @@ from gateway.registry.tools import Tool, ToolGroup
 from hub_core.decision import Decision
 from hub_core.manifest import PII_MARK
 from hub_core.principal import Principal
+from hub_core.stores.pipelining import Pipeliner
 from hub_core.tokens import TokenGrammar
 from hub_core.wire import JsonObject
 from orchestrator.planner.fields import choices, plain
@@ -62,7 +63,7 @@ def approvals_page_routes(
     store: ApprovalStore,
     grammar: TokenGrammar,
 ) -> APIRouter:
-    router, pulses = APIRouter(), RateLimit(redis, _PULSES_PER_MINUTE)
+    router, pulses = APIRouter(), RateLimit(Pipeliner(redis), _PULSES_PER_MINUTE)
     pages.serve(router, APPROVALS, lambda viewer: {"grammar": grammar})
 
     @router.get("/ui/approvals/pulse")
@@ -95,7 +96,7 @@ _READS_PER_MINUTE = 600
 
 
 def tool_label_routes(sessions: BrowserSessions, redis: Redis, authorizer: Authorizer) -> APIRouter:
-    router, reads = APIRouter(), RateLimit(redis, _READS_PER_MINUTE)
+    router, reads = APIRouter(), RateLimit(Pipeliner(redis), _READS_PER_MINUTE)
 
     @router.get("/ui/tool-labels")
     async def labels(person: Annotated[Principal, Depends(sessions.person)]) -> JsonObject:
