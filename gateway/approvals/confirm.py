@@ -50,9 +50,7 @@ class Confirmations:
         )
         if refusal:
             raise refusal
-        held[token] = entry.confirmed()
-        await self.vault.store(scope, [held[token]])
-        return held
+        return (await self.vault.store(scope, [entry.confirmed()])).held
 
     def _refusal(self, caller: Caller, entry: Entry) -> ForbiddenError | None:
         if not caller.principal.is_person:

@@ -1,9 +1,8 @@
 """Finds values that the vault already holds, wherever they appear again."""
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
 
 import phonenumbers
 
@@ -12,6 +11,7 @@ from pii_gateway.detection import shapes
 from pii_gateway.detection.context import Context
 from pii_gateway.detection.dates import find_dates
 from pii_gateway.detection.folding import blank_tokens, fold_characters, fold_digits
+from pii_gateway.detection.layered import LayeredMap
 from pii_gateway.detection.names.given import NAME_ENDING, GivenNames, NameJudge
 from pii_gateway.detection.rules import explained
 from pii_gateway.detection.rules.digit_runs import MOST_DIGITS, Number
@@ -24,13 +24,23 @@ _GROUP = re.compile(r"\d+(?:\*{3,}|[xX]{3,})?|\*{3,}|[xX]{3,}")
 _GAP = re.compile(r"[-\s.,/·_~()|:=]{0,5}|" + SPOKEN_GAP)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _SURELY_NOT_CHANCE = 10
+_OPENING_DIGITS = 4
 
 
 class KnownNumbers:
-    def __init__(self) -> None:
-        self._spellings: dict[str, tuple[str, str]] = {}
-        self._in_order: list[str] = []
-        self._birthdates: dict[str, str] = {}
+    def __init__(self, earlier: "KnownNumbers | None" = None) -> None:
+        self._spellings: LayeredMap[str, tuple[str, str]] = LayeredMap()
+        self._longest: LayeredMap[str, int] = LayeredMap()
+        """By its first digits, the length of the longest spelling."""
+        self._birthdates: LayeredMap[str, str] = LayeredMap()
+        if earlier is not None:
+            self._spellings = LayeredMap(earlier._spellings)
+            self._longest = LayeredMap(earlier._longest)
+            self._birthdates = LayeredMap(earlier._birthdates)
+
+    def settle(self) -> None:
+        for table in (self._spellings, self._longest, self._birthdates):
+            table.settle()
 
     def __bool__(self) -> bool:
         return bool(self._spellings or self._birthdates)
@@ -43,15 +53,17 @@ class KnownNumbers:
         for spelling in (whole, *_other_spellings(kind, value)):
             if spelling == whole or spelling not in self._spellings:
                 self._spellings[spelling] = (kind, value)
+                if len(spelling) > self._longest.get(opening := spelling[:_OPENING_DIGITS], 0):
+                    self._longest[opening] = len(spelling)
 
     def find(self, text: str) -> Iterator[Span]:
         """Appearances in a folded text. They may overlap."""
+        groups = list(scan(_GROUP, text))
+        if not groups and not self._birthdates:
+            return
         context = Context(text, "")
         if self._birthdates:
             yield from self._find_birthdates(context)
-        if len(self._in_order) != len(self._spellings):
-            self._in_order = sorted(self._spellings)
-        groups = list(scan(_GROUP, text)) if self._spellings else []
         for first in range(len(groups)):
             for number in self._matches(text, groups[first : first + MOST_DIGITS]):
                 if not _is_chance(context, number):
@@ -71,15 +83,16 @@ class KnownNumbers:
         digits, start, end = "", groups[0].start(), groups[0].start()
         for group in groups:
             digits += group[0].lower().replace("x", "*")
-            if not self._opens_a_spelling(digits) or not _GAP.fullmatch(text, end, group.start()):
+            if not self._may_be_spelled(digits) or not _GAP.fullmatch(text, end, group.start()):
                 return
             end = group.end()
             if digits in self._spellings:
                 yield Number(start, end, text[start:end], digits, (len(digits),))
 
-    def _opens_a_spelling(self, digits: str) -> bool:
-        at = bisect_left(self._in_order, digits)
-        return at < len(self._in_order) and self._in_order[at].startswith(digits)
+    def _may_be_spelled(self, digits: str) -> bool:
+        """False only if no spelling begins with these digits."""
+        longest: int = self._longest.get(digits[:_OPENING_DIGITS], 0)
+        return len(digits) < _OPENING_DIGITS or len(digits) <= longest
 
 
 def _other_spellings(kind: str, value: str) -> list[str]:
@@ -136,9 +149,16 @@ _WIDEST_GAP = 4
 
 
 class KnownWords:
-    def __init__(self) -> None:
-        self._values: dict[str, tuple[str, str]] = {}
-        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
+    def __init__(self, earlier: "KnownWords | None" = None) -> None:
+        self._values: LayeredMap[str, tuple[tuple[str, str], ...]] = LayeredMap()
+        """The kinds and values that are spelled alike, the preferred one first."""
+        self._lengths: LayeredMap[str, tuple[int, ...]] = LayeredMap()
+        if earlier is not None:
+            self._values, self._lengths = LayeredMap(earlier._values), LayeredMap(earlier._lengths)
+
+    def settle(self) -> None:
+        self._values.settle()
+        self._lengths.settle()
 
     def add(self, kind: str, value: str) -> None:
         spellings = [value]
@@ -147,12 +167,14 @@ class KnownWords:
             spellings += [" ".join(words[cut:] + words[:cut]) for cut in (1, -1)]
         for spelling in spellings:
             key = _key(_SIGNIFICANT.findall(fold_characters(spelling).text))
-            if len(key) > 1 and (spelling is value or key not in self._values):
-                self._values[key] = (kind, value)
-                self._lengths[key[:2]].add(len(key))
+            if len(key) > 1:
+                alike, ours = self._values.get(key, ()), (kind, value)
+                self._values[key] = (ours, *alike) if spelling is value else (*alike, ours)
+                if len(key) not in (lengths := self._lengths.get(key[:2], ())):
+                    self._lengths[key[:2]] = (*lengths, len(key))
 
-    def find(self, text: str) -> Iterator[Span]:
-        """Appearances in a folded text. They may overlap."""
+    def find(self, text: str, given: Container[str]) -> Iterator[Span]:
+        """Appearances in a folded text, but for those of `given` names. They may overlap."""
         if not self._values:
             return
         offsets = [match.start() for match in scan(_SIGNIFICANT, text)]
@@ -160,12 +182,14 @@ class KnownWords:
         for first in range(len(squeezed) - 1):
             for length in self._lengths.get(squeezed[first : first + 2], ()):
                 key = squeezed[first : first + length]
-                if len(key) == length and key in self._values:
-                    kind, value = self._values[key]
+                for kind, value in self._values.get(key, ()) if len(key) == length else ():
+                    if kind == Kind.PERSON and value in given:
+                        continue
                     start, end = offsets[first], offsets[first + length - 1] + 1
                     end += value.endswith(")") and text.startswith(")", end)
                     if _stands_alone(text, start, end, kind, value):
                         yield Span(start, end, kind, value)
+                    break
 
 
 def _key(characters: list[str]) -> str:
@@ -227,39 +251,98 @@ def _is_hangul(character: str) -> bool:
 
 
 _NUMBER = re.compile(r"\+?[0-9*]{6,20}")
+_SMALLEST_GROUP, _GROUP_RATIO = 16, 4
+
+
+class KnownPeople:
+    """Given names, in a few groups of falling size. Adding names rebuilds only the small ones."""
+
+    def __init__(self, judge: NameJudge | None) -> None:
+        self.judge = judge
+        self._groups: tuple[tuple[list[str], GivenNames], ...] = ()
+
+    def extended(self, names: list[str]) -> "KnownPeople":
+        if not (names and self.judge):
+            return self
+        groups = list(self._groups)
+        while groups and len(groups[-1][0]) <= _SMALLEST_GROUP + _GROUP_RATIO * len(names):
+            names = groups.pop()[0] + names
+        people = KnownPeople(self.judge)
+        people._groups = (*groups, (names, GivenNames(names, self.judge)))
+        return people
+
+    def __contains__(self, name: object) -> bool:
+        return any(str(name) in given for _, given in self._groups)
+
+    def find(self, text: str) -> tuple[list[Span], list[Span]]:
+        """The appearances that are sure, and those that the judge must pass first."""
+        sure: list[Span] = []
+        doubtful: list[Span] = []
+        for _, given in reversed(self._groups):
+            more_sure, more_doubtful = given.appearances(text)
+            sure += more_sure
+            doubtful += more_doubtful
+        return sure, doubtful
+
+
+@lru_cache
+def _grammar_of(kinds: frozenset[str]) -> TokenGrammar:
+    return TokenGrammar(kinds)
 
 
 class KnownValues:
-    """An index of (kind, canonical value) pairs. With a `judge`, it finds given names too."""
+    """An index of (kind, canonical value) pairs. With a `judge`, it finds given names too.
+
+    It never changes once it is made, so threads may share one.
+    """
 
     def __init__(self, values: Iterable[tuple[str, str]], judge: NameJudge | None = None) -> None:
-        self._numbers, self._words = KnownNumbers(), KnownWords()
-        values = list(values)
-        people = (value for kind, value in values if kind == Kind.PERSON)
-        self._given = GivenNames(people, judge) if judge else None
-        kinds = set()
+        self._numbers, self._words, self._people = KnownNumbers(), KnownWords(), KnownPeople(judge)
+        self._kinds: frozenset[str] = frozenset()
+        self._add(values)
+
+    def extended(self, values: Iterable[tuple[str, str]]) -> "KnownValues":
+        """An index of these values too. It shares what it can with this one."""
+        index = KnownValues(())
+        index._numbers, index._words = KnownNumbers(self._numbers), KnownWords(self._words)
+        index._people, index._kinds = self._people, self._kinds
+        index._add(values)
+        return index
+
+    def _add(self, values: Iterable[tuple[str, str]]) -> None:
+        values = [(kind, value) for kind, value in values if kind != SECRET]
         for kind, value in values:
-            if kind == SECRET or (self._given and kind == Kind.PERSON and value in self._given):
-                continue
-            kinds.add(kind)
             (self._numbers if _NUMBER.fullmatch(value) else self._words).add(kind, value)
-        self._grammar = TokenGrammar(kinds) if kinds else None
+        self._numbers.settle()
+        self._words.settle()
+        self._people = self._people.extended([v for kind, v in values if kind == Kind.PERSON])
+        self._kinds |= {kind for kind, _ in values}
 
     def find(self, text: str) -> list[Span]:
         """Every appearance, in order. Of two that overlap, the longer is kept."""
-        if self._grammar is None:
+        if not self._kinds:
             return []
-        letters = fold_characters(blank_tokens(text, self._grammar))
-        found = [(letters, match) for match in self._words.find(letters.text)]
-        if self._given:
-            found += [(letters, match) for match in self._given.find(letters.text)]
+        letters = fold_characters(blank_tokens(text, _grammar_of(self._kinds)))
+        sure, doubtful = self._people.find(letters.text)
+        words = self._words.find(letters.text, self._people)
+        # Each with its place in the text as it was given, and whether it is in doubt.
+        found = [(letters.origin(s.start, s.end), s, False) for s in (*words, *sure)]
+        found += [(letters.origin(s.start, s.end), s, True) for s in doubtful]
         if self._numbers:
             digits = fold_digits(letters)
-            found += [(digits, match) for match in self._numbers.find(digits.text)]
-        spans = [Span(*folded.origin(m.start, m.end), m.kind, m.value) for folded, m in found]
-        spans.sort(key=lambda span: span.start - span.end)
-        claims = Claims(len(text))
-        return sorted((s for s in spans if claims.take(s.start, s.end)), key=lambda s: s.start)
+            numbers = self._numbers.find(digits.text)
+            found += [(digits.origin(s.start, s.end), s, False) for s in numbers]
+        found.sort(key=lambda one: one[0][0] - one[0][1])
+        judge = self._people.judge
+        is_name = judge.name_test(letters.text) if judge and doubtful else bool
+        claims, spans = Claims(len(text)), []
+        for place, match, is_in_doubt in found:
+            # The judge runs a model, so it is spared a place that a longer value has taken.
+            if is_in_doubt and not (claims.free_parts(*place) == [place] and is_name(match)):
+                continue
+            if claims.take(*place):
+                spans.append(Span(*place, match.kind, match.value))
+        return sorted(spans, key=lambda span: span.start)
 
 
 def appears_in(kind: str, value: str, text: str) -> bool:

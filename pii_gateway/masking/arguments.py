@@ -1,9 +1,8 @@
 """The restoring rules: which tokens in a tool call may become values again."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from hub_core.masked import Masked, MaskedJson, Problem
@@ -37,7 +36,7 @@ _FILE_OR_MAILBOX = re.compile(r"_[a-z]+(?=\.(?:jpe?g|png|pdf|hwpx?|xlsx?|docx?)|
 
 
 class Leftovers:
-    def __init__(self, grammar: TokenGrammar, held: Iterable[str]) -> None:
+    def __init__(self, grammar: TokenGrammar, held: Container[str]) -> None:
         self._grammar = grammar
         self._held = held
 
@@ -58,7 +57,7 @@ class Leftovers:
         In a code that fits a pinned pattern, `CARD_PAYMENTS` is a word.
         """
         plain = _plain(self._grammar.regex.sub(" ", text))
-        if not self._suffixes.isdisjoint(_WORD.findall(plain.lower())):
+        if any(map(self._is_held_suffix, _WORD.findall(plain.lower()))):
             return True
         if "_" not in plain:
             return False
@@ -76,9 +75,8 @@ class Leftovers:
             forms.append(rf"(?<![A-Z])(?:{kinds})_[A-Z\d]{{{SUFFIX_LENGTH}}}(?![A-Z\d_])")
         return re.search("|".join(forms), _FILE_OR_MAILBOX.sub(" ", plain)) is not None
 
-    @cached_property
-    def _suffixes(self) -> set[str]:
-        return {token[-SUFFIX_LENGTH:] for token in self._held}
+    def _is_held_suffix(self, word: str) -> bool:
+        return any(f"{kind}_{word}" in self._held for kind in self._grammar.kinds)
 
 
 def _plain(text: str) -> str:
@@ -235,10 +233,8 @@ class _Inspection:
     def _given_token(self, kind: str, value: str) -> str | None:
         """The token of a value that the caller typed or confirmed, even if the history no longer
         spells it out."""
-        for token, entry in self._held.items():
-            if entry.kind == kind and entry.is_from_caller and entry.value == value:
-                return token
-        return None
+        entry = self._held.get(self._masker.token_of(kind, value))
+        return entry.token if entry and entry.is_from_caller and entry.value == value else None
 
     def _inspect(self, token: str, leaf: Leaf) -> None:
         entry, kind = self._held.get(token), kind_of(token)

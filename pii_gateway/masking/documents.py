@@ -1,12 +1,12 @@
 """Walks a JSON document beside its schema, which says what each place may hold."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from hub_core.manifest import EMBEDS_MARK, PII_MARK, RECORD_MARK, REFERENCE_MARK
@@ -65,7 +65,7 @@ class Field:
         return bool(texts) and all(branch.get(REFERENCE_MARK) is True for branch in texts)
 
     def declares(self, key: str) -> bool:
-        return any(key in properties for properties in self._values("properties"))
+        return key in self._declared
 
     def child(self, key: str) -> "Field":
         if not self.declares(key):
@@ -76,22 +76,42 @@ class Field:
         return self._children[key]
 
     def item(self, index: int) -> "Field":
-        placed = [found[index] for found in self._values("prefixItems") if index < len(found)]
+        placed = [found[index] for found in self._prefixes if index < len(found)]
         return Field(self._root, placed, self.kinds) if placed else self._any_item
 
     def is_constant(self, value: Any) -> bool:
         """Whether the schema itself spells out this value, which is then nobody's data."""
-        return value in self._values("const") or any(value in e for e in self._values("enum"))
+        return value in self._constants
 
     def pins(self, value: str | float) -> bool:
         """Whether the value is a number or a code of the kind that the schema declares."""
         if isinstance(value, str):
             return len(value) <= _LONGEST_CODE and any(_is_code(value, p) for p in self._patterns)
+        if self._range is None:
+            return False
+        return self._range[0] <= value <= self._range[1]
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(key for properties in self._values("properties") for key in properties)
+
+    @cached_property
+    def _prefixes(self) -> list[list[Any]]:
+        return self._values("prefixItems")
+
+    @cached_property
+    def _constants(self) -> list[Any]:
+        return self._values("const") + [one for listed in self._values("enum") for one in listed]
+
+    @cached_property
+    def _range(self) -> tuple[float, float] | None:
+        """None unless a number belongs here."""
         types = {t for ts in self._values("type") for t in (ts if isinstance(ts, list) else [ts])}
-        ceilings = self._values("maximum") + self._values("exclusiveMaximum")
+        if types.isdisjoint({"integer", "number"}):
+            return None
         floors = self._values("minimum") + self._values("exclusiveMinimum")
-        is_in_range = max(floors, default=value) <= value <= min(ceilings, default=value)
-        return is_in_range and not types.isdisjoint({"integer", "number"})
+        ceilings = self._values("maximum") + self._values("exclusiveMaximum")
+        return max(floors, default=-math.inf), min(ceilings, default=math.inf)
 
     @cached_property
     def _undeclared(self) -> "Field":
@@ -133,8 +153,7 @@ _NO_SCHEMA = Field.of({})
 _ESCAPE = re.compile(r"(?<!\\)\\+u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")
 
 
-@dataclass(frozen=True, slots=True)
-class Leaf:
+class Leaf(NamedTuple):
     """A string, a number, or a key that the schema does not declare."""
 
     value: str | int | float

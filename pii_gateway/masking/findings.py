@@ -41,7 +41,7 @@ def covering(spans: Iterable[Span]) -> list[Span]:
     merged, position = [], 0
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if span.end > position:
-            merged.append(replace(span, start=max(span.start, position)))
+            merged.append(span if span.start >= position else replace(span, start=position))
             position = span.end
     return merged
 

@@ -8,15 +8,13 @@ from typing import Any
 from hub_core.masked import Masked, MaskedJson
 from hub_core.tokens import Kind
 from hub_core.wire import JsonObject
-from pii_gateway.detection.context import Context
 from pii_gateway.detection.detector import Detector
-from pii_gateway.detection.known import KnownValues
 from pii_gateway.detection.literals import is_literal_of
 from pii_gateway.detection.pages.finding import Page, find_in_pages
-from pii_gateway.detection.rules.unmistakable import find_unmistakable
 from pii_gateway.detection.signs import may_hold_a_value
 from pii_gateway.detection.spans import SECRET, WITHHELD, Span
-from pii_gateway.detection.values import canonical, is_plausible
+from pii_gateway.detection.values import canonical
+from pii_gateway.masking.codes import find_in_code, needs_detection
 from pii_gateway.masking.documents import Field, Leaf, leaves, rewrite
 from pii_gateway.masking.findings import (
     covering,
@@ -27,16 +25,16 @@ from pii_gateway.masking.findings import (
     yields_to,
 )
 from pii_gateway.masking.halves import EarlierHalves
-from pii_gateway.vault.entries import Entries, Entry, Origin, Sighting
+from pii_gateway.masking.sightings import Sightings, TokenNamer
+from pii_gateway.vault.entries import Entries, Origin, Sighting
+from pii_gateway.vault.held import Held
 from pii_gateway.vault.words import SelectedWords
 
 DROPPED = "[REMOVED]"
 UNREADABLE = "[UNREADABLE]"
 _WITHOUT_TOKEN = {SECRET: DROPPED, WITHHELD: UNREADABLE}
-_SOUGHT_IN_CODES = (Kind.RRN, Kind.PHONE, Kind.CARD, Kind.ACCOUNT, Kind.EMAIL)
 _WORDS = (Kind.PERSON, Kind.ADDRESS)
-
-TokenNamer = Callable[[str, str, Entries], str]
+_SMALL_LETTER_OR_DIGIT = re.compile("[a-z0-9]")
 
 
 class ConversationMasker:
@@ -44,22 +42,28 @@ class ConversationMasker:
         self,
         detector: Detector,
         name_token: TokenNamer,
-        held: dict[str, Entry],
+        held: Entries,
         selected: SelectedWords | None = None,
     ) -> None:
         self.grammar = detector.grammar
-        self.held = held
+        self.before = held if isinstance(held, Held) else Held(held.values())
+        """The conversation's values as they were loaded."""
+        self._sightings = Sightings(detector, name_token, self.before)
+        self.held: Entries = self._sightings.held
+        """Those, and what this masker has found so far."""
         self.selected = selected or SelectedWords(str.encode, ())
         """The words that the person has selected. They are masked whatever they look like."""
-        self.arrived: dict[str, Entry] = {}
+        self.arrived = self._sightings.arrived
         """What this masker has found, and the vault has yet to store."""
         self._detector = detector
-        self._name_token = name_token
-        self._known: KnownValues | None = None
+        self._whole: dict[tuple[str, str], Sighting] = {}
 
     def value(self, kind: str, text: str, origin: Origin) -> Masked:
         """The token for a text that is one whole value of this kind."""
-        return Masked(self._sight(kind, Sighting(canonical(kind, text)), origin))
+        sighting = self._whole.get((kind, text))
+        if sighting is None:
+            sighting = self._whole[kind, text] = Sighting(canonical(kind, text))
+        return Masked(self._sightings.add(kind, sighting, origin))
 
     def typed(self, text: str, question: str = "", earlier: str = "") -> Masked:
         """Text from the caller, who is answering `question` and last wrote `earlier`."""
@@ -125,7 +129,7 @@ class ConversationMasker:
 
     def token_of(self, kind: str, text: str) -> str:
         """The token that a value has, or would be given."""
-        return self._name_token(kind, canonical(kind, text), self.held)
+        return self._sightings.token_of(kind, canonical(kind, text))
 
     def _found_in_prose(self, text: str, was_shown: Callable[[str], bool]) -> list[Span]:
         spans = self._detector.detect(text)
@@ -135,41 +139,47 @@ class ConversationMasker:
         self, document: JsonObject, field: Field, marked: Origin, other: Origin
     ) -> MaskedJson:
         """Marked fields are tokenised by their mark, and everything else by detection."""
-        detected: dict[tuple[str, str], list[Span]] = {}
-        in_codes: dict[Leaf, list[Span]] = {}
-        kinds: dict[tuple[str, tuple[str, ...]], str] = {}
         is_result = marked is Origin.RECORD
         # A false alarm in a call's arguments would change the call, so only results are doubted.
         wary = is_result and bool(self.held)
-        for leaf in leaves(document, field):
-            text = str(leaf.value)
+        places = list(leaves(document, field))
+        kinds: dict[int, str] = {}
+        in_codes: dict[int, list[Span]] = {}
+        detected: dict[tuple[str, str], list[Span]] = {}
+        for at, leaf in enumerate(places):
             if self._is_whole_value(leaf):
-                kind = kinds[text, leaf.field.kinds] = self.kind_for(leaf)
-                self.value(kind, text, marked)
-            elif not _needs_detection(leaf, is_result):
-                in_codes[leaf] = self._in_code(leaf, is_from_pod=is_result)
+                kinds[at] = self.kind_for(leaf)
+                self.value(kinds[at], str(leaf.value), marked)
+            elif needs_detection(leaf, is_result=is_result):
+                detected[str(leaf.value), leaf.key] = []
             else:
-                detected[text, leaf.key] = []
+                in_codes[at] = find_in_code(self._detector, leaf, is_from_pod=is_result)
         found = self._detector.detect_all(list(detected), wary=wary)
         detected = dict(zip(detected, found, strict=True))
-        scanned = [(text, spans) for (text, _), spans in detected.items()]
-        self._learn(scanned + [(str(leaf.value), spans) for leaf, spans in in_codes.items()], other)
+        scanned = [(text, spans) for (text, _), spans in detected.items() if spans]
+        scanned += [(str(places[at].value), spans) for at, spans in in_codes.items() if spans]
+        self._learn(scanned, other)
 
-        def mask(leaf: Leaf) -> Any:
+        def mask(at: int, leaf: Leaf) -> Any:
             text = str(leaf.value)
-            if self._is_whole_value(leaf):
-                return self.value(kinds[text, leaf.field.kinds], text, marked)
-            if _needs_detection(leaf, is_result):
+            if at in kinds:
+                return self.value(kinds[at], text, marked)
+            if at not in in_codes:
                 spans = self._merged(text, detected[text, leaf.key])
-            elif in_codes[leaf]:
-                spans = self._merged(text, in_codes[leaf])
+            elif in_codes[at]:
+                spans = self._merged(text, in_codes[at])
             elif leaf.field.is_constant(leaf.value):
                 return leaf.value
             else:
                 spans = self._find_certain(text)
             return self._render(text, spans, other) if spans else leaf.value
 
-        return MaskedJson(rewrite(document, field, mask))
+        masked = [mask(at, leaf) for at, leaf in enumerate(places)]
+        if all(new is leaf.value for new, leaf in zip(masked, places, strict=True)):
+            return MaskedJson(document)
+        # `rewrite` meets the leaves in the order in which `leaves` gave them.
+        in_order = iter(masked)
+        return MaskedJson(rewrite(document, field, lambda _: next(in_order)))
 
     def known_only(self, text: Masked, origin: Origin = Origin.TEXT) -> Masked:
         """For text that was scanned before the vault learnt one of its values."""
@@ -207,28 +217,9 @@ class ConversationMasker:
         tokens = self.grammar.find(masked)
         return " ".join(tokens + [DROPPED] * (not tokens or any(map(str.isalnum, rest))))
 
-    def _in_code(self, leaf: Leaf, *, is_from_pod: bool) -> list[Span]:
-        """The unmistakable values in a pinned field.
-
-        A pod's word that its number is no such value stands where its schema asks for digits.
-        """
-        text = str(leaf.value)
-        if leaf.field.is_constant(leaf.value) or (is_from_pod and leaf.field.is_reference):
-            return []
-        if "@" not in text:
-            hits = list(find_unmistakable(Context(text, leaf.key)))
-            if is_from_pod:
-                hits = [hit for hit in hits if _takes_letters(leaf, hit.start, hit.end)]
-            if not hits:
-                return []
-        found = (s for s in self._detector.detect(text, leaf.key) if s.kind in _SOUGHT_IN_CODES)
-        return [replace(span, unlabelled=span.kind != Kind.EMAIL) for span in found]
-
     def _is_whole_value(self, leaf: Leaf) -> bool:
-        text = str(leaf.value).strip()
-        return bool(
-            leaf.field.kinds and text and text != DROPPED and not self.grammar.is_token(text)
-        )
+        text = str(leaf.value).strip() if leaf.field.kinds else ""
+        return bool(text) and text != DROPPED and not self.grammar.is_token(text)
 
     def _mask(self, text: str, detected: Sequence[Span], origin: Origin) -> Masked:
         self._learn([(text, detected)], origin)
@@ -257,77 +248,32 @@ class ConversationMasker:
             token = _WITHOUT_TOKEN.get(span.kind) or self._token(
                 text, span, origin_of(text, span, origin)
             )
-            following = text[span.end : span.end + 1]
             # A token that ran into a small letter or a digit would no longer read as one.
-            gap = " " if re.match("[a-z0-9]", following) and not token.endswith("]") else ""
-            parts += [text[position : span.start], token, gap]
+            runs_on = _SMALL_LETTER_OR_DIGIT.match(text, span.end) and not token.endswith("]")
+            parts += [text[position : span.start], token, " " if runs_on else ""]
             position = span.end
         return "".join([*parts, text[position:]])
 
     def _merged(self, text: str, detected: Sequence[Span]) -> list[Span]:
         """Detected and already known values together, with every character of both covered."""
         by_place = {(span.start, span.end): span for span in detected}
-        for known in self._find_known(text):
+        for known in self._sightings.find(text):
             rival = by_place.get((known.start, known.end))
             if rival is None or yields_to(rival, known):
                 by_place[known.start, known.end] = known
         return covering([*by_place.values(), *self.selected.find(text, self.grammar)])
 
     def _find_certain(self, text: str) -> list[Span]:
-        known = [span for span in self._find_known(text) if not self._is_guess_from_text(span)]
+        known = [s for s in self._sightings.find(text) if not self._is_guess_from_text(s)]
         return covering([*known, *self.selected.find(text, self.grammar)])
-
-    def _find_known(self, text: str) -> list[Span]:
-        if not self.held:
-            return []
-        if self._known is None:
-            values = ((entry.kind, entry.value) for entry in self.held.values())
-            plausible = (value for value in values if is_plausible(*value))
-            self._known = self._detector.index(plausible)
-        return [self._as_held(span) for span in self._detector.find_known(self._known, text)]
-
-    def _as_held(self, known: Span) -> Span:
-        # A given name is not held until it has been met.
-        entry = self.held.get(self._name_token(known.kind, known.value, self.held))
-        if entry is None:
-            return known
-        return replace(known, guessed=entry.is_bare_number, unlabelled=entry.is_guess)
-
-    def _entry(self, known: Span) -> Entry:
-        return self.held[self._name_token(known.kind, known.value, self.held)]
 
     def _is_guess_from_text(self, known: Span) -> bool:
         """Whether the value is only a guess from free text. No tool accepts its token, so masking a
         declared code with that token would make the code unusable."""
-        return may_be_a_code(known) and not self._entry(known).is_from_caller
+        if not may_be_a_code(known):
+            return False
+        return not self.held[self._sightings.token_of(known.kind, known.value)].is_from_caller
 
     def _token(self, text: str, span: Span, origin: Origin) -> str:
         guessed_from = text[span.start : span.end] if span.guessed or span.unlabelled else None
-        return self._sight(span.kind, Sighting(span.value, guessed_from), origin)
-
-    def _sight(self, kind: str, sighting: Sighting, origin: Origin) -> str:
-        token = self._name_token(kind, sighting.value, self.held)
-        if token not in self.held:
-            self._known = None
-        elif (earlier := self.held[token].sightings.get(origin)) and not earlier.guessed_from:
-            # A kind that was once certain does not become a guess again.
-            sighting = replace(sighting, guessed_from=None)
-        for entries in (self.held, self.arrived):
-            before = entries[token].sightings if token in entries else {}
-            entries[token] = Entry(token, {**before, origin: sighting})
-        return token
-
-
-def _needs_detection(leaf: Leaf, is_result: bool) -> bool:
-    if is_result and leaf.field.is_reference:
-        return False
-    return not (leaf.field.is_constant(leaf.value) or leaf.field.pins(leaf.value))
-
-
-def _takes_letters(leaf: Leaf, start: int, end: int) -> bool:
-    """Whether a pattern is as loose at this place as one for file names."""
-    text = leaf.value
-    return isinstance(text, str) and any(
-        leaf.field.pins(text[:start] + re.sub(r"\d", letter, text[start:end]) + text[end:])
-        for letter in "zZ"
-    )
+        return self._sightings.add(span.kind, Sighting(span.value, guessed_from), origin)

@@ -19,6 +19,7 @@ from pii_gateway.masking.display import display_mask, is_shown_whole
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.masking.redactor import ValueRedactor
 from pii_gateway.masking.scheduler import Scheduler
+from pii_gateway.vault.contents import Contents
 from pii_gateway.vault.entries import Entries, Origin, Scope
 from pii_gateway.vault.keys import keyed_digest, token_suffix
 from pii_gateway.vault.store import Vault
@@ -26,8 +27,10 @@ from pii_gateway.vault.store import Vault
 T = TypeVar("T")
 log = get_logger("masking")
 
-# With more values than this, even a short text takes a while, since they are indexed first.
-_FEW_VALUES = 16
+# Indexing a value takes about as long as scanning this many characters.
+_CHARS_PER_VALUE = 2
+# A run that brings more values than this indexes them, so that the next one need not.
+_FEW_VALUES = 50
 
 
 @dataclass(frozen=True)
@@ -66,26 +69,28 @@ class MaskingService:
         *,
         size: int | None = None,
         is_trial: bool = False,
+        is_empty: bool = False,
     ) -> MaskingResult[T]:
         """Runs `work` off the event loop. Its output comes only once its values are stored.
 
         `size` is how many characters the work reads, if that is known. A trial stores nothing.
+        `is_empty` says that the conversation holds nothing yet, and that nobody has been told its
+        id, so that there is nothing to load.
         """
-        held, words = await self._vault.load_with_words(scope)
+        if is_empty:
+            seen, words = Contents(), self._vault.selected(scope, ())
+        else:
+            seen, words = await self._vault.load_with_words(scope)
         selected = tuple(words.words.values())
         name_token = partial(self._vault.token_for, scope)
 
         def mask(detector: Detector) -> tuple[T, ConversationMasker]:
-            masker = ConversationMasker(detector, name_token, held, words)
+            masker = ConversationMasker(detector, name_token, seen.held, words)
             return work(masker), masker
 
-        try:
-            output, masker = await self._scheduler.run(
-                scope.principal, mask, size if len(held) <= _FEW_VALUES else None
-            )
-        except Exception:
-            log.exception("detection failed")
-            raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None
+        if size is not None:
+            size += seen.held.unindexed * _CHARS_PER_VALUE
+        output, masker = await self._scheduled(scope, mask, size)
         if len(masker.held) > self._max_values:
             raise TooLargeError(
                 "TOO_MANY_VALUES",
@@ -93,10 +98,18 @@ class MaskingService:
                 "Start a new one.",
             )
         if masker.arrived and not is_trial:
-            # Redis may have lost the words meanwhile, and must not hold values without them.
-            await self._vault.keep_words(scope, selected)
-            await self._vault.store(scope, masker.arrived.values())
+            stored = await self._vault.store(scope, masker.arrived.values(), seen, selected)
+            if len(masker.arrived) > _FEW_VALUES and stored.held.unindexed:
+                size = stored.held.unindexed * _CHARS_PER_VALUE
+                await self._scheduled(scope, lambda one: stored.held.known(one.index), size)
         return MaskingResult(output, masker.held)
+
+    async def _scheduled(self, scope: Scope, work: Callable[[Detector], T], size: int | None) -> T:
+        try:
+            return await self._scheduler.run(scope.principal, work, size)
+        except Exception:
+            log.exception("detection failed")
+            raise UnavailableError("DETECTION_FAILED", "The text could not be scanned.") from None
 
     def close(self) -> None:
         self._scheduler.close()

@@ -69,7 +69,7 @@ class Grants:
         if (grant.pod, grant.tool, grant.call_id, grant.purpose) != claimed:
             raise refusal
         try:
-            held = await self._vault.load(Scope(grant.who.owner, grant.conversation))
+            held = await self._vault.pick(Scope(grant.who.owner, grant.conversation), grant.tokens)
         except NotFoundError:
             raise refusal from None
         if not held.keys() >= set(grant.tokens):

@@ -1,6 +1,5 @@
 """The vault's keys: a ring that encrypts and can rotate, and fixed keys that name things."""
 
-import base64
 import hashlib
 import hmac
 import json
@@ -17,6 +16,8 @@ from pii_gateway.vault.entries import Entry
 
 _KEY_ID_BYTES = 4
 _NONCE_BYTES = 12
+_BASE32 = "abcdefghijklmnopqrstuvwxyz234567"
+_SHIFTS = range(35, -1, -5)[:SUFFIX_LENGTH]
 
 
 def keyed_digest(key: bytes, *parts: str | int) -> bytes:
@@ -47,7 +48,9 @@ class KeyRing:
 
 
 def token_suffix(digest: bytes) -> str:
-    return base64.b32encode(digest[:5]).decode().lower()[:SUFFIX_LENGTH]
+    """The digest's first bits in Base32. `base64` takes longer over it than the digest itself."""
+    bits = int.from_bytes(digest[:5])
+    return "".join([_BASE32[bits >> shift & 31] for shift in _SHIFTS])
 
 
 @dataclass(frozen=True)

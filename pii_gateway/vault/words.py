@@ -6,7 +6,6 @@ A digest lasts as long as its conversation. The word is an ordinary value, and e
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from hub_core.tokens import TokenGrammar
@@ -50,7 +49,7 @@ def letters_of(text: str) -> str:
 class SelectedWords:
     def __init__(self, digest: Digest, words: Iterable[Word]) -> None:
         self._digest = digest
-        self._opening = cache(lambda letter: digest(letter)[:1].hex())
+        self._openings: dict[str, str] = {}
         self.words: dict[str, Word] = {}
         """By digest."""
         self._lengths: defaultdict[str, set[int]] = defaultdict(set)
@@ -81,6 +80,11 @@ class SelectedWords:
                 if end - start <= word.width and not _is_chance(folded.text, start, end, length):
                     start, end = folded.origin(start, end)
                     yield Span(start, end, word.kind, canonical(word.kind, text[start:end]))
+
+    def _opening(self, letter: str) -> str:
+        if letter not in self._openings:
+            self._openings[letter] = self._digest(letter)[:1].hex()
+        return self._openings[letter]
 
     def _index(self, word: Word) -> Word:
         self._lengths[word.opening].add(word.length)

@@ -19,6 +19,7 @@ from tests.support.lab_pod import (
 )
 from tests.support.scripted_model import call, calls, newest, say, token
 from tests.support.streams import leaks
+from tests.support.vault import stored_kinds
 
 PROSE = "문의 02-3456-7890"
 
@@ -122,7 +123,7 @@ async def test_only_its_own_tokens_outlive_the_idle_time(start_hub, redis):
     for key in await redis.keys("axhub:vault:*"):
         if 0 < await redis.ttl(key) <= 60:
             await redis.delete(key)
-    assert await redis.keys("*RRN_*") == []
+    assert await stored_kinds(redis) == {"PHONE"}
     await hub.decide(turn.one("approval_required")["approvalId"])
     assert hub.pod.ran == [{"to": PHONE}]
 

@@ -23,6 +23,7 @@ from tests.support.lab_pod import (
 )
 from tests.support.scripted_model import MODEL_NAME, call, calls, token
 from tests.support.streams import leaks
+from tests.support.vault import stored_kinds
 
 NEW = "lab.people.thing.get"
 OTHER_RRN = "7701011234567"
@@ -126,7 +127,7 @@ async def test_anothers_records_are_withheld_from_a_customer_after_the_call(hub,
     result = turn.one("tool_result")
     assert (result["decision"], result["error"]["code"]) == ("BLOCK", "NOT_OWN_RECORD")
     assert not leaks([turn, hub.model.requests, hub.stored()], "theirs", OTHER_RRN)
-    assert await redis.keys("*PERSON_*") == []
+    assert "PERSON" not in await stored_kinds(redis)
     assert leaks(await hub.call(NEW), "theirs")
 
 

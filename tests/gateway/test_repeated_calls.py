@@ -19,7 +19,7 @@ async def test_the_same_call_at_once_is_one_approval_and_one_run(start_hub, data
     spellings = [(one, to) for one in (hub, replica) for to in (PHONE, TYPED_PHONE)] * 2
     asked = await asyncio.gather(*(one.call(SMS, {"to": to}) for one, to in spellings))
     [(approval, conversation)] = {(a["approvalId"], a["conversationId"]) for a in asked}
-    assert len(await redis.keys("axhub:vault:*PHONE_*")) == 1
+    assert len(await redis.keys("axhub:vault:*:log")) == 1
     named = await asyncio.gather(
         *(
             one.call(SMS, {"to": to, "text": "x"}, conversationId=conversation)

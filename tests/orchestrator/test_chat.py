@@ -32,6 +32,7 @@ from tests.support.scripted_model import (
     token,
 )
 from tests.support.streams import Events, leaks
+from tests.support.vault import stored_kinds
 
 LOOK_UP = call(FIND, rrn=token("RRN"))
 
@@ -99,9 +100,9 @@ async def test_a_conversation_is_its_owners_until_it_ends(hub, redis):
         return [reply.status_code for reply in replies]
 
     assert await statuses("bob") == [404] * 3
-    assert await redis.keys("*RRN_*")
+    assert "RRN" in await stored_kinds(redis)
     assert await statuses("ann") == [200] * 3
-    assert await redis.keys("*RRN_*") == []
+    assert await stored_kinds(redis) == set()
     assert await statuses("ann") == [404] * 3
 
 

@@ -143,13 +143,13 @@ async def test_masks_leave_on_the_record_and_nothing_else_changes(hub, redis_ser
     assert (set(entry["tokens"]), entry["facts"]) == ({name, phone}, {"notRendered": 1})
     assert entry["subjects"] == [IDENTITY["reference"]]
 
-    redis.pexpire(next(key for key in values if key.endswith(phone.encode())), 0)
-    assert (await render(hub, text=phone))["notRendered"] == [phone]
-
     hub.sql("ALTER TABLE audit_records RENAME TO gone")
     refused = await act(hub, RENDER, text=name)
     assert (refused.status_code, refused.json()["error"]["code"]) == (503, "AUDIT_UNAVAILABLE")
     hub.sql("ALTER TABLE gone RENAME TO audit_records")
+
+    redis.delete(*(key for key in values if b":values:" in key))
+    assert (await render(hub, text=phone))["notRendered"] == [phone]
 
 
 async def test_a_value_is_found_under_an_owner_who_is_learnt_later(hub):

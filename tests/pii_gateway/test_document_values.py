@@ -15,10 +15,10 @@ from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.vault.entries import Origin, unconfirmed
 from pii_gateway.vault.keys import CustomerReferences, KeyRing
 from pii_gateway.vault.store import Vault
-from tests.support.hub import never_ended
+from tests.support.hub import never_ended, no_words
 from tests.support.lab_pod import MEMO_PHONE, TYPED_PHONE, TYPED_RRN, marked, record
 
-VAULT = Vault(FakeAsyncRedis(), KeyRing([b"1" * 32]), b"2" * 32, Limits(), never_ended)
+VAULT = Vault(FakeAsyncRedis(), KeyRing([b"1" * 32]), b"2" * 32, Limits(), never_ended, no_words)
 NUMBER = {"type": "string", "pattern": r"^\d{13}$", "x-record": "contract"}
 SCHEMA = Field.of(record(rrn=marked("RRN"), to=marked("PHONE"), no=NUMBER, note={"type": "string"}))
 

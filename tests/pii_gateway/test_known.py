@@ -1,3 +1,4 @@
+import random
 from itertools import pairwise
 
 import pytest
@@ -98,3 +99,22 @@ def test_every_value_is_found_among_other_text(pieces):
 )
 def test_appears_in(kind, value, text, typed):
     assert appears_in(kind, value, text) is typed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_index_that_grew_finds_what_one_built_at_once_does(detector, seed):
+    chance = random.Random(seed)
+    given = ["".join(chance.choices("서연민준지우하은도윤", k=2)) for _ in range(60)]
+    values = [("PERSON", name) for name in given[:20]]
+    values += [("PERSON", chance.choice("김이박최") + name) for name in given]
+    values += [("PHONE", f"010{chance.randrange(2 * 10**7, 10**8)}") for _ in range(150)]
+    chance.shuffle(values)
+    text = ", ".join(value + chance.choice(["", " 님", "에게"]) for _, value in values[::3])
+    steps, at = [(detector.index([]), 0)], 0
+    while at < len(values):
+        more = values[at : at + chance.choice([1, 2, 40])]
+        steps.append((steps[-1][0].extended(more), at := at + len(more)))
+    # The earlier ones are searched last, so that any change to them would show.
+    for index, count in steps[::-4]:
+        assert index.find(text) == detector.index(values[:count]).find(text)
+    assert len(steps[-1][0].find(text)) == len(values[::3])

@@ -13,12 +13,12 @@ from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.vault.entries import Origin
 from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
-from tests.support.hub import never_ended
+from tests.support.hub import never_ended, no_words
 from tests.support.lab_pod import marked, record
 from tests.support.streams import leaks
 
 # Only its token names are used here.
-VAULT = Vault(FakeAsyncRedis(), KeyRing([b"1" * 32]), b"2" * 32, Limits(), never_ended)
+VAULT = Vault(FakeAsyncRedis(), KeyRing([b"1" * 32]), b"2" * 32, Limits(), never_ended, no_words)
 
 
 def new_masker(detector):

@@ -10,7 +10,7 @@ from pii_gateway.masking.service import MaskingService
 from pii_gateway.masking.streamed import StreamMasker
 from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
-from tests.support.hub import KEYS, never_ended
+from tests.support.hub import KEYS, never_ended, no_words
 from tests.support.scoring import read_lines, unmark
 
 VALUES = {
@@ -36,7 +36,7 @@ FRAMES = ["{}", "번호는 {} 입니다", "| 1 | {} |\n", "It is **{}**.", "1 2 
 
 @pytest.fixture
 async def stream(redis, detector):
-    vault = Vault(redis, KeyRing(KEYS.vault_keys), KEYS.token_key, Limits(), never_ended)
+    vault = Vault(redis, KeyRing(KEYS.vault_keys), KEYS.token_key, Limits(), never_ended, no_words)
     masking = MaskingService(detector, vault, Limits())
     yield lambda shown="": StreamMasker(
         masking, vault.scope("ann"), lambda text: text in shown, lambda held: None

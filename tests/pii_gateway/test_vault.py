@@ -10,7 +10,7 @@ from pii_gateway.vault import store as vault_module
 from pii_gateway.vault.entries import Entry, Origin, Scope, Sighting
 from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
-from tests.support.hub import never_ended
+from tests.support.hub import never_ended, no_words
 
 OLD, NEW, TOKEN_KEY = os.urandom(32), os.urandom(32), os.urandom(32)
 MINUTE = 60
@@ -29,7 +29,7 @@ def store(request, redis):
 
 
 def vault_on(store, ring=(OLD,), clock=None):
-    return Vault(store, KeyRing(ring), TOKEN_KEY, Limits(), never_ended, clock or Clock())
+    return Vault(store, KeyRing(ring), TOKEN_KEY, Limits(), never_ended, no_words, clock or Clock())
 
 
 async def put(vault, scope, value="01023456789", origin=Origin.USER, held=None):
@@ -38,9 +38,13 @@ async def put(vault, scope, value="01023456789", origin=Origin.USER, held=None):
     return token
 
 
+async def batches_of(store, token):
+    keys = await store.keys("*:values:*")
+    return [key for key in keys if token.encode() in b" ".join(await store.hvals(key))]
+
+
 async def seconds_left(store, token):
-    [key] = await store.keys(f"*{token}")
-    return await store.pttl(key) / 1000
+    return max([await store.pttl(key) for key in await batches_of(store, token)]) / 1000
 
 
 async def test_a_value_keeps_each_origin_that_it_came_from(store):
@@ -86,7 +90,7 @@ async def test_every_key_expires(store):
     await put(vault, vault.scope("ann"))
     await vault.erase(vault.scope("ann"))
     lives = await asyncio.gather(*map(store.pttl, await store.keys("*")))
-    assert len(lives) == 3
+    assert len(lives) == 4
     assert min(lives) > 0
 
 
@@ -97,7 +101,7 @@ async def test_an_ended_conversation_takes_no_more_values(store):
     await vault.erase(scope)
     with pytest.raises(NotFoundError):
         await put(vault, scope)
-    assert await store.keys("*PHONE*") == []
+    assert await store.keys("*:values:*") == []
 
 
 @pytest.mark.parametrize("goes_on", [False, True])
@@ -128,18 +132,30 @@ async def test_rotation_keeps_tokens_and_values(store):
     assert (await after.load(scope)).keys() == {new}
 
 
-async def test_a_ciphertext_is_useless_under_another_token_or_origin(redis):
-    vault = vault_on(redis)
-    scope = vault.scope("ann")
+async def test_a_ciphertext_is_useless_in_another_write_batch_or_conversation(redis):
+    clock = Clock()
+    vault = vault_on(redis, clock=clock)
+    scope, other = vault.scope("ann"), vault.scope("ann")
     memo = await put(vault, scope, "01011112222", Origin.TEXT)
-    typed = await put(vault, scope)
-    [memo_key], [typed_key] = await redis.keys(f"*{memo}"), await redis.keys(f"*{typed}")
-    sealed = await redis.hget(memo_key, "text")
-    await redis.hset(memo_key, "user", sealed)
-    await redis.hset(typed_key, "user", sealed)
-    held = await vault.load(scope)
-    assert held.keys() == {memo}
-    assert not held[memo].is_restorable
+    [memos] = await batches_of(redis, memo)
+    [(memo_id, sealed)] = [one for one in (await redis.hgetall(memos)).items() if len(one[0]) == 32]
+    await put(vault, scope)
+    await put(vault, other)
+    clock.now += MINUTE
+    await put(vault, scope, "01099998888")
+    for batch in await redis.keys("*:values:*"):
+        for write in await redis.hkeys(batch):
+            if len(write) == len(memo_id):
+                await redis.hset(batch, write, sealed)
+    assert (await vault.load(scope)).keys() == {memo}
+    assert await vault.load(other) == {}
+
+    # Nor does it live longer under its own id in a later batch.
+    [later] = set(await redis.keys(memos.split(b":values")[0] + b":values:*")) - {memos}
+    log = memos.split(b":values")[0] + b":log"
+    await redis.hset(later, memo_id, sealed)
+    await redis.lset(log, 1, b"stamp values%b %b" % (later.split(b":values")[1], memo_id))
+    assert await vault.load(scope) == {}
 
 
 async def test_a_collision_never_overwrites(store, monkeypatch):

@@ -41,6 +41,10 @@ PRINCIPALS = {
 }
 
 
+async def no_words(scope):
+    return ()
+
+
 async def never_ended(scope):
     """For a vault that is tested with no database."""
     return False

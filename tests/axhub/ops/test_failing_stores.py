@@ -61,7 +61,7 @@ async def test_a_full_or_read_only_redis(start_hub, readiness, tmp_path):
         hub = await start_hub(redis_url=server.url, requests_per_minute=30)
         conversation = (await hub.chat(TYPED_RRN)).one("start")["conversationId"]
         valueless = (await hub.chat("안녕")).one("start")["conversationId"]
-        assert server.client.keys("*RRN_*")
+        assert server.client.keys("*:values:*")
         assert await readiness(hub) == READY
         for note in server.client.keys("*:open"):
             server.client.delete(note)
@@ -74,7 +74,7 @@ async def test_a_full_or_read_only_redis(start_hub, readiness, tmp_path):
         reply = await hub.post("ann", "/api/pii/tokenize", text=TYPED_RRN)
         assert outcome(reply) == vault_refusal("is full")
         assert (await hub.request("ann", "DELETE", f"/api/conversations/{conversation}")).is_success
-        assert server.client.keys("*RRN_*") == []
+        assert server.client.keys("*:values:*") == []
         assert (await hub.request("ann", "GET", f"/api/conversations/{valueless}")).is_success
         replies = [await hub.request("bob", "GET", "/api/conversations") for _ in range(31)]
         assert [reply.status_code for reply in replies] == [200] * 30 + [429]
