@@ -69,10 +69,10 @@ class Cue:
         self.is_key = is_heading or _KEY.fullmatch(self.text) is not None
         self.mentions = find_words(self.text) if text else []
         self.words = {found.word for found in self.mentions}
-        self.asked_from = 0 if self.is_key else self._first_request()
+        self.asked_from = 0 if self.is_key or not text else self._first_request()
         """Where the first sentence that asks for something starts."""
         asked = [found for found in self.mentions if found.start >= self.asked_from]
-        self.labels = _labels(asked) or _labels(self.mentions)
+        self.labels = (_labels(asked) or _labels(self.mentions)) if self.mentions else ()
         if self.is_key and self.labels:
             # In `cardPaymentAmount` the last word counts.
             last = next(found for found in reversed(asked) if found.word in LABELS)

@@ -59,8 +59,9 @@ _FRACTION = re.compile(r"-?0\.\d+")
 
 def find_unmistakable(context: Context) -> Iterator[Hit]:
     text = context.text
-    for kind, match in _readings(text):
-        (start, end), typed = match.span("value"), match["value"]
+    # Several forms may read the same value.
+    for kind, start, end in dict.fromkeys(_readings(text)):
+        typed = text[start:end]
         groups = _GROUP.findall(typed)
         number = Number(start, end, typed, "".join(groups), tuple(map(len, groups)))
         if _is_one(kind, context, number) and not _is_in_hash(text, number):
@@ -68,7 +69,7 @@ def find_unmistakable(context: Context) -> Iterator[Hit]:
             yield Hit(start - has_plus, end, kind)
 
 
-def _readings(text: str) -> Iterator[tuple[Kind, re.Match[str]]]:
+def _readings(text: str) -> Iterator[tuple[Kind, int, int]]:
     stretches = [
         (start, end, sum(map(str.isdecimal, text[start:end])))
         for start, end in _STRETCHES.find(text)
@@ -76,7 +77,7 @@ def _readings(text: str) -> Iterator[tuple[Kind, re.Match[str]]]:
     for kind, least, pattern in _PATTERNS if stretches else ():
         for start, end, digits in stretches:
             for match in scan(pattern, text, start, end) if digits >= least else ():
-                yield kind, match
+                yield kind, *match.span("value")
 
 
 def _is_one(kind: str, context: Context, number: Number) -> bool:
