@@ -9,10 +9,9 @@ from typing import Annotated
 import typer
 
 from bench.compare.payloads import WrongAnswerError
-from bench.compare.processes import NotMeasuredError
+from bench.compare.processes import NotMeasuredError, note
 from bench.compare.publish import publish
 from bench.compare.result import Result
-from bench.compare.rounds import note
 from bench.compare.run import ROWS, SYSTEMS, Options, run
 from bench.compare.systems.installing import OUTPUT
 from bench.compare.tables import markdown

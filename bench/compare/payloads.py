@@ -67,8 +67,11 @@ class Message:
             return (self.name, self.phone, *self.others)
         return self.others if hides is Hides.RRN_AND_EMAIL else ()
 
+    def seen_in(self, received: str, hides: Hides) -> list[str]:
+        return [value for value in self.planted(hides) if value in received]
+
     def require_hidden(self, received: str, hides: Hides) -> None:
-        seen = [value for value in self.planted(hides) if value in received]
+        seen = self.seen_in(received, hides)
         require(not seen, "the model saw a planted value", seen)
 
 

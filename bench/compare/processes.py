@@ -22,9 +22,8 @@ class NotMeasuredError(Exception):
     """A system could not be installed or started."""
 
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
-        return int(probe.getsockname()[1])
+def note(text: str) -> None:
+    sys.stderr.write(f"{text}\n")
 
 
 def url_of(port: int) -> str:
@@ -68,6 +67,16 @@ class Processes(ExitStack):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.folder = folder
+        self._ports: set[int] = set()
+
+    def free_port(self) -> int:
+        """Never the same twice: a program that is still starting does not yet hold its own."""
+        while True:
+            with socket.create_server((HOST, 0)) as probe:
+                port = int(probe.getsockname()[1])
+            if port not in self._ports:
+                self._ports.add(port)
+                return port
 
     async def serve(
         self,

@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -19,10 +18,6 @@ Figures = dict[str, dict[str, list[float]]]
 HEAVY_ROUNDS = 3
 """The most rounds of a row whose rounds take many seconds."""
 _SETTLE_SECONDS, _MOST_SETTLINGS = 0.05, 100
-
-
-def note(text: str) -> None:
-    sys.stderr.write(f"{text}\n")
 
 
 async def interleave(

@@ -13,9 +13,9 @@ from pathlib import Path
 from aiohttp import ClientError
 
 from bench.compare.payloads import WrongAnswerError
-from bench.compare.processes import NotMeasuredError
+from bench.compare.processes import NotMeasuredError, note
 from bench.compare.result import Result
-from bench.compare.rounds import Figures, note
+from bench.compare.rounds import Figures
 from bench.compare.rows.calls import WITH_A_CODE, measure_calls, to_pod
 from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
 from bench.compare.rows.fairness import measure_fairness
@@ -91,18 +91,30 @@ async def run(options: Options, output: Path) -> Result:
 
 
 async def _start_systems(stage: Stage, options: Options, result: Result) -> dict[str, System]:
+    """All at once, since each takes seconds of one core."""
+    ours = partial(start_hub, tool_count=_FEW_TOOLS, postgres=options.postgres)
+    known = {
+        "axhub": (partial(ours, name="axhub"), set(ROWS)),
+        RELEASE: (partial(ours, name=RELEASE), {"result"}),
+        **_OTHERS,
+    }
+    starts = {
+        name: start(stage)
+        for name, (start, rows) in known.items()
+        if name in options.systems and rows & set(options.rows)
+    }
+    note(f"Starting {', '.join(starts)}; logs are in {stage.processes.folder}")
+    outcomes = await asyncio.gather(*starts.values(), return_exceptions=True)
     systems = {}
-    if "axhub" in options.systems:
-        systems["axhub"] = hub = await start_hub(stage, "axhub", _FEW_TOOLS, options.postgres)
-        note(f"The hub has pid {hub.counted['server'].pid}; logs are in {stage.processes.folder}")
-    release = partial(start_hub, name=RELEASE, tool_count=_FEW_TOOLS, postgres=options.postgres)
-    for name, (start, rows) in (_OTHERS | {RELEASE: (release, {"result"})}).items():
-        if name in options.systems and rows & set(options.rows):
-            note(f"Starting {name}")
-            try:
-                systems[name] = await start(stage)
-            except NotMeasuredError as error:
-                result.not_measured[name] = str(error)
+    for name, outcome in zip(starts, outcomes, strict=True):
+        if isinstance(outcome, System):
+            systems[name] = outcome
+        elif isinstance(outcome, NotMeasuredError) and name != "axhub":
+            result.not_measured[name] = str(outcome)
+        else:
+            raise outcome
+    if hub := systems.get("axhub"):
+        note(f"The hub has pid {hub.counted['server'].pid}")
     result.versions.update(
         {name: REQUIREMENTS[name][0] for name in systems if name in REQUIREMENTS}
     )

@@ -1,5 +1,6 @@
 """What the systems and the rows share."""
 
+import asyncio
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -12,8 +13,9 @@ from aiohttp import ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 
 from bench.compare.clients import bearer, require_success
 from bench.compare.payloads import Hides, Message, Payloads, mark_of, require
-from bench.compare.processes import ROOT, Processes, free_port, url_of
+from bench.compare.processes import ROOT, Processes, url_of
 from bench.compare.servers.model import Script
+from bench.compare.systems.installing import install
 
 SERVERS = Path(__file__).parent / "servers"
 
@@ -44,6 +46,12 @@ class Stage:
     upstream: str
     """The echo MCP server and the mock model."""
     payloads: Payloads = field(default_factory=Payloads)
+    _installing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def install(self, name: str) -> Path:
+        """One at a time, since systems that start together may share an environment."""
+        async with self._installing:
+            return await install(name)
 
     async def serve_ours(self, name: str, module: str, port: int, *words: object) -> psutil.Process:
         command = [sys.executable, "-m", f"bench.compare.servers.{module}", *words]
@@ -53,12 +61,12 @@ class Stage:
         async with self.http.post(f"{self.upstream}/script", json=asdict(script)) as response:
             await require_success(response)
 
-    async def require_hidden(self, message: Message, hides: Hides) -> None:
-        """Judges from the model's side."""
-        received = await self.ask("POST", f"{self.upstream}/received", "", mark_of(message.text))
-        require(received, "the model did not get the message")
-        require(len(received) > len(message.text) / 2, "the model got a part of the message")
-        message.require_hidden(received, hides)
+    async def received(self, message: Message) -> str:
+        """The message as it reached the model."""
+        url = f"{self.upstream}/received"
+        received: str = await self.ask("POST", url, "", mark_of(message.text)) or ""
+        require(len(received) > len(message.text) / 2, "the model did not get the message")
+        return received
 
     async def ask(self, method: str, url: str, key: str, body: object = None) -> Any:
         async with self.http.request(method, url, json=body, headers=bearer(key)) as response:
@@ -76,7 +84,7 @@ async def open_stage(folder: Path, rounds: int, round_seconds: float) -> AsyncIt
         cookie_jar=DummyCookieJar(),
     ) as http:
         with Processes(folder) as processes:
-            port = free_port()
+            port = processes.free_port()
             stage = Stage(processes, http, rounds, round_seconds, url_of(port))
             await stage.serve_ours("upstream", "counterparts", port, "upstream", port)
             yield stage

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.compare.result import Result
-from bench.compare.rounds import Figures
 from bench.compare.rows.calls import CONCURRENCIES, WITH_A_CODE
 from bench.compare.rows.chat import LAST_TURN, OWN_API
 from bench.compare.rows.results import FIELDS, ROW_COUNT
@@ -83,11 +82,12 @@ def verdicts(result: Result) -> Iterator[Verdict]:
         yield from _ratio(work, NAMES[peer.split()[0]], ours, theirs, most)
     beside, alone = (median("fairness", "axhub", metric) for metric in ("besideMs", "aloneMs"))
     yield from _ratio("Short chat beside ten long texts", "The chat alone", beside, alone, 3)
+    yield from _missed(result, "Those long texts", "fairness", "axhub")
     for fields in FIELDS:
         ours, theirs = median("result", f"axhub {fields}"), median("result", f"{RELEASE} {fields}")
         work = f"Result of {ROW_COUNT:,} rows, {fields} fields, CPU"
         yield from _ratio(work, NAMES[RELEASE], ours, theirs, 1 / 3)
-    yield from _missed(result.figures.get("result", {}))
+    yield from _missed(result, "That result, unmarked fields", "result", "axhub unmarked")
     after, new = median("look-up", "axhub"), median("look-up", "axhub", "newCpuMs")
     yield from _ratio("Look-up after that result, CPU", "One in a new conversation", after, new, 2)
     for lane, api in ((OWN_API, "`/api/chat`"), ("axhub", "chat completions")):
@@ -101,15 +101,12 @@ def verdicts(result: Result) -> Iterator[Verdict]:
         yield from _streams(result.figures["streams"]["axhub"])
 
 
-def _missed(figures: Figures) -> Iterator[Verdict]:
-    """Only the detector hides an unmarked value, so a miss there is counted, and ends no run."""
-    if ours := figures.get("axhub unmarked"):
-        missed = sum(ours["missed"])
-        figure = f"**{missed:,.0f}** of {sum(ours['values']):,.0f}"
-        if theirs := figures.get(f"{RELEASE} unmarked"):
-            figure += f"; on 0.1.0, {sum(theirs['missed']):,.0f}"
-        work = f"Result of {ROW_COUNT:,} rows, unmarked fields"
-        yield Verdict(work, "Values not wholly masked", figure, "none", not missed)
+def _missed(result: Result, work: str, row: str, lane: str) -> Iterator[Verdict]:
+    """Where only the detector hides thousands of values, its misses are counted, and end no row."""
+    if series := result.figures.get(row, {}).get(lane):
+        missed = sum(series["missed"])
+        figure = f"**{missed:,.0f}** of {sum(series['values']):,.0f}"
+        yield Verdict(work, "Values not masked", figure, "none", not missed)
 
 
 def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:

@@ -65,10 +65,12 @@ async def test_it_measures_the_hub_and_fails_on_a_wrong_answer(tmp_path, monkeyp
 
     for lane in ("axhub-pod x1", "axhub-server x16"):
         assert result.median("calls", lane) > result.median("calls", lane, "helpersCpuMs") > 0
+    assert result.median("fairness", "axhub", "missed") == 0
+    assert result.median("fairness", "axhub", "values") > 0
     streams = result.figures["streams"]["axhub"]
     assert streams["errors"] == streams["wrong"] == [0] != streams["turns"]
     judged = {verdict.against for verdict in verdicts(result) if verdict.is_met is not None}
-    assert judged == {"The chat alone", "One in a new conversation", "Values not wholly masked"}
+    assert judged == {"The chat alone", "One in a new conversation", "Values not masked"}
 
     (tmp_path / "images").mkdir()
     shutil.copy(ROOT / "docs" / "performance.md", tmp_path)

@@ -6,7 +6,7 @@ from functools import partial
 
 from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import Hides, require
-from bench.compare.rounds import HEAVY_ROUNDS, Figures, Sample, cpu_ms, interleave, repeat
+from bench.compare.rounds import HEAVY_ROUNDS, Figures, Lane, Sample, cpu_ms, interleave, repeat
 from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 
@@ -15,6 +15,7 @@ _BURST = Script(chunks=200)
 SHORT = Script(chunks=20)
 _PACED_ANSWERS_A_ROUND = 2
 _CONVERSATIONS_A_ROUND = 3
+_WARM_UP_TURNS = 5
 LAST_TURN = 50
 OWN_API = "axhub-api"
 
@@ -41,7 +42,7 @@ class Conversation:
         if self._system.restores:
             answer.check(self._script, message, Hides.NOTHING)
             require(answer.text.endswith(message.text), "a value was not put back", answer.text)
-            await self._stage.require_hidden(message, self._system.hides)
+            message.require_hidden(await self._stage.received(message), self._system.hides)
         else:
             answer.check(self._script, message, self._system.hides)
         return answer
@@ -50,22 +51,19 @@ class Conversation:
 Start = Callable[[], Conversation]
 
 
-async def _measure(
+def _lanes(
     stage: Stage,
     systems: Mapping[str, System],
     script: Script,
     one_round: Callable[[System, Start], Awaitable[Sample]],
-    rounds: int,
-) -> Figures:
+) -> dict[str, Lane]:
     chatting = {name: system for name, system in systems.items() if system.model}
     if "axhub" in chatting:
         chatting[OWN_API] = chatting["axhub"]
-    await stage.play(script)
-    lanes = {
+    return {
         name: partial(one_round, one, partial(Conversation, stage, one, script, name == OWN_API))
         for name, one in chatting.items()
     }
-    return await interleave(lanes, rounds)
 
 
 async def measure_first_token(stage: Stage, systems: Mapping[str, System]) -> Figures:
@@ -79,7 +77,8 @@ async def measure_first_token(stage: Stage, systems: Mapping[str, System]) -> Fi
 
         return await cpu_ms(system, work) | {"firstTokenMs": statistics.median(waits) * 1000}
 
-    return await _measure(stage, systems, _PACED, one_round, stage.rounds)
+    await stage.play(_PACED)
+    return await interleave(_lanes(stage, systems, _PACED, one_round), stage.rounds)
 
 
 async def measure_chunks(stage: Stage, systems: Mapping[str, System]) -> Figures:
@@ -87,11 +86,12 @@ async def measure_chunks(stage: Stage, systems: Mapping[str, System]) -> Figures
         sample = await repeat(system, [lambda: start().say()], stage.round_seconds)
         return {metric: sample[metric] / _BURST.chunks for metric in ("cpuMs", "helpersCpuMs")}
 
-    return await _measure(stage, systems, _BURST, one_round, stage.rounds)
+    await stage.play(_BURST)
+    return await interleave(_lanes(stage, systems, _BURST, one_round), stage.rounds)
 
 
 async def measure_turns(stage: Stage, hub: System) -> Figures:
-    async def one_round(system: System, start: Start) -> Sample:
+    async def one_round(system: System, start: Start, last_turn: int = LAST_TURN) -> Sample:
         conversations = [start() for _ in range(_CONVERSATIONS_A_ROUND)]
 
         async def one_turn_each() -> int:
@@ -100,11 +100,16 @@ async def measure_turns(stage: Stage, hub: System) -> Figures:
             return len(conversations)
 
         first = await cpu_ms(system, one_turn_each)
-        for _ in range(LAST_TURN - 3):
+        for _ in range(last_turn - 3):
             await one_turn_each()
         # Lets the turn before the last settle.
         await cpu_ms(system, one_turn_each)
         last = await cpu_ms(system, one_turn_each)
         return {"firstCpuMs": first["cpuMs"], "lastCpuMs": last["cpuMs"]}
 
-    return await _measure(stage, {"axhub": hub}, SHORT, one_round, min(stage.rounds, HEAVY_ROUNDS))
+    await stage.play(SHORT)
+    lanes, warm_up = (
+        _lanes(stage, {"axhub": hub}, SHORT, partial(one_round, last_turn=turn))
+        for turn in (LAST_TURN, _WARM_UP_TURNS)
+    )
+    return await interleave(lanes, min(stage.rounds, HEAVY_ROUNDS), warm_up)

@@ -8,7 +8,7 @@ from functools import partial
 
 from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import Message, require
-from bench.compare.processes import cpu_seconds
+from bench.compare.processes import cpu_seconds, note
 from bench.compare.rounds import HEAVY_ROUNDS, Figures, Sample, interleave, settle
 from bench.compare.rows.chat import SHORT, Conversation
 from bench.compare.stage import Stage, System
@@ -55,12 +55,16 @@ async def _beside_long_texts(stage: Stage, hub: System, messages: list[Message])
     sending = asyncio.create_task(send_all())
     await asyncio.sleep(_HEAD_START_SECONDS)
     waits, long_ones = await asyncio.gather(_short_chats(stage, hub, is_scanning), sending)
+    missed = []
     for message, answer in zip(messages, answers, strict=True):
         answer.check(SHORT, message, hub.hides)
-        await stage.require_hidden(message, hub.hides)
+        missed += message.seen_in(await stage.received(message), hub.hides)
+    if missed:
+        note(f"{hub.name}: the model saw {len(missed)} planted values, such as {missed[:5]}")
     require(waits, "no short chat began while the long texts were being scanned")
     beside = {"besideMs": statistics.median(waits), "worstMs": max(waits), "chats": len(waits)}
-    return beside | long_ones
+    values = sum(len(message.planted(hub.hides)) for message in messages)
+    return beside | long_ones | {"missed": len(missed), "values": values}
 
 
 async def measure_fairness(stage: Stage, hub: System, chars: int = LONG_CHARS) -> Figures:

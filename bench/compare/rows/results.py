@@ -11,16 +11,8 @@ from typing import Any
 from bench.compare import people
 from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import proof_of, require
-from bench.compare.rounds import (
-    HEAVY_ROUNDS,
-    Figures,
-    Lane,
-    Sample,
-    cpu_ms,
-    interleave,
-    note,
-    settle,
-)
+from bench.compare.processes import note
+from bench.compare.rounds import HEAVY_ROUNDS, Figures, Lane, Sample, cpu_ms, interleave, settle
 from bench.compare.rows.chat import OWN_API, SHORT
 from bench.compare.servers.echo import LOOK_UP_TOOL
 from bench.compare.servers.model import Script

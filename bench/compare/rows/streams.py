@@ -8,8 +8,8 @@ from aiohttp import ClientError
 
 from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import Hides, Message, WrongAnswerError, proof_of, require
-from bench.compare.processes import memory_mb
-from bench.compare.rounds import Figures, note
+from bench.compare.processes import memory_mb, note
+from bench.compare.rounds import Figures
 from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import PHONE_TOOL

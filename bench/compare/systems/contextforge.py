@@ -9,9 +9,8 @@ import certifi
 from joserfc import jwt
 from joserfc.jwk import OctKey
 
-from bench.compare.processes import HOST, free_port, url_of
+from bench.compare.processes import HOST, url_of
 from bench.compare.stage import Stage, System
-from bench.compare.systems.installing import install
 
 _ADMIN = "admin@example.com"
 _OFF = (
@@ -62,7 +61,8 @@ def _token(secret: str) -> str:
 
 
 async def start_contextforge(stage: Stage) -> System:
-    programs, port, folder = await install("contextforge"), free_port(), stage.processes.folder
+    programs = await stage.install("contextforge")
+    port, folder = stage.processes.free_port(), stage.processes.folder
     settings = {
         **dict.fromkeys(_OFF, "false"),
         **{name: f"{secrets.token_urlsafe(32)}aZ9!" for name in _SECRETS},

@@ -1,8 +1,7 @@
 """FastMCP's proxy, with no authentication."""
 
-from bench.compare.processes import free_port, url_of
+from bench.compare.processes import url_of
 from bench.compare.stage import SERVERS, Stage, System
-from bench.compare.systems.installing import install
 
 _SETTINGS = {
     "FASTMCP_CHECK_FOR_UPDATES": "off",
@@ -12,7 +11,7 @@ _SETTINGS = {
 
 
 async def start_fastmcp(stage: Stage) -> System:
-    programs, port = await install("fastmcp"), free_port()
+    programs, port = await stage.install("fastmcp"), stage.processes.free_port()
     command = [programs / "python", SERVERS / "fastmcp_proxy.py", port, f"{stage.upstream}/mcp"]
     server = await stage.processes.serve("fastmcp", command, port, _SETTINGS)
     return System("fastmcp", url_of(port), {"server": server}, echo_tool="echo")

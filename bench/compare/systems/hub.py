@@ -10,8 +10,7 @@ from aiohttp import ClientError
 
 from axhub.cli.key_files import hub_key_settings
 from bench.compare.payloads import Hides, WrongAnswerError, require
-from bench.compare.processes import ROOT, free_port, url_of
-from bench.compare.rounds import note
+from bench.compare.processes import ROOT, note, url_of
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import POD, pod_tools, trust
 from bench.compare.systems.installing import RELEASE, install_release
@@ -26,7 +25,8 @@ async def start_hub(stage: Stage, name: str, tool_count: int, postgres: bool) ->
     """This checkout's hub, or release 0.1.0 under its name."""
     is_release = name == RELEASE
     python = await install_release() if is_release else sys.executable
-    folder, port, pod_port = stage.processes.folder / name, free_port(), free_port()
+    folder = stage.processes.folder / name
+    port, pod_port = stage.processes.free_port(), stage.processes.free_port()
     url, keys = url_of(port), {who: new_key() for who in ("caller", "other", "admin", "pod")}
     _write_configuration(folder, keys, url_of(pod_port), stage.upstream)
 

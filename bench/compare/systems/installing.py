@@ -5,8 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from bench.compare.processes import ROOT, NotMeasuredError
-from bench.compare.rounds import note
+from bench.compare.processes import ROOT, NotMeasuredError, note
 from scripts.setup_environment import TOOLS, find_uv
 
 OUTPUT = TOOLS / "bench"

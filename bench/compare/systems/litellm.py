@@ -6,9 +6,8 @@ import secrets
 import psutil
 
 from bench.compare.payloads import Hides
-from bench.compare.processes import HOST, free_port, url_of
+from bench.compare.processes import HOST, url_of
 from bench.compare.stage import SERVERS, Stage, System
-from bench.compare.systems.installing import install
 
 _BUNDLED = (
     "MODEL_COST_MAP",
@@ -27,7 +26,8 @@ _SETTINGS = {
 
 
 async def _serve(stage: Stage, name: str, **sections: object) -> tuple[str, str, psutil.Process]:
-    programs, port, key = await install("litellm"), free_port(), f"sk-{secrets.token_hex(24)}"
+    programs = await stage.install("litellm")
+    port, key = stage.processes.free_port(), f"sk-{secrets.token_hex(24)}"
     model = {"model": "openai/mock", "api_base": f"{stage.upstream}/v1", "api_key": "made-up"}
     config = {
         "model_list": [{"model_name": "mock", "litellm_params": model}],
@@ -48,7 +48,7 @@ async def start_litellm(stage: Stage) -> System:
 
 async def start_guarded(stage: Stage, name: str, scope: str) -> System:
     """The guardrail's default scope, `both`, holds the answer back in order to scan it."""
-    programs, port = await install("presidio"), free_port()
+    programs, port = await stage.install("presidio"), stage.processes.free_port()
     command = [programs / "python", SERVERS / "presidio_api.py", port]
     presidio = await stage.processes.serve(f"{name}-analyzer", command, port)
     guardrail = {

@@ -3,9 +3,8 @@
 import secrets
 
 from bench.compare.payloads import Hides
-from bench.compare.processes import HOST, free_port, url_of
+from bench.compare.processes import HOST, url_of
 from bench.compare.stage import Stage, System
-from bench.compare.systems.installing import install
 
 _OFF = (
     "ANONYMOUS_USAGE_TRACKING",
@@ -18,7 +17,8 @@ _OFF = (
 
 
 async def start_shield(stage: Stage) -> System:
-    programs, port, key = await install("shield"), free_port(), f"sk-{secrets.token_hex(24)}"
+    programs = await stage.install("shield")
+    port, key = stage.processes.free_port(), f"sk-{secrets.token_hex(24)}"
     settings = {
         **dict.fromkeys(_OFF, "false"),
         "HOST": HOST,

@@ -10,7 +10,7 @@ import psutil
 import psycopg
 import stamina
 
-from bench.compare.processes import HOST, NotMeasuredError, Processes, free_port
+from bench.compare.processes import HOST, NotMeasuredError, Processes
 
 
 def _program(name: str) -> str:
@@ -21,7 +21,7 @@ def _program(name: str) -> str:
 
 
 async def start_redis(processes: Processes, name: str) -> tuple[str, psutil.Process]:
-    port = free_port()
+    port = processes.free_port()
     command = [_program("redis-server"), "--port", port, "--bind", HOST, "--save", ""]
     return f"redis://{HOST}:{port}", await processes.serve(f"{name}-redis", command, port)
 
@@ -37,7 +37,7 @@ async def start_postgres(processes: Processes, name: str) -> tuple[str, psutil.P
         _program("initdb"), *options, user=user, cwd=folder, stdout=asyncio.subprocess.DEVNULL
     )
     await initdb.wait()
-    port = free_port()
+    port = processes.free_port()
     command = [_program("postgres"), "-D", folder, "-p", port, "-h", HOST, "-k", folder]
     process = await processes.serve(f"{name}-postgres", command, port, user=user)
     url = f"postgresql://axhub@{HOST}:{port}/postgres"
