@@ -1,49 +1,61 @@
-"""Two hubs behind nginx, three pods, the MCI mock, PostgreSQL and Redis Sentinel, on loopback."""
+"""Two hubs behind nginx, five pods, the MCI mock, PostgreSQL and Redis, on loopback."""
 
 import asyncio
 import json
+import os
+import shutil
 import subprocess
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from aiohttp import web
-from dotenv import dotenv_values
+import psycopg
+import stamina
+from aiohttp import ClientSession, web
+from dotenv import dotenv_values, set_key
 
 from axhub.cli.key_files import env_lines, hub_key_settings
 from bench.compare.processes import HOST, ROOT, Processes, url_of
 from bench.compare.systems.hub_tools import trust
-from bench.compare.systems.stores import start_postgres
+from bench.faults import clock
 from bench.faults.model import Model
 from bench.faults.pod import pod
+from bench.faults.redis_groups import ReplicatedCluster, Sentinels
+from bench.faults.search import Search
 from bench.faults.supervisor import Supervised
 from bench.faults.workload import Workload
 from gateway.config import PodConfig, hash_key, new_key
 from tests.support import warm
 from tests.support.nginx import nginx
-from tests.support.programs import free_port
-from tests.support.redis_groups import SentinelGroup
+from tests.support.programs import free_port, require
 from tool_pods.bundled import PUBLISHER
 
 # Under pytest a program is forked with its libraries loaded. `make faults` starts each anew.
 AXHUB = (warm.python(), "-m", "axhub")
-_PUBLISHERS = {"customer": PUBLISHER, "sales": PUBLISHER, pod.name: pod.name}
+_PUBLISHERS = dict.fromkeys(("customer", "sales", "payment", "hr"), PUBLISHER) | {
+    pod.name: pod.name
+}
 _PODS = list(_PUBLISHERS)
+_CATEGORIES = ["customer", "sales", "claim", "hr", pod.name]
 _PRINCIPALS = {
-    "counselor": {"categoryKeys": _PODS},
-    "agent": {"kind": "agent", "categoryKeys": _PODS},
+    "counselor": {"categoryKeys": _CATEGORIES},
+    "agent": {"kind": "agent", "categoryKeys": _CATEGORIES},
     "approver": {"roles": ["approver"]},
 }
 # Shorter than the defaults, so that a fault is over in seconds.
 _HUB_TIMES = {"AXHUB_MODEL_TIMEOUT_SECONDS": "3", "AXHUB_BREAKER_PAUSE_SECONDS": "2"}
 _POD_TIMES = {"AXHUB_MCI_TIMEOUT_SECONDS": "2", "AXHUB_EAI_TIMEOUT_SECONDS": "2"}
+_DEBIANS_POSTGRES = list(Path("/usr/lib/postgresql").glob("*/bin"))
+_SOURCE = {"PYTHONPATH": str(ROOT)}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Deployment:
     folder: Path
+    data: Path
+    """The hubs' data folder."""
     url: str
     keys: dict[str, str]
     hubs: list[Supervised]
@@ -51,9 +63,19 @@ class Deployment:
     mci: Supervised
     postgres: Supervised
     database_url: str
-    redis: SentinelGroup
+    redis: Sentinels | ReplicatedCluster
     model: Model
-    spans: list[bytes]
+
+    def use(self, redis: Sentinels | ReplicatedCluster) -> None:
+        """Takes effect when a hub next starts."""
+        self.redis = redis
+        set_key(self.folder / "hub.env", "AXHUB_REDIS_URL", redis.url, quote_mode="never")
+
+    def make_clock_settable(self) -> None:
+        """The last hub's alone. It takes effect when that hub next starts."""
+        hub = self.hubs[-1]
+        clock.set_ahead(self.folder, 0)
+        hub.command = [sys.executable, "-m", clock.__name__, *hub.command[len(AXHUB) :]]
 
     async def axhub(self, *words: object) -> subprocess.CompletedProcess[str]:
         """Runs a command as an operator would, with the hubs' settings."""
@@ -72,37 +94,44 @@ class Deployment:
 
 
 @asynccontextmanager
-async def deploy(folder: Path, workload: Workload) -> AsyncIterator[Deployment]:
-    """The hubs are left for the caller to start."""
+async def deploy(
+    folder: Path,
+    stores: Path,
+    redis: Sentinels | ReplicatedCluster,
+    workload: Workload,
+    search: Search,
+) -> AsyncIterator[Deployment]:
+    """PostgreSQL and the data folder go in `stores`. The hubs are left for the caller to start."""
     async with AsyncExitStack() as stack:
-        spans: list[bytes] = []
         traced = {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": await stack.enter_async_context(_collector(spans)),
+            "OTEL_EXPORTER_OTLP_ENDPOINT": await stack.enter_async_context(_collector(search)),
             "OTEL_BSP_SCHEDULE_DELAY": "1000",
         }
-        model = Model(workload.seed)
+        model = Model(workload.seed, search)
         stack.enter_context(closing(model.provider))
-        redis = stack.enter_context(SentinelGroup(folder))
         processes = Processes(folder)
         # On a thread, so that the collector still takes the last spans.
         stack.push_async_callback(asyncio.to_thread, processes.close)
 
         def program(name: str, *words: object) -> Supervised:
             port = free_port()
-            return Supervised(processes, name, [*AXHUB, *words, "--port", port], port)
+            return Supervised(processes, name, [*AXHUB, *words, "--port", port], port, _SOURCE.copy)
 
-        (folder / "customers.json").write_text(json.dumps({"customers": workload.customers}))
+        customers = [one.for_the_mock() for one in workload.customers]
+        (folder / "customers.json").write_text(json.dumps({"customers": customers}))
         mci = program("mci", "mci-mock", "--mci-data", "customers.json")
-        hubs = [program(f"hub-{n}", "serve", "--data-dir", folder / "data") for n in "ab"]
+        hubs = [program(f"hub-{n}", "serve", "--data-dir", stores / "data") for n in "ab"]
         url = stack.enter_context(nginx(folder, *(hub.url for hub in hubs)))
-        database_url, server = await start_postgres(processes, "first")
-        port, user = urlsplit(database_url).port or 0, server.username()
-        postgres = Supervised(processes, "postgres", server.cmdline(), port, process=server)
-        postgres.user = user if user == "postgres" else None
+        postgres = await _new_postgres(processes, stores / "postgres")
+        database_url = f"postgresql://axhub@{HOST}:{postgres.port}/postgres"
+        await asyncio.gather(mci.start(), postgres.start())
+        async for attempt in stamina.retry_context(psycopg.OperationalError):
+            with attempt:
+                psycopg.connect(database_url).close()
         await trust(database_url, list(pod.manifest().tools))
 
         keys = {who: new_key() for who in (*_PRINCIPALS, *_PODS, "metrics")}
-        settings = hub_key_settings() | _HUB_TIMES | traced
+        settings = hub_key_settings() | _HUB_TIMES | _SOURCE | traced
         settings |= {
             "AXHUB_CONFIG": "axhub.yaml",
             "AXHUB_REDIS_URL": redis.url,
@@ -118,13 +147,13 @@ async def deploy(folder: Path, workload: Workload) -> AsyncIterator[Deployment]:
             hub.settings = lambda: {k: v or "" for k, v in dotenv_values(env_file).items()}
 
         pods, secret = {}, bytes.fromhex(settings["AXHUB_GATEWAY_SECRET"])
-        accounts = _write_config(folder, keys)
-        for account in accounts:
+        async with ClientSession() as http, http.get(f"{mci.url}/__admin/tcp") as response:
+            over_tcp = (await response.json())["url"]
+        for account in _write_config(folder, keys):
             name, port = account.name, free_port()
-            own = {
-                "PYTHONPATH": str(ROOT),
+            own = _SOURCE | {
                 "AXHUB_GATEWAY_URL": url,
-                "AXHUB_MCI_URL": mci.url,
+                "AXHUB_MCI_URL": over_tcp if name == "hr" else mci.url,
                 "AXHUB_EAI_URL": mci.url,
                 "AXHUB_TOOL_URL": url_of(port),
                 "AXHUB_POD_KEY": keys[name],
@@ -134,10 +163,39 @@ async def deploy(folder: Path, workload: Workload) -> AsyncIterator[Deployment]:
             pods[name] = Supervised(
                 processes, f"pod-{name}", command, port, (own | _POD_TIMES | traced).copy
             )
-        await asyncio.gather(*(one.start() for one in (mci, *pods.values())))
+        await asyncio.gather(*(one.start() for one in pods.values()))
         yield Deployment(
-            folder, url, keys, hubs, pods, mci, postgres, database_url, redis, model, spans
+            folder,
+            stores / "data",
+            url,
+            keys,
+            hubs,
+            pods,
+            mci,
+            postgres,
+            database_url,
+            redis,
+            model,
         )
+
+
+async def _new_postgres(processes: Processes, folder: Path) -> Supervised:
+    initdb = Path(require("initdb", *_DEBIANS_POSTGRES))
+    # PostgreSQL refuses to run as root.
+    user = "postgres" if os.geteuid() == 0 else None
+    await asyncio.to_thread(folder.mkdir)
+    if user:
+        shutil.chown(folder, user)
+    options = ["-D", folder, "-U", "axhub", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"]
+    await asyncio.to_thread(
+        subprocess.run, [initdb, *options], check=True, user=user, cwd=folder, capture_output=True
+    )
+    port = free_port()
+    # A small write-ahead log, since the disk may be a tmpfs.
+    options = ["-D", folder, "-p", port, "-h", HOST, "-k", "", "-c", "max_wal_size=128MB"]
+    return Supervised(
+        processes, "postgres", [initdb.with_name("postgres"), *options], port, user=user
+    )
 
 
 def _write_config(folder: Path, keys: dict[str, str]) -> list[PodConfig]:
@@ -159,9 +217,9 @@ def _write_config(folder: Path, keys: dict[str, str]) -> list[PodConfig]:
 
 
 @asynccontextmanager
-async def _collector(spans: list[bytes]) -> AsyncIterator[str]:
+async def _collector(search: Search) -> AsyncIterator[str]:
     async def keep(request: web.Request) -> web.Response:
-        spans.append(await request.read())
+        search.add("traces", (await request.read()).decode(errors="ignore"))
         return web.Response(content_type="application/x-protobuf")
 
     app, port = web.Application(client_max_size=2**26), free_port()

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -26,10 +27,14 @@ class Supervised:
     def url(self) -> str:
         return url_of(self.port)
 
+    @property
+    def log(self) -> Path:
+        return self.processes.folder / f"{self.name}-{self.starts}.log"
+
     async def start(self) -> None:
         self.starts += 1
         self.process = await self.processes.serve(
-            f"{self.name}-{self.starts}", self.command, self.port, self.settings(), self.user
+            self.log.stem, self.command, self.port, self.settings(), self.user
         )
 
     async def kill(self) -> None:

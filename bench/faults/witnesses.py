@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Iterator
+import sys
+from collections import defaultdict
 from contextlib import suppress
 
 import psycopg
@@ -13,30 +14,31 @@ from redis import RedisError
 from bench.compare.clients import bearer
 from bench.faults.client import Client
 from bench.faults.deployment import Deployment
-from bench.faults.evidence import Evidence, LegacyRequest, Record, Recovery, Turn
+from bench.faults.evidence import Evidence, LegacyRequest, Record, Recovery
+from bench.faults.search import Search
+from bench.faults.workload import Workload
+from pii_gateway.vault.keys import CustomerReferences
+from tool_pods.mci_mock.server import JOURNAL_BYTES
 
 
 class Witnesses:
-    def __init__(self, deployment: Deployment, http: ClientSession) -> None:
+    def __init__(self, deployment: Deployment, http: ClientSession, search: Search) -> None:
         self._deployment = deployment
         self._http = http
-        self._metrics: list[str] = []
-        self._dumps: list[str] = []
+        self._search = search
 
     async def sample(self) -> None:
-        """Keeps what the next fault may wipe out."""
+        """Searches what the next fault may wipe out."""
         key = bearer(self._deployment.keys["metrics"])
         for hub in self._deployment.hubs:
             with suppress(ClientError):
                 async with self._http.get(f"{hub.url}/metrics", headers=key) as response:
                     response.raise_for_status()
-                    self._metrics.append(await response.text())
-        primary, _ = await asyncio.to_thread(self._deployment.redis.roles)
-        with suppress(RedisError):
-            self._dumps.append((await asyncio.to_thread(primary.dump)).decode(errors="ignore"))
+                    self._search.add("metrics", await response.text())
+        await asyncio.to_thread(self._search_redis)
 
     async def gather(
-        self, planted: set[str], client: Client, recoveries: list[Recovery]
+        self, workload: Workload, client: Client, recoveries: list[Recovery]
     ) -> Evidence:
         """Stops the hubs first, so that nothing is still on its way."""
         deployment = self._deployment
@@ -44,59 +46,66 @@ class Witnesses:
         await asyncio.gather(*(one.stop() for one in deployment.pods.values()))
         await asyncio.gather(*(one.stop() for one in deployment.hubs))
         async with self._http.get(f"{deployment.mci.url}/__admin/requests") as response:
-            envelopes = [request["body"] for request in await response.json()]
-        legacy = [
-            LegacyRequest(one["header"]["interfaceId"], one["header"]["traceId"], one["body"])
-            for one in envelopes
-        ]
-        rows, records = _database(deployment.database_url)
-        verdict = await deployment.axhub("audit", "verify", "--data-dir", "data")
-        logs = (log.read_text(errors="ignore") for log in deployment.folder.glob("*.log"))
-        texts: dict[str, Iterable[str]] = {
-            "model requests": _strings(deployment.model.provider.requests),
-            "streams": _strings([_seen(turn) for turn in client.turns]),
-            "logs": logs,
-            "metrics": self._metrics,
-            "traces": (batch.decode(errors="ignore") for batch in deployment.spans),
-            "database": rows,
-            "Redis dumps": self._dumps,
-        }
+            journal = await response.read()
+        verdict, records = await asyncio.gather(
+            deployment.axhub("audit", "verify", "--data-dir", deployment.data),
+            asyncio.to_thread(self._read_stores),
+        )
+        key = bytes.fromhex(deployment.hubs[0].settings()["AXHUB_REFERENCE_KEY"])
         return Evidence(
-            planted,
-            {place: "\n".join(set(parts)) for place, parts in texts.items()},
-            client.turns,
-            client.approved,
-            legacy,
-            records,
-            (verdict.stdout + verdict.stderr or "failed") if verdict.returncode else None,
-            recoveries,
+            customers={CustomerReferences(key).of(one.rrn): one for one in workload.customers},
+            planted=len(workload.values) + len(workload.phones),
+            places=self._search.finish(),
+            turns=client.turns,
+            asked=client.asked,
+            approved=client.approved,
+            done=client.done,
+            legacy=[_legacy_request(entry) for entry in json.loads(journal)],
+            # The mock drops its oldest entries when its journal is full.
+            is_legacy_whole=len(journal) < 0.99 * JOURNAL_BYTES,
+            records=records,
+            chain_fault=(verdict.stdout + verdict.stderr or "failed")
+            if verdict.returncode
+            else None,
+            recoveries=recoveries,
         )
 
+    def _search_redis(self) -> None:
+        for primary in self._deployment.redis.primaries():
+            with suppress(RedisError):
+                self._search.add("Redis dumps", primary.dump().decode(errors="ignore"))
 
-def _seen(turn: Turn) -> list[object]:
-    # The deltas are joined too, since a value can be split across them.
-    said = "".join(delta["text"] for delta in turn.data("delta"))
-    return [said, turn.asides, [frame.data for frame in turn.frames]]
+    def _read_stores(self) -> list[Record]:
+        for log in self._deployment.folder.glob("*.log"):
+            with log.open(errors="ignore") as lines:
+                for line in lines:
+                    self._search.add("logs", line)
+        with psycopg.connect(self._deployment.database_url) as db:
+            tables = db.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+            for (table,) in tables.fetchall():
+                whole = sql.SQL("SELECT t::text FROM {} t").format(sql.Identifier(table))
+                for (row,) in db.cursor().stream(whole):
+                    self._search.add("database", row)
+            return _records(db)
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    if isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
-    else:
-        yield str(value)
+def _legacy_request(entry: dict) -> LegacyRequest:
+    header, body = entry["body"]["header"], entry["body"]["body"]
+    return LegacyRequest(header["interfaceId"], header["traceId"], body, not entry["headers"])
 
 
-def _database(url: str) -> tuple[list[str], list[Record]]:
-    with psycopg.connect(url) as db:
-        tables = db.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-        whole = sql.SQL("SELECT t::text FROM {} t")
-        rows = [
-            row
-            for (table,) in tables.fetchall()
-            for (row,) in db.execute(whole.format(sql.Identifier(table)))
-        ]
-        records = db.execute("SELECT trace_id, action, detail FROM audit_records")
-        return rows, [Record(*named, json.loads(detail).get("code")) for *named, detail in records]
+def _records(db: psycopg.Connection) -> list[Record]:
+    linked = defaultdict(set)
+    for seq, subject in db.execute(
+        "SELECT DISTINCT i.seq, l.subject FROM audit_items i JOIN audit_links l USING (item)"
+    ):
+        linked[seq].add(subject)
+    records = []
+    query = "SELECT seq, trace_id, action, detail FROM audit_records ORDER BY seq"
+    for seq, trace, action, text in db.cursor().stream(query):
+        detail = json.loads(text)
+        links = (subject for _, subject in detail.get("links", ()))
+        subjects = tuple(map(sys.intern, {*detail.get("subjects", ()), *links, *linked[seq]}))
+        conversation = detail.get("conversationId")
+        records.append(Record(trace, action, detail.get("code"), conversation, subjects))
+    return records
