@@ -75,7 +75,7 @@ class HistoryImport:
         await self._take_files(context)
 
         def mask_all(masker: ConversationMasker) -> tuple[Masked, list[Message]]:
-            context.mark_applied(masker.held)
+            context.mark_applied(masker.before)
             instructions = self._prose(masker, transcript.instructions)
             return instructions, self._messages(masker, stored, context)
 

@@ -7,7 +7,7 @@ from itertools import takewhile, zip_longest
 from hub_core.masked import Masked, Problem, joined, masked, problem
 from orchestrator.conversations.redaction import rewritten
 from orchestrator.conversations.store import Commit, ConversationStore
-from orchestrator.model.documents import attached_to
+from orchestrator.model.documents import attached_to, with_documents
 from orchestrator.model.interface import AssistantMessage, Message, ToolMessage, UserMessage
 from orchestrator.model.memo import Memo
 from pii_gateway.masking.masker import ConversationMasker
@@ -100,6 +100,12 @@ def masked_message(masker: ConversationMasker, raw: str, earlier: Sequence[Messa
     return masker.typed(raw, last_said(earlier, AssistantMessage), last_said(earlier, UserMessage))
 
 
+def _all_text(message: Message) -> str:
+    if isinstance(message, UserMessage):
+        return with_documents(message.content, message.attachments)
+    return message.model_dump_json()
+
+
 class History:
     def __init__(
         self,
@@ -115,7 +121,7 @@ class History:
         self._unsaved: set[int] = set()
         self._set_aside = 0
         self._result_text = Memo[ToolMessage, str](lambda said: str(said.result))
-        self._as_json = Memo[Message, str](lambda said: said.model_dump_json())
+        self._all_text = Memo(_all_text)
         self._answer_open_calls()
         # A turn that was lost with its hub could not store its ending.
         if ending := missing_ending(messages):
@@ -205,7 +211,7 @@ class History:
         """The messages that may spell out any of these values; with None, all of them."""
         if values is None or len(values) > _MOST_VALUES_SOUGHT:
             return list(range(len(self.messages)))
-        texts = map(self._as_json, self.messages) if values else ()
+        texts = map(self._all_text, self.messages) if values else ()
         return [at for at, text in enumerate(texts) if any(value in text for value in values)]
 
     def remask(self, places: Sequence[int], masker: ConversationMasker) -> None:

@@ -1,7 +1,6 @@
 """A `ModelRequest` in the OpenAI chat format, held to the rules of the strictest providers."""
 
 import hashlib
-import json
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -164,4 +163,4 @@ def _marked_for_caching(message: JsonObject) -> JsonObject:
 
 
 def _compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return to_json(value).decode()

@@ -112,7 +112,7 @@ def _tool_size(tool: OfferedTool) -> int:
 
 
 def _size(message: Message) -> int:
-    if isinstance(message, UserMessage) and message.attachments:
+    if isinstance(message, UserMessage):
         return estimated_tokens(to_json({"content": framed(message)}))
     size = estimated_tokens(to_json(message, include=_READ_BY_MODELS, exclude_none=True))
     blocks = getattr(message, "reasoning_details", ())

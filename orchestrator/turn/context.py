@@ -13,11 +13,12 @@ from hub_core.masked import Masked, masked
 from orchestrator.attachments.service import AttachmentService
 from orchestrator.conversations.history import History
 from orchestrator.model.documents import attached_to
-from orchestrator.turn import events
 from orchestrator.turn.live import LiveTurn
+from orchestrator.turn.mask_events import MaskEvents
 from pii_gateway.masking.masker import ConversationMasker
-from pii_gateway.masking.service import MaskingResult, MaskingService, own_masks
+from pii_gateway.masking.service import MaskingResult, MaskingService
 from pii_gateway.vault.entries import Entries
+from pii_gateway.vault.held import changed_since
 from pii_gateway.vault.keys import CustomerReferences
 
 T = TypeVar("T")
@@ -39,23 +40,30 @@ class TurnContext:
         self.caller, self.trace_id = caller, caller.trace.trace_id
         self.group, self.attachments = group, attachments
         self.history, self.save = history, history.save
-        self.emit, self.publish_events = live.emit, live.commit
+        self._masks = MaskEvents(masking.grammar, live.emit)
+        self.emit, self.publish_events = self._masks.emit, live.commit
         self.instructions = masked("")
         """A client's own system prompt."""
         self.instructions_to_keep: Masked | None = None
         """The part of it that the next reply stores, if that part has changed."""
         self.withdrawn: set[str] = set()
         """The ids of the approvals that the model has withdrawn in this turn."""
+        self.has_masked = False
         self._masking = masking
         self._references = references
         self._audit = audit
-        self._applied: set[str] = set()
-        self._masks_sent: set[str] = set()
+        self._applied: Entries = {}
+        self._applied_since: set[str] = set()
 
     async def mask(
-        self, work: Callable[[ConversationMasker], T], *, size: int | None = None
+        self,
+        work: Callable[[ConversationMasker], T],
+        *,
+        size: int | None = None,
+        is_empty: bool = False,
     ) -> MaskingResult[T]:
-        return await self._masking.run(self.scope, work, size=size)
+        self.has_masked = True
+        return await self._masking.run(self.scope, work, size=size, is_empty=is_empty)
 
     async def record(self, *due: AuditEvent, change: Change | None = None) -> None:
         records = map(self._in_conversation, due)
@@ -79,24 +87,23 @@ class TurnContext:
         """Audit items for the text's tokens whose owner a tool may report, before or later."""
         return items_of(self.scope.conversation, self._masking.grammar.find(text))
 
-    def send_masks(self, held: Entries) -> None:
-        unsent = {token: entry for token, entry in held.items() if token not in self._masks_sent}
-        if unsent and self.caller.principal.is_person:
-            self._masks_sent.update(unsent)
-            self.emit(events.Masks(own_masks(unsent)))
+    def send_masks(self, held: Entries, shown: str = "") -> None:
+        if self.caller.principal.is_person:
+            self._masks.learn(held, shown)
 
     def mark_applied(self, held: Entries) -> None:
         """Notes that the history spells out none of these values, so it need not be searched."""
-        self._applied.update(held)
+        self._applied = held
 
     def unapplied(self, held: Entries) -> Entries:
-        return {token: entry for token, entry in held.items() if token not in self._applied}
+        changed = changed_since(held, self._applied).items()
+        return {t: e for t, e in changed if t not in self._applied and t not in self._applied_since}
 
     async def apply_to_history(self, held: Entries, *, in_any_spelling: bool = False) -> None:
         """Masks, in earlier messages and instructions, what was missed and the vault now holds."""
-        learnt = self.unapplied(held).values()
-        self.mark_applied(held)
-        values = [one.value for one in learnt if one.is_restorable and not one.is_bare_number]
+        learnt = self.unapplied(held)
+        self._applied_since.update(learnt)
+        values = [e.value for e in learnt.values() if e.is_restorable and not e.is_bare_number]
         places = self.history.places_of(None if in_any_spelling else values)
 
         def remask(masker: ConversationMasker) -> None:

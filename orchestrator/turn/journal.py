@@ -229,8 +229,8 @@ class Journal:
         if name.decode() != Masks.event:
             event: Event = _BY_NAME[name.decode()].model_validate_json(data)
             return event
-        held = await self._vault.load(ref.scope, is_activity=False)
-        return Masks(own_masks({t: held[t] for t in json.loads(data) if t in held}))
+        held = await self._vault.pick(ref.scope, json.loads(data), is_activity=False)
+        return Masks(own_masks(held))
 
     def _name(self, ref: TurnRef) -> str:
         return f"{ref.turn} {self.replica}"

@@ -25,7 +25,7 @@ from orchestrator.attachments.inline import File
 from orchestrator.attachments.service import AttachmentService
 from orchestrator.conversations.history import History
 from orchestrator.conversations.store import ConversationStore
-from orchestrator.model.documents import unread_in
+from orchestrator.model.documents import unread_in, with_documents
 from orchestrator.model.interface import HUB_ALIASES
 from orchestrator.model.options import ReplyOptions
 from orchestrator.turn import events, tool_step
@@ -233,7 +233,7 @@ class TurnLoop:
                 attachments=message.attached or None,
             )
         )
-        turn.send_masks(message.held)
+        turn.send_masks(message.held, with_documents(message.text, message.attached))
 
     async def _run_calls(self, turn: TurnContext, calls: Sequence[Call]) -> bool:
         """True if one of them now waits for approval."""

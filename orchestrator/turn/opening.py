@@ -28,7 +28,8 @@ class Opening:
     async def of(cls, turn: TurnContext, raw: str, given: Sequence[str | File]) -> "Opening":
         # In this order, since the files and the message may each reveal a value in the other.
         found = await turn.attachments.gather(turn.caller, turn.scope, given)
-        message = await _mask_message(turn, raw)
+        is_empty = turn.scope.is_new and not (given or turn.has_masked)
+        message = await _mask_message(turn, raw, is_empty=is_empty)
         attached = await _first_parts(turn, found) if found else ()
         return cls(message.output, attached, message.held)
 
@@ -57,14 +58,14 @@ class Opening:
         )
 
 
-async def _mask_message(turn: TurnContext, raw: str) -> MaskingResult[Masked]:
+async def _mask_message(turn: TurnContext, raw: str, *, is_empty: bool) -> MaskingResult[Masked]:
     history = turn.history
 
     def mask(masker: ConversationMasker) -> Masked:
-        turn.mark_applied(masker.held)
+        turn.mark_applied(masker.before)
         return masked_message(masker, raw, history.messages)
 
-    message = await turn.mask(mask, size=len(raw))
+    message = await turn.mask(mask, size=len(raw), is_empty=is_empty)
     # No model has read a history that the client has just sent, so a value that the detector
     # missed there can still be hidden, in any spelling, now that this message has revealed it.
     is_thorough = not history.is_saved and bool(turn.unapplied(message.held))

@@ -145,8 +145,8 @@ async def announce(turn: TurnContext, batch: Sequence[Authorization]) -> None:
 async def store_results(turn: TurnContext, finished: Sequence[FinishedCall]) -> None:
     """Saves the results in the history, and only then tells the caller."""
     history, reader = turn.history, turn.caller.principal
-    held = {token: entry for call in finished for token, entry in call.outcome.held.items()}
-    await turn.apply_to_history(held)
+    for call in finished:
+        await turn.apply_to_history(call.outcome.held)
     places = range(len(history.messages), len(history.messages) + len(finished))
     for call in finished:
         history.add(call.message)
@@ -154,7 +154,8 @@ async def store_results(turn: TurnContext, finished: Sequence[FinishedCall]) -> 
         # One result may spell out a value that only its neighbour has marked.
         await turn.mask(lambda masker: history.remask(places, masker))
     await history.save()
-    turn.send_masks(held)
+    for call in finished:
+        turn.send_masks(call.outcome.held)
     for call, place in zip(finished, places, strict=True):
         asked = call.authorization
         if approval := call.outcome.approval:

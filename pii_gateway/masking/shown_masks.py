@@ -82,7 +82,7 @@ class ShownMasks:
     ) -> None:
         """`replies` is all that the client says it was shown, and `foreign` the part of that
         which came from some other conversation."""
-        self._shown, self._held = set(shown), dict(held)
+        self._shown, self._held = set(shown), held
         self._replies, self._foreign = replies, foreign
 
     # Most messages hold no mask, so the tables below are built only when one does.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from hub_core.masked import Masked
+from pii_gateway.detection.folding import blank_tokens
 from pii_gateway.detection.signs import may_hold_a_value, open_end
 from pii_gateway.masking.service import MaskingService
 from pii_gateway.vault.entries import Entries, Scope
@@ -94,9 +95,9 @@ class StreamMasker:
             is_shown = self._was_shown(number[0]) or self._was_shown(number[0].replace(",", ""))
             return "#" * len(number[0]) if is_shown else number[0]
 
-        return may_hold_a_value(self._held) and may_hold_a_value(
-            _NUMBER.sub(unless_shown, self._held)
-        )
+        # The detector does not read inside a token, so the digits there are no sign of a value.
+        text = blank_tokens(self._held, self._masking.grammar)
+        return may_hold_a_value(text) and may_hold_a_value(_NUMBER.sub(unless_shown, text))
 
     async def _release(self, count: int) -> Masked:
         if not (count and self._needs_a_scan()):

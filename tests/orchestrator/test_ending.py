@@ -1,7 +1,10 @@
 """What is gone stays gone: an ended conversation, and a redacted value."""
 
+import gc
 import threading
 
+from orchestrator.conversations.history import History
+from orchestrator.turn.live import LiveTurn
 from tests.support.lab_pod import FIND, TYPED_RRN
 from tests.support.scripted_model import Pause, chunk, raw, say
 from tests.support.streams import Events, leaks, read_events
@@ -32,6 +35,28 @@ async def test_an_ended_conversation_stays_ended_when_redis_has_forgotten(hub, r
     assert [await statuses(one) for one in (chat, direct)] == [[404] * 4] * 2
     assert hub.pod.received == []
     assert await statuses(kept) == [200] * 4
+
+
+async def test_an_ended_conversation_leaves_no_turn_in_memory_and_soon_none_in_redis(hub, redis):
+    kept, ended = [(await hub.chat("안녕")).conversation for _ in range(2)]
+    await hub.chat("또", conversationId=ended)
+    go_on = threading.Event()
+    hub.model.play(raw(chunk(content="네, "), Pause(until=go_on), chunk("stop")))
+    async with hub.stream("또", conversationId=ended) as running:
+        await hub.request("ann", "DELETE", f"/api/conversations/{ended}")
+        assert (await read_events(running)).one("error")["code"] == "CONVERSATION_ENDED"
+    go_on.set()
+
+    async def lives(conversation):
+        keys = await redis.keys(f"axhub:turn:{{{conversation}}}:*")
+        return [await redis.ttl(key) for key in keys if not key.endswith(b":ended")]
+
+    assert [0 < life <= 10 for life in await lives(ended)] == [True] * 5
+    assert min(await lives(kept)) > 600
+    gc.collect()
+    scopes = [one.ref.scope for one in gc.get_objects() if type(one) is LiveTurn]
+    scopes += [one._scope for one in gc.get_objects() if type(one) is History]
+    assert not {kept, ended} & {scope.conversation for scope in scopes}
 
 
 async def test_ending_keeps_the_time_at_which_a_conversation_was_last_used(hub):

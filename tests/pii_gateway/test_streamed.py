@@ -72,6 +72,13 @@ async def test_the_stream_masks_every_number_that_a_whole_scan_does(stream, dete
     assert compared > 40
 
 
+async def test_the_digits_of_a_token_cause_no_scan_and_hide_no_value(stream, monkeypatch):
+    masker = stream()
+    assert "2345-6789" not in await masker.add("RRN_22334455 010-2345-6789 입니다. 감사합니다. ")
+    monkeypatch.setattr(MaskingService, "run", None)
+    assert await stream().add("RRN_22334455 고객님입니다. ") == "RRN_22334455 고객님입니다. "
+
+
 async def test_other_text_passes_unchanged_and_only_a_possible_value_waits(stream):
     text = "RRN_k3x7a2bd 고객, 2026-12-01 청구 1,250,000원, 계약 773912005518 입니다. a@ b"
     assert await through(stream(shown="773912005518"), text, random.Random(1)) == text

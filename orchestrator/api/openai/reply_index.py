@@ -108,8 +108,9 @@ class ReplyIndex:
         with fail_closed("turn store"):
             await asyncio.gather(*writes)
 
-    async def find(self, asker: str, entries: Sequence[ClientEntry]) -> Match | None:
-        digests = self.digests(entries)
+    async def find(
+        self, asker: str, entries: Sequence[ClientEntry], digests: list[str]
+    ) -> Match | None:
         replies = [at for at, one in enumerate(entries) if one.role == "assistant"]
         is_unclear = False
         for at in reversed(replies[-_REPLIES_TRIED:]):

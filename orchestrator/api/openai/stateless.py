@@ -54,7 +54,8 @@ class StatelessChat:
         reply = TextReply.of(self.grammar, request)
         if answered := await self._answered(request, transcript, asker):
             return reply, _texts(answered, reply, None)
-        match = None if past else await self.index.find(asker, transcript.earlier)
+        digests = self.index.digests(transcript.earlier)
+        match = None if past else await self.index.find(asker, transcript.earlier, digests)
         unanswered = {} if past else await self.index.unanswered(asker, transcript.whole, match)
         conversation, held = await self._conversation(request, transcript, asker, match)
         copied = None
@@ -105,7 +106,7 @@ class StatelessChat:
                 when_unread=Unread.STOPS_AFTER_GRACE if request.repeatable else Unread.STOPS,
             )
         )
-        remember = partial(self._remember, request, asker, history_import, reply, shown)
+        remember = partial(self._remember, request, asker, history_import, digests, reply, shown)
         return reply, _texts(stream, reply, remember)
 
     def _shown_in(self, past: Sequence[Message]) -> tuple[str, ...]:
@@ -150,6 +151,7 @@ class StatelessChat:
         request: TurnRequest,
         asker: str,
         history_import: HistoryImport,
+        earlier_digests: Sequence[str],
         reply: TextReply,
         shown: tuple[str, ...],
     ) -> None:
@@ -167,7 +169,7 @@ class StatelessChat:
         turn = history_import.going_on or reply.turn
         indexed = IndexedReply(
             conversation=scope.conversation,
-            trail=tuple(self.index.digests(entries)),
+            trail=(*earlier_digests, *self.index.digests(entries[len(earlier_digests) :])),
             turns=(*map(history_import.turns.get, range(len(entries) - 1)), turn),
             shown=tuple(dict.fromkeys(shown)),
             values=self.index.digest_of(scope.conversation, held, shown) if is_bound else "",

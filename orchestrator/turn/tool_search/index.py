@@ -131,7 +131,8 @@ class ToolIndex:
 
     def _near(self, morpheme: int) -> _Query:
         """The tools' words that are closest in meaning to one that no tool has."""
-        cosines = np.nan_to_num(self._reader.similarity(morpheme, self._morphemes))
+        cosines = np.array(self._reader.similarity(morpheme, self._morphemes))
+        cosines[np.isnan(cosines)] = 0
         return {
             (WORD, self._words[at]): _NEIGHBOUR_WEIGHT * (cosines[at] - _LEAST_SIMILARITY)
             for at in np.argsort(-cosines)[:_NEIGHBOURS]

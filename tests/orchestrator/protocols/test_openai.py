@@ -312,3 +312,18 @@ async def test_tokenised_text_works_in_tool_calls_only_if_the_user_wrote_it(hub)
     assert (await tokenise("ann", "a", **scope)).status_code == 404
     assert (await tokenise("agent", "a" * 32_001)).status_code == 413
     assert len(await hub.audit("values.tokenised")) == 2
+
+
+async def test_a_person_sees_masks_for_old_tokens_however_many_values_are_held(hub):
+    phones = ", ".join(f"010-2345-{6000 + n}" for n in range(40))
+    first = await hub.chat(f"연락처 {phones}")
+    last = first.one("start")["maskedMessage"].split()[-1]
+    hub.model.play(say(f"번호는 {last} 입니다"))
+    reply = await hub.request(
+        "ann",
+        "POST",
+        "/v1/chat/completions",
+        json={"messages": [{"role": "user", "content": "마지막 번호는?"}]},
+        headers={"Conversation-Id": first.conversation},
+    )
+    assert reply.json()["choices"][0]["message"]["content"] == "번호는 010-****-6039 입니다"
