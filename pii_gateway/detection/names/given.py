@@ -49,40 +49,22 @@ class GivenNames:
     """Each is a value of its own: two people may share one, so it stands for neither of them."""
 
     def __init__(self, full_names: Iterable[str], judge: NameJudge) -> None:
-        self._names: dict[str, str] = {}
-        self._lengths: list[int] = []
+        self._names = {_key(given): given for name in full_names for given in _given_names(name)}
+        self._lengths = sorted({len(key) for key in self._names if _HANGUL_WORD.fullmatch(key)})
         self._judge = judge
         self._is_word: dict[str, bool] = {}
-        for name in full_names:
-            self.add(name)
-
-    def add(self, full_name: str) -> None:
-        for given in _given_names(full_name):
-            key = _key(given)
-            self._names[key] = given
-            if len(key) not in self._lengths and _HANGUL_WORD.fullmatch(key):
-                self._lengths = sorted([*self._lengths, len(key)])
 
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._names
 
-    def find(self, text: str) -> list[Span]:
-        """Appearances in a folded text, but for those that read as an ordinary word."""
-        sure, doubtful = self.appearances(text)
-        return [*sure, *filter(self.name_test(text), doubtful)]
-
     def appearances(self, text: str) -> tuple[list[Span], list[Span]]:
-        """Those in a folded text that are sure, and those that must pass `name_test` first."""
+        """Those in a folded text that are sure, and those that need the judge's `name_test`."""
         sure: list[Span] = []
         doubtful: list[Span] = []
         for start, end, name in self._places(text) if self._names else ():
             span = Span(start, end, Kind.PERSON, name)
             (sure if self._is_sure(text, span) else doubtful).append(span)
         return sure, doubtful
-
-    def name_test(self, text: str) -> Callable[[Span], bool]:
-        """It runs the name model, so spare it a span that a longer value has taken already."""
-        return self._judge.name_test(text)
 
     def _places(self, text: str) -> Iterator[tuple[int, int, str]]:
         for word in scan(_SPELLED_WORD, text):

@@ -12,7 +12,6 @@ from pii_gateway.detection.health.lexicon import read_vocabulary
 from pii_gateway.detection.health.reading import Reading
 from pii_gateway.detection.names.cues import Cue
 from pii_gateway.detection.names.features import Describer, Slot
-from pii_gateway.detection.names.given import GivenNames
 from pii_gateway.detection.names.morphemes import Morpheme
 from pii_gateway.detection.names.network import MODEL_FILE, load_model
 from pii_gateway.detection.names.recognizer import build_name_recognizer
@@ -61,13 +60,6 @@ def test_a_text_is_read_alike_whatever_shares_its_batch():
         assert [one.score for one in found] == pytest.approx([one.score for one in alone], abs=1e-5)
     assert together[100]
     assert 50 < sum(map(bool, together)) < 150
-
-
-def test_given_names_may_be_added_after_a_search():
-    given, text = GivenNames(["김서연"], build_name_recognizer()), "서연 씨와 하늘빛 씨"
-    assert [span.value for span in given.appearances(text)[0]] == ["서연"]
-    given.add("박하늘빛")
-    assert [span.value for span in given.appearances(text)[0]] == ["서연", "하늘빛"]
 
 
 @pytest.mark.parametrize(
