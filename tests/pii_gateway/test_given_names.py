@@ -86,6 +86,9 @@ def test_a_list_of_values_finds_only_those_values():
 def test_typed_text_and_results_are_doubted_once_a_value_is_held(detector, monkeypatch):
     masker, asked = new_masker(detector), []
     monkeypatch.setattr(detector, "detect", lambda *_, wary=False: asked.append(wary) or [])
+    monkeypatch.setattr(
+        detector, "detect_all", lambda texts, wary: [detector.detect(wary=wary) for _ in texts]
+    )
 
     def doubts(scan, *arguments):
         asked.clear()
