@@ -27,6 +27,10 @@ if sys.platform == "win32":
 else:
     from uvloop import run as _run
 
+# After each system call, the event loop waits this long for a busy thread to hand back the
+# interpreter lock. One chat makes hundreds of such calls, and Python's default is 5 ms.
+_SWITCH_SECONDS = 0.0005
+
 
 def run_hub(
     listener: socket.socket,
@@ -41,6 +45,7 @@ def run_hub(
 ) -> None:
     """`announce` runs once the hub is serving. If it raises, the hub stops."""
     certificates.require_usable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector(file.config.detection)

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from operator import attrgetter
+from typing import TypeVar
 
 from presidio_analyzer import EntityRecognizer, RecognizerResult
 
@@ -26,6 +27,8 @@ from pii_gateway.detection.structure.layout import Layout
 from pii_gateway.detection.structure.rereading import reread
 from pii_gateway.detection.structure.spreading import spread
 from pii_gateway.detection.values import canonical
+
+T = TypeVar("T")
 
 _LONGEST = 200
 # How many texts the recognizers are given at once.
@@ -133,6 +136,10 @@ class Detector:
     def find_known(self, known: KnownValues, text: str) -> list[Span]:
         """Masking searches an index through here, so that a long search can run elsewhere."""
         return known.find(text)
+
+    def paced(self, items: Iterable[T]) -> Iterable[T]:
+        """For a loop that may be long. Under a scheduler, other work gets its turn meanwhile."""
+        return items
 
     def may_hold_health(self, text: str) -> bool:
         """False if the text has no word that is worth a scan for health details."""

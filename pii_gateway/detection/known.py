@@ -310,13 +310,15 @@ class KnownValues:
         return index
 
     def _add(self, values: Iterable[tuple[str, str]]) -> None:
-        values = [(kind, value) for kind, value in values if kind != SECRET]
+        added = []
         for kind, value in values:
-            (self._numbers if _NUMBER.fullmatch(value) else self._words).add(kind, value)
+            if kind != SECRET:
+                (self._numbers if _NUMBER.fullmatch(value) else self._words).add(kind, value)
+                added.append((kind, value))
         self._numbers.settle()
         self._words.settle()
-        self._people = self._people.extended([v for kind, v in values if kind == Kind.PERSON])
-        self._kinds |= {kind for kind, _ in values}
+        self._people = self._people.extended([v for kind, v in added if kind == Kind.PERSON])
+        self._kinds |= {kind for kind, _ in added}
 
     def find(self, text: str) -> list[Span]:
         """Every appearance, in order. Of two that overlap, the longer is kept."""

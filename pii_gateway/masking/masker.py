@@ -142,11 +142,12 @@ class ConversationMasker:
         is_result = marked is Origin.RECORD
         # A false alarm in a call's arguments would change the call, so only results are doubted.
         wary = is_result and bool(self.held)
-        places = list(leaves(document, field))
+        paced = self._detector.paced
+        places = list(paced(leaves(document, field)))
         kinds: dict[int, str] = {}
         in_codes: dict[int, list[Span]] = {}
         detected: dict[tuple[str, str], list[Span]] = {}
-        for at, leaf in enumerate(places):
+        for at, leaf in enumerate(paced(places)):
             if self._is_whole_value(leaf):
                 kinds[at] = self.kind_for(leaf)
                 self.value(kinds[at], str(leaf.value), marked)
@@ -174,11 +175,11 @@ class ConversationMasker:
                 spans = self._find_certain(text)
             return self._render(text, spans, other) if spans else leaf.value
 
-        masked = [mask(at, leaf) for at, leaf in enumerate(places)]
+        masked = [mask(at, leaf) for at, leaf in enumerate(paced(places))]
         if all(new is leaf.value for new, leaf in zip(masked, places, strict=True)):
             return MaskedJson(document)
         # `rewrite` meets the leaves in the order in which `leaves` gave them.
-        in_order = iter(masked)
+        in_order = iter(paced(masked))
         return MaskedJson(rewrite(document, field, lambda _: next(in_order)))
 
     def known_only(self, text: Masked, origin: Origin = Origin.TEXT) -> Masked:
@@ -227,8 +228,8 @@ class ConversationMasker:
 
     def _learn(self, scanned: Sequence[tuple[str, Sequence[Span]]], origin: Origin) -> None:
         """Comes before any rendering, so that a value found once is masked everywhere."""
-        for text, spans in scanned:
-            for span in spans:
+        for text, spans in self._detector.paced(scanned):
+            for span in self._detector.paced(spans):
                 if span.kind not in _WITHOUT_TOKEN and not is_unsure(span):
                     self._token(text, span, origin)
         # A guess or a lone half counts only where no value that is held explains it.
@@ -244,7 +245,7 @@ class ConversationMasker:
 
     def _render(self, text: str, spans: Sequence[Span], origin: Origin) -> str:
         parts, position = [], 0
-        for span in spans:
+        for span in self._detector.paced(spans):
             token = _WITHOUT_TOKEN.get(span.kind) or self._token(
                 text, span, origin_of(text, span, origin)
             )

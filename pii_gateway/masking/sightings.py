@@ -57,7 +57,8 @@ class Sightings:
         if self._known is None:
             self._known = self._before.known(self._detector.index)
         if self._unindexed:
-            self._known = self._known.extended(sought(map(self.held.__getitem__, self._unindexed)))
+            entries = map(self.held.__getitem__, self._detector.paced(self._unindexed))
+            self._known = self._known.extended(sought(entries))
             self._unindexed = {}
         return [self._as_held(span) for span in self._detector.find_known(self._known, text)]
 

@@ -1,6 +1,7 @@
 """The order in which work runs. Nothing here is timed, and no process starts."""
 
 import asyncio
+import itertools
 import os
 import random
 import threading
@@ -96,14 +97,18 @@ class HeldPool:
     """Stands in for the processes. The test decides when a scan ends."""
 
     def __init__(self):
-        self.is_ready, self.is_warming, self.scans = False, False, []
+        self.is_ready, self.has_started, self.scans = False, False, []
+
+    @property
+    def is_busy(self):
+        return any(not outcome.done() for *_, outcome in self.scans)
 
     def submit(self, caller, job, size, *, is_small):
         self.scans.append((caller, job, outcome := Future()))
         return outcome
 
     def warm_up(self):
-        self.is_warming = True
+        self.has_started = True
 
     def stop(self):
         for *_, outcome in self.scans:
@@ -184,8 +189,8 @@ async def test_long_work_that_never_ends_takes_turns_and_stops_when_cancelled(sc
 
     def endless(detector):
         begun.set()
-        while True:
-            detector.detect("")
+        for _ in detector.paced(itertools.count()):
+            pass
 
     first = asyncio.create_task(scheduler.run("ann", endless, 32_000))
     await until(begun.is_set)
@@ -198,18 +203,18 @@ async def test_many_leaves_are_scanned_side_by_side_and_come_back_in_order(
     scheduler, pool, detector
 ):
     pool.is_ready = True
-    texts = [(f"010-2345-{n:04}", "phone") for n in range(120)]
+    texts = [(f"010-2345-{n:04}", "phone") for n in range(150)]
     work = asyncio.create_task(scheduler.run("ann", lambda one: one.detect_all(texts), None))
     await until(lambda: len(pool.scans) == 3)
     for _, job, outcome in reversed(pool.scans):
         outcome.set_result(job(detector))
-    assert [span.value for [span] in await work] == [f"0102345{n:04}" for n in range(120)]
+    assert [span.value for [span] in await work] == [f"0102345{n:04}" for n in range(150)]
 
 
 async def test_medium_texts_start_the_processes_only_when_they_pile_up(scheduler, pool):
     text, go_on = "." * 700, threading.Event()
     assert await scan(scheduler, "ann", text) == []
-    assert not pool.is_warming
+    assert not pool.has_started
     holding = [scheduler.run("ann", lambda _: go_on.wait(60), 2000) for _ in range(4)]
     holding = asyncio.gather(*holding)
     await until(lambda: scheduler.queue.waiting == 2)
@@ -217,7 +222,19 @@ async def test_medium_texts_start_the_processes_only_when_they_pile_up(scheduler
     await until(lambda: scheduler.queue.waiting == 3)
     go_on.set()
     await asyncio.gather(holding, *flood)
-    assert (pool.is_warming, pool.scans) == (True, [])
+    assert (pool.has_started, pool.scans) == (True, [])
+
+
+async def test_an_ordinary_text_leaves_the_hub_only_when_that_is_busy(scheduler, pool):
+    pool.is_ready, text = True, "." * 700
+    assert (await scan(scheduler, "ann", text), pool.scans) == ([], [])
+    tasks = [scan(scheduler, "ann", LONG)]
+    await until(lambda: pool.scans)
+    tasks.append(scan(scheduler, "bob", text))
+    await until(lambda: len(pool.scans) == 2)
+    for *_, outcome in pool.scans:
+        outcome.set_result(["found elsewhere"])
+    assert await asyncio.gather(*tasks) == [["found elsewhere"]] * 2
 
 
 GIB = str(2**30)

@@ -45,8 +45,8 @@ spec:
           startupProbe: {httpGet: {path: /healthz, port: 8081}, periodSeconds: 2, failureThreshold: 90}
           livenessProbe: {httpGet: {path: /healthz, port: 8081}, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: 8081}, timeoutSeconds: 5}
-          # The limit leaves room for the processes that read attachments.
-          resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 4Gi}}
+          # The limit leaves room for the processes that scan long texts and read attachments.
+          resources: {requests: {cpu: 500m, memory: 1536Mi}, limits: {memory: 4Gi}}
           volumeMounts:
             - {name: config, mountPath: /etc/axhub, readOnly: true}
             - {name: checkpoints, mountPath: /var/lib/axhub}

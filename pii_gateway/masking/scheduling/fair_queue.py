@@ -43,8 +43,8 @@ class FairQueue:
         self._accounts: dict[str, _Account] = {}
         # A caller who arrives starts from here, so that being idle earns no credit.
         self._clock = 0
-        self._running = self._running_large = 0
-        self.waiting = 0
+        self._running_large = 0
+        self.running = self.waiting = 0
 
     def join(self, request: Request) -> None:
         with self._lock:
@@ -63,7 +63,7 @@ class FairQueue:
             self._fill()
 
     def _fill(self) -> None:
-        while self._running <= self._places:
+        while self.running <= self._places:
             request = min(self._candidates(), key=self._rank, default=None)
             if request is None:
                 return
@@ -94,7 +94,7 @@ class FairQueue:
 
     def _count(self, request: Request, change: int) -> None:
         self._accounts[request.caller].running += change
-        self._running += change
+        self.running += change
         self._running_large += 0 if request.is_small else change
 
     def _forget_if_idle(self, caller: str) -> None:

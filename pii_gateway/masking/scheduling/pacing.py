@@ -13,8 +13,10 @@ _SHORT_SECONDS = 0.015
 _SLICE_SECONDS = 0.002
 # A slice costs about as much as a scan of this many characters.
 _SLICE_CHARS = 100
-# While the rest of the hub is busy, long work rests three times as long as it has run.
-_REST, _LONGEST_REST_SECONDS = 3, 0.02
+# While the rest of the hub is busy, long work rests up to three times as long as it has run.
+_REST = 3
+# If the other threads use less CPU than this during a slice, the hub is quiet.
+_QUIET_SECONDS = 0.00015
 
 
 class Pacer:
@@ -109,7 +111,10 @@ class Pacer:
     def _rest(self) -> None:
         """A thread that wants the interpreter lock back waits for it after every system call, so
         an event loop beside a busy thread gets far less than half of the time."""
-        own = time.thread_time() - self._own_cpu
-        others = time.process_time() - self._all_cpu - own
-        if others > own / 20:
-            time.sleep(min(own * _REST, _LONGEST_REST_SECONDS))
+        own, before = time.thread_time() - self._own_cpu, time.process_time()
+        others = before - self._all_cpu - own
+        rest_ends = time.perf_counter() + own * _REST
+        while others > _QUIET_SECONDS and time.perf_counter() < rest_ends:
+            time.sleep(_SLICE_SECONDS)
+            now = time.process_time()
+            others, before = now - before, now

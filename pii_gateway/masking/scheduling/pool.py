@@ -34,16 +34,21 @@ class ScanPool:
         patience: float = _SECONDS,
     ) -> None:
         self.queue = FairQueue(count, on_wait)
-        self.is_ready = False
-        """True while a scan would not wait for the models to load."""
+        self.has_started = self.is_ready = False
+        """Once it is ready, a scan does not wait for the models to load."""
         self._launcher = launcher
         self._patience = patience
         self._threads = ThreadPoolExecutor(count + 1, "scan")
         self._idle = LifoQueue[ScanProcess]()
         self._warming: Future[Any] | None = None
 
+    @property
+    def is_busy(self) -> bool:
+        return self.queue.running > 0
+
     def submit(self, caller: str, job: methodcaller, size: int, *, is_small: bool) -> Future[Any]:
         """`job` is called with the process's detector."""
+        self.has_started = True
         serve = partial(self._serve, encoded(job))
         request = Request(caller, size, is_small, lambda own: self._threads.submit(serve, own))
         self.queue.join(request)
@@ -91,7 +96,7 @@ class ScanPool:
         try:
             return self._launcher.launch()
         except (OSError, ScanError):
-            self.is_ready = False
+            self.has_started = self.is_ready = False
             raise
 
     def _ask(self, process: ScanProcess, job: bytes, seconds: float) -> Any:

@@ -1,24 +1,31 @@
 """The detector that scheduled work is handed. It finds the same, and chooses where to look."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import methodcaller
-from typing import Any
+from typing import Any, TypeVar
 
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.known import KnownValues
 from pii_gateway.detection.spans import Span
-from pii_gateway.masking.scheduling.pacing import LONG_CHARS, SHORT_CHARS, Pacer
+from pii_gateway.masking.scheduling.pacing import LONG_CHARS, Pacer
 from pii_gateway.masking.scheduling.pool import ScanPool
 
 # A shorter scan costs less than sending it. A search sends its whole index along.
 _WORTH_SENDING, _WORTH_SENDING_AN_INDEX = 150, 1500
-_PIECE_CHARS = 1500
+# A quiet hub scans a text like an ordinary answer itself, at its own priority.
+_ORDINARY_CHARS = 1500
+# A batch is cut into pieces. Those that the hub scans are smaller, since it cannot pause in one.
+_PIECE_CHARS, _PIECE_CHARS_IN_HUB = 2000, 500
+_ITEMS_A_STEP = 16
 # What a scan costs however short its text is.
 _OVERHEAD_CHARS = 20
 # The processes take seconds to start, and much memory, so the hub goes without while it keeps up.
 _BACKLOG, _PATIENCE_SECONDS = 2, 3
+# A text up to this size does not wait for them to start.
+_IMPATIENT_CHARS = 2500
 
+T = TypeVar("T")
 Texts = Sequence[tuple[str, str]]
 
 
@@ -42,11 +49,20 @@ class ScheduledDetector(Detector):
         return self._spans(job, len(text), _WORTH_SENDING_AN_INDEX)
 
     def detect_all(self, texts: Texts, *, wary: bool = False) -> list[list[Span]]:
-        jobs = [
-            (methodcaller("detect_all", some, wary=wary), size) for some, size in _pieces(texts)
-        ]
+        is_sent = self._pool and self._pool.is_ready
+        pieces = _pieces(texts, _PIECE_CHARS if is_sent else _PIECE_CHARS_IN_HUB)
+        jobs = [(methodcaller("detect_all", some, wary=wary), size) for some, size in pieces]
         self._pacer.expect(sum(size for _, size in jobs))
         return [spans for found in self._run(jobs, _WORTH_SENDING) for spans in found]
+
+    def index(self, values: Iterable[tuple[str, str]]) -> KnownValues:
+        return self._detector.index(self.paced(values))
+
+    def paced(self, items: Iterable[T]) -> Iterator[T]:
+        for count, item in enumerate(items, 1):
+            if count % _ITEMS_A_STEP == 0:
+                self._pacer.pace()
+            yield item
 
     def is_common(self, word: str) -> bool:
         self._pacer.pace()
@@ -83,19 +99,24 @@ class ScheduledDetector(Detector):
         pool = self._pool
         if pool is None or not self._pacer.is_long or size < worth_sending:
             return None
-        if pool.is_ready or size > LONG_CHARS:
+        if size > LONG_CHARS:
             return pool
-        is_crowded = size > SHORT_CHARS and self._pacer.others_waiting >= _BACKLOG
+        if pool.is_ready:
+            is_ordinary = size <= _ORDINARY_CHARS and self._pacer.is_small
+            is_quiet = not (pool.is_busy or self._pacer.others_waiting)
+            return None if is_ordinary and is_quiet else pool
+        is_crowded = self._pacer.others_waiting >= _BACKLOG
         if is_crowded or time.perf_counter() - self._made_at > _PATIENCE_SECONDS:
             pool.warm_up()
-        return None
+        can_wait = size > _IMPATIENT_CHARS or not self._pacer.is_small
+        return pool if pool.has_started and can_wait else None
 
 
-def _pieces(texts: Texts) -> Iterator[tuple[Texts, int]]:
+def _pieces(texts: Texts, least: int) -> Iterator[tuple[Texts, int]]:
     """Runs of texts, each with its size."""
     start = size = 0
     for end, (text, _) in enumerate(texts, 1):
         size += len(text) + _OVERHEAD_CHARS
-        if size >= _PIECE_CHARS or end == len(texts):
+        if size >= least or end == len(texts):
             yield texts[start:end], size
             start, size = end, 0
