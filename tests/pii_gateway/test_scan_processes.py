@@ -92,8 +92,10 @@ def has_ended(process):
 async def test_processes_find_what_the_hub_finds_with_the_operators_settings(config, launcher):
     def work(detector):
         masker = ConversationMasker(detector, lambda kind, value, _: f"{kind}_{hash(value)}", {})
-        leaves = [(word, "memo") for word in NOTE.split()] * 2
-        return masker.typed(NOTE * 15), detector.detect_all(leaves, wary=True)
+        leaves = [(word, "memo") for word in NOTE.split()] * 6
+        return masker.typed(NOTE * 2 + " " * 8000 + "민준 씨"), detector.detect_all(
+            leaves, wary=True
+        )
 
     detector, waits = build_detector(config), []
     pool = ScanPool(launcher, 2, waits.append)

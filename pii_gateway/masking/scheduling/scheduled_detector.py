@@ -11,8 +11,8 @@ from pii_gateway.detection.spans import Span
 from pii_gateway.masking.scheduling.pacing import LONG_CHARS, Pacer
 from pii_gateway.masking.scheduling.pool import ScanPool
 
-# A shorter scan costs less than sending it. A search sends its whole index along.
-_WORTH_SENDING, _WORTH_SENDING_AN_INDEX = 150, 1500
+# A shorter scan costs less than sending it.
+_WORTH_SENDING = 150
 # A quiet hub scans a text like an ordinary answer itself, at its own priority.
 _ORDINARY_CHARS = 1500
 # A batch is cut into pieces. Those that the hub scans are smaller, since it cannot pause in one.
@@ -45,8 +45,8 @@ class ScheduledDetector(Detector):
         return self._spans(methodcaller("detect", text, cue, wary=wary), len(text), _WORTH_SENDING)
 
     def find_known(self, known: KnownValues, text: str) -> list[Span]:
-        job = methodcaller("find_known", known, text)
-        return self._spans(job, len(text), _WORTH_SENDING_AN_INDEX)
+        # A search is far quicker than a scan, and its whole index has to be sent along.
+        return self._spans(methodcaller("find_known", known, text), len(text), LONG_CHARS)
 
     def detect_all(self, texts: Texts, *, wary: bool = False) -> list[list[Span]]:
         is_sent = self._pool and self._pool.is_ready
