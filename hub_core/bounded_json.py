@@ -14,7 +14,7 @@ _CAUSES = (
     ("number", ": it has a number that cannot be read"),
 )
 # A float ends near 1e308, which takes an exponent of three digits, or else over 200 digits.
-_MAY_OVERFLOW = re.compile(rb"[0-9][eE]\+?[0-9]{3}|(?<![0-9])[0-9]{200}")
+_MAY_OVERFLOW = re.compile(rb"[0-9](?:[eE]\+?[0-9]{3}|(?<![0-9]{2})[0-9]{199})")
 _CONTAINERS = (dict, list, tuple)
 
 

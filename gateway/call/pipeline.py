@@ -79,14 +79,16 @@ class Gateway:
             call = await self.identity.supply(call, resolved.tool, self.call)
         schema = resolved.tool.inputs if resolved and resolved.is_reviewed else Field.of({})
         masked = await self.masking.run(
-            call.scope, lambda m: _mask_call(m, call, resolved, schema), size=_size(call, resolved)
+            call.scope,
+            lambda masker: _mask_call(masker, call, resolved, schema),
+            size=_size(call, resolved),
+            is_empty=call.is_first,
         )
         (name, arguments), held = masked.output, masked.held
 
         # 3. Check access, trust, policy, tokens and schema, and whose data the call holds.
-        is_first = call.scope.is_new and call.typed is None and not call.caller.principal.customer
         ownership = await self.customers.of_call(
-            call.scope, arguments, schema, held, is_first=is_first
+            call.scope, arguments, schema, held, is_first=call.is_first
         )
         ungiven = None
         if call.typed is not None and not is_approved:

@@ -71,8 +71,7 @@ class Results:
 
         size = len(str(answer.error or answer.result))
         # Until this call answers, nobody else knows the id of a conversation that it has opened.
-        is_first = call.scope.is_new and call.typed is None and not call.caller.principal.customer
-        is_empty = is_first and not authorization.held
+        is_empty = call.is_first and not authorization.held
         masked = await self.masking.run(call.scope, mask, size=size, is_empty=is_empty)
         result, error, report = masked.output
         if error:

@@ -38,6 +38,12 @@ class ToolCall:
     instructions: str = field(default="", repr=False)
     """The caller's own system prompt, which may give a record number."""
 
+    @property
+    def is_first(self) -> bool:
+        """Whether its conversation begins with it. A customer's begins with their look-up."""
+        is_direct = self.typed is None and self.approval is None
+        return self.scope.is_new and is_direct and not self.caller.principal.customer
+
 
 @dataclass(frozen=True)
 class Authorization:

@@ -1,6 +1,6 @@
 """What any trust registry must do, and the one in the hub's own database."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any, Protocol
@@ -15,8 +15,11 @@ from hub_core.stores.batching import Batcher
 from hub_core.stores.database import Database, insert_if_absent
 from hub_core.stores.statements import Precompiled
 
-_ALL = sa.select(table)
-_ONE = Precompiled(_ALL.filter_by(publisher=sa.bindparam("publisher"), name=sa.bindparam("name")))
+_ALL = Precompiled(sa.select(table))
+_ONE = Precompiled(
+    sa.select(table).filter_by(publisher=sa.bindparam("publisher"), name=sa.bindparam("name"))
+)
+_FEW_RECORDS = 100
 _COLUMNS = table.c.keys()
 
 
@@ -107,6 +110,7 @@ class SqlTrustRegistry:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._gets = Batcher(self._get_each)
+        self._last_read: tuple[Sequence[Sequence[Any]], list[TrustRecord]] = ((), [])
 
     async def get(self, publisher: str, name: str) -> TrustRecord | None:
         """Reads without a cache, so a revocation on any replica blocks the very next call."""
@@ -114,9 +118,14 @@ class SqlTrustRegistry:
             return await self._gets.ask((publisher, name))
 
     async def records(self) -> list[TrustRecord]:
+        """Reads every row each time, and parses them only if one has changed."""
+        database, is_small = self._database, len(self._last_read[0]) <= _FEW_RECORDS
         with _failing_closed():
-            rows = await self._database.read(lambda db: db.execute(_ALL).mappings().all())
-        return [TrustRecord(**row) for row in rows]
+            read = database.look_up if is_small else database.read
+            rows = await read(lambda db: _ALL.rows(db, {}))
+        if rows != self._last_read[0]:
+            self._last_read = (rows, [*map(_record, rows)])
+        return self._last_read[1].copy()
 
     async def register(self, pin: Pin, revision: int) -> TrustRecord:
         values = dict(pin) | {"approved": False}
@@ -196,4 +205,8 @@ def _failing_closed() -> Iterator[None]:
 
 def _get(db: sa.Connection, publisher: str, name: str) -> TrustRecord | None:
     rows = _ONE.rows(db, {"publisher": publisher, "name": name})
-    return TrustRecord(**dict(zip(_COLUMNS, rows[0], strict=True))) if rows else None
+    return _record(rows[0]) if rows else None
+
+
+def _record(row: Sequence[Any]) -> TrustRecord:
+    return TrustRecord(**dict(zip(_COLUMNS, row, strict=True)))

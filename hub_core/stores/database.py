@@ -18,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from hub_core.errors import StartupError, StoreFullError, UnavailableError
 from hub_core.logs import get_logger
+from hub_core.stores.statements import Precompiled
 
 _FULL, _READ_ONLY, _BUSY = "is full", "is read-only", "is too busy"
 _UNREACHABLE = "cannot be reached"
@@ -86,6 +87,7 @@ metadata = sa.MetaData(
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 _POOL_SIZE = 8
+_BEGIN_WRITING = Precompiled(sa.text("BEGIN IMMEDIATE"))
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
@@ -138,9 +140,13 @@ class Database:
                 with self.engine.begin() as connection:
                     return work(connection)
             connection = self._own_connection()
+            if not write:
+                try:
+                    return work(connection)
+                finally:
+                    connection.rollback()
             with connection.begin():
-                if write:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _BEGIN_WRITING.rows(connection, {})
                 return work(connection)
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             failure = unavailable(error)

@@ -1,12 +1,14 @@
 """Sends the Lua scripts of concurrent requests to Redis in one trip."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Protocol
 
+import hiredis
 from redis.asyncio import Redis, RedisCluster
+from redis.asyncio.connection import AbstractConnection
 from redis.commands.core import AsyncScript
-from redis.exceptions import NoScriptError
+from redis.exceptions import NoScriptError, ResponseError
 
 from hub_core.stores.batching import Batcher
 
@@ -14,7 +16,7 @@ Argument = str | bytes | int | float
 
 
 class Script(Protocol):
-    async def __call__(self, keys: Sequence[str], args: Iterable[Argument], /) -> Any: ...
+    async def __call__(self, keys: Sequence[str], args: Sequence[Argument], /) -> Any: ...
 
 
 class Pipeliner:
@@ -25,23 +27,45 @@ class Pipeliner:
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
-        self._trips: Batcher[tuple[Argument, ...], Any] = Batcher(self._send)
+        self._trips: Batcher[bytes, Any] = Batcher(self._send)
 
     def register_script(self, source: str) -> Script:
         script = self._redis.register_script(source)
         # In a shared trip, a cluster's dead node would hold up the commands for its live ones.
         return script if isinstance(self._redis, RedisCluster) else partial(self._run, script)
 
-    async def _run(self, script: AsyncScript, keys: Sequence[str], args: Iterable[Argument]) -> Any:
-        # Encoded here, so that a string which cannot be encoded fails its own request alone.
-        words = [word.encode() if isinstance(word, str) else word for word in (*keys, *args)]
+    async def _run(self, script: AsyncScript, keys: Sequence[str], args: Sequence[Argument]) -> Any:
+        # Packed here, so that a string which cannot be encoded fails its own request alone.
+        words: Any = ("EVALSHA", script.sha, len(keys), *keys, *args)
+        command = hiredis.pack_command(words)
         try:
-            return await self._trips.ask((script.sha, len(keys), *words))
+            return await self._trips.ask(command)
         except NoScriptError:
-            return await script(keys, words[len(keys) :])
+            return await script(keys, args)
 
-    async def _send(self, commands: list[tuple[Argument, ...]]) -> list[Any]:
-        trip = self._redis.pipeline(transaction=False)
-        for command in commands:
-            trip.execute_command("EVALSHA", *command)
-        return await trip.execute(raise_on_error=False)
+    async def _send(self, commands: list[bytes]) -> list[Any]:
+        """redis-py's own pipeline spends longer packing a command than Redis does running it."""
+        pool = self._redis.connection_pool
+        connection = await pool.get_connection()  # type: ignore[no-untyped-call]
+        try:
+            replies: list[Any] = await connection.retry.call_with_retry(
+                partial(_exchange, connection, commands), lambda _: connection.disconnect()
+            )
+        except BaseException:
+            # Replies may still come, and the next user would take them for its own.
+            await connection.disconnect(nowait=True)
+            raise
+        finally:
+            await pool.release(connection)
+        return replies
+
+
+async def _exchange(connection: AbstractConnection, commands: list[bytes]) -> list[Any]:
+    await connection.send_packed_command(b"".join(commands))
+    replies = []
+    for _ in commands:
+        try:
+            replies.append(await connection.read_response())
+        except ResponseError as error:
+            replies.append(error)
+    return replies

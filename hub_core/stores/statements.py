@@ -17,7 +17,7 @@ class Precompiled:
     may come back as 0 or 1.
     """
 
-    def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.Insert) -> None:
+    def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.Insert | sa.TextClause) -> None:
         self._statement = statement
         self._sql = str(statement.compile(dialect=sqlite.dialect(paramstyle="named")))
 
