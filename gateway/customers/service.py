@@ -154,7 +154,8 @@ class CustomerService:
         """A value is the customer's whose RRN stands in its row, or else the one customer's."""
         found = [
             (leaf, token)
-            for leaf in leaves(document, schema)
+            # With no subject, a value is nobody's, and only record numbers are worth noting.
+            for leaf in (leaves(document, schema) if subjects else ())
             for token in self.grammar.find(str(leaf.value))
             if token in held and not leaf.field.record
         ]
@@ -181,6 +182,6 @@ def _parent(path: str) -> str:
 
 
 def _nearest(rows: Mapping[str, set[str]], path: str) -> set[str]:
-    while path and (path := _parent(path)) not in rows:
+    while rows and path and (path := _parent(path)) not in rows:
         pass
     return rows.get(path, set())

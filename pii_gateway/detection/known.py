@@ -2,146 +2,17 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
+from copy import copy
 from functools import lru_cache
 
-import phonenumbers
-
 from hub_core.tokens import HEALTH_KINDS, Kind, TokenGrammar
-from pii_gateway.detection import shapes
-from pii_gateway.detection.context import Context
-from pii_gateway.detection.dates import find_dates
 from pii_gateway.detection.folding import blank_tokens, fold_characters, fold_digits
+from pii_gateway.detection.known_numbers import KnownNumbers, Value
 from pii_gateway.detection.layered import LayeredMap
 from pii_gateway.detection.names.given import NAME_ENDING, GivenNames, NameJudge
-from pii_gateway.detection.rules import explained
-from pii_gateway.detection.rules.digit_runs import MOST_DIGITS, Number
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Claims, Span
-from pii_gateway.detection.spelled import SPOKEN_GAP
 from pii_gateway.detection.values import canonical, identity
-
-_GROUP = re.compile(r"\d+(?:\*{3,}|[xX]{3,})?|\*{3,}|[xX]{3,}")
-_GAP = re.compile(r"[-\s.,/·_~()|:=]{0,5}|" + SPOKEN_GAP)
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
-_SURELY_NOT_CHANCE = 10
-_OPENING_DIGITS = 4
-
-
-class KnownNumbers:
-    def __init__(self, earlier: "KnownNumbers | None" = None) -> None:
-        self._spellings: LayeredMap[str, tuple[str, str]] = LayeredMap()
-        self._longest: LayeredMap[str, int] = LayeredMap()
-        """By its first digits, the length of the longest spelling."""
-        self._birthdates: LayeredMap[str, str] = LayeredMap()
-        if earlier is not None:
-            self._spellings = LayeredMap(earlier._spellings)
-            self._longest = LayeredMap(earlier._longest)
-            self._birthdates = LayeredMap(earlier._birthdates)
-
-    def settle(self) -> None:
-        for table in (self._spellings, self._longest, self._birthdates):
-            table.settle()
-
-    def __bool__(self) -> bool:
-        return bool(self._spellings or self._birthdates)
-
-    def add(self, kind: str, value: str) -> None:
-        if kind == Kind.BIRTHDATE and len(value) == 8:
-            self._birthdates[value] = self._birthdates[value[2:]] = value
-            return
-        whole = value.removeprefix("+")
-        for spelling in (whole, *_other_spellings(kind, value)):
-            if spelling == whole or spelling not in self._spellings:
-                self._spellings[spelling] = (kind, value)
-                if len(spelling) > self._longest.get(opening := spelling[:_OPENING_DIGITS], 0):
-                    self._longest[opening] = len(spelling)
-
-    def find(self, text: str) -> Iterator[Span]:
-        """Appearances in a folded text. They may overlap."""
-        groups = list(scan(_GROUP, text))
-        if not groups and not self._birthdates:
-            return
-        context = Context(text, "")
-        if self._birthdates:
-            yield from self._find_birthdates(context)
-        for first in range(len(groups)):
-            for number in self._matches(text, groups[first : first + MOST_DIGITS]):
-                if not _is_chance(context, number):
-                    kind, value = self._spellings[number.digits]
-                    yield Span(_start(context, number, kind), number.end, kind, value)
-
-    def _find_birthdates(self, context: Context) -> Iterator[Span]:
-        for written in find_dates(context.text):
-            digits = written.digits if written.has_century else written.digits[2:]
-            if value := self._birthdates.get(digits):
-                typed = context.text[written.start : written.end]
-                number = Number(written.start, written.end, typed, digits, (len(digits),))
-                if not (typed.isdigit() and _is_chance(context, number)):
-                    yield Span(written.start, written.end, Kind.BIRTHDATE, value)
-
-    def _matches(self, text: str, groups: list[re.Match[str]]) -> Iterator[Number]:
-        digits, start, end = "", groups[0].start(), groups[0].start()
-        for group in groups:
-            digits += group[0].lower().replace("x", "*")
-            if not self._may_be_spelled(digits) or not _GAP.fullmatch(text, end, group.start()):
-                return
-            end = group.end()
-            if digits in self._spellings:
-                yield Number(start, end, text[start:end], digits, (len(digits),))
-
-    def _may_be_spelled(self, digits: str) -> bool:
-        """False only if no spelling begins with these digits."""
-        longest: int = self._longest.get(digits[:_OPENING_DIGITS], 0)
-        return len(digits) < _OPENING_DIGITS or len(digits) <= longest
-
-
-def _other_spellings(kind: str, value: str) -> list[str]:
-    if kind == Kind.RRN and len(value) == 13 and value[6:].isdigit():
-        return [value[6:]]
-    if kind == Kind.DRIVER_LICENSE and len(value) == 12:
-        return [value[2:]]
-    if kind != Kind.PHONE or len(value) < 9:
-        return []
-    if value[0] == "0":
-        abroad = [code + rest for code in ("82", "0082") for rest in (value, value[1:])]
-        return [*abroad, value[1:], value[3:]] if value.startswith("010") else abroad
-    for length in (1, 2, 3):
-        if value[0] == "+" and value[1 : 1 + length].isdigit():
-            code, national = value[1 : 1 + length], value[1 + length :]
-            if int(code) in phonenumbers.COUNTRY_CODE_TO_REGION_CODE:
-                return [national, f"0{national}", f"{code}0{national}", f"00{code}{national}"]
-    return []
-
-
-def _is_chance(context: Context, number: Number) -> bool:
-    """The same digits, but as an amount or as part of some other number or code."""
-    text, is_short = context.text, len(number.digits) < _SURELY_NOT_CHANCE
-    if _THOUSANDS.fullmatch(number.typed):
-        return True
-    if number.typed.isdigit() and number.typed[0] != "0" and explained.is_quantity(context, number):
-        return True
-    if not is_short:
-        return False
-    if re.match(r"[-.,]\d", text[number.end : number.end + 2]):
-        return True
-    return bool(
-        re.fullmatch(r"\d[-.]", context.before(number.start, 2))
-        or explained.is_in_code(context, number)
-        or explained.is_in_hex_id(context, number)
-        or (number.typed.isdigit() and context.hint(number.start).not_personal)
-    )
-
-
-def _start(context: Context, number: Number, kind: str) -> int:
-    """Take in the `+`, the bracket or the region's name that opens the number."""
-    before = context.before(number.start, 5)
-    opening = None
-    if kind == Kind.PHONE:
-        opening = re.search(r"\(?\+?$" if ")" in number.typed else r"\+$", before)
-    elif kind == Kind.DRIVER_LICENSE and len(number.digits) == 10:
-        opening = shapes.LICENCE_REGION_AT_END.search(before)
-    return number.start - (len(opening[0]) if opening else 0)
-
 
 _SKIPPED = " \t\r\n-.,'·_()"
 _SIGNIFICANT = re.compile(f"[^{re.escape(_SKIPPED)}]")
@@ -149,29 +20,25 @@ _WIDEST_GAP = 4
 
 
 class KnownWords:
-    def __init__(self, earlier: "KnownWords | None" = None) -> None:
-        self._values: LayeredMap[str, tuple[tuple[str, str], ...]] = LayeredMap()
-        """The kinds and values that are spelled alike, the preferred one first."""
-        self._lengths: LayeredMap[str, tuple[int, ...]] = LayeredMap()
+    def __init__(self, values: Iterable[Value] = (), earlier: "KnownWords | None" = None) -> None:
+        """An index of these values and those of `earlier`, which stays as it is."""
+        self._values: LayeredMap[str, tuple[Value, ...]] = LayeredMap()
+        """Those that are spelled alike, the preferred one first."""
+        self._lengths: LayeredMap[str, frozenset[int]] = LayeredMap()
         if earlier is not None:
             self._values, self._lengths = LayeredMap(earlier._values), LayeredMap(earlier._lengths)
-
-    def settle(self) -> None:
-        self._values.settle()
-        self._lengths.settle()
-
-    def add(self, kind: str, value: str) -> None:
-        spellings = [value]
-        if kind == Kind.PERSON and value.isascii() and len(words := value.split()) > 1:
-            # The family name goes first or last.
-            spellings += [" ".join(words[cut:] + words[:cut]) for cut in (1, -1)]
-        for spelling in spellings:
-            key = _key(_SIGNIFICANT.findall(fold_characters(spelling).text))
-            if len(key) > 1:
-                alike, ours = self._values.get(key, ()), (kind, value)
-                self._values[key] = (ours, *alike) if spelling is value else (*alike, ours)
-                if len(key) not in (lengths := self._lengths.get(key[:2], ())):
-                    self._lengths[key[:2]] = (*lengths, len(key))
+        added: dict[str, tuple[Value, ...]] = {}
+        for pair in values:
+            for spelling in _word_spellings(*pair):
+                if len(key := _key(_SIGNIFICANT.findall(fold_characters(spelling).text))) > 1:
+                    alike = added.get(key) or self._values.get(key, ())
+                    added[key] = (pair, *alike) if spelling is pair[1] else (*alike, pair)
+        lengths: dict[str, frozenset[int]] = {}
+        for opening, length in {(key[:2], len(key)) for key in added}:
+            others = lengths.get(opening) or self._lengths.get(opening, frozenset())
+            lengths[opening] = others | {length}
+        self._values.update(added)
+        self._lengths.update(lengths)
 
     def find(self, text: str, given: Container[str]) -> Iterator[Span]:
         """Appearances in a folded text, but for those of `given` names. They may overlap."""
@@ -192,9 +59,17 @@ class KnownWords:
                     break
 
 
+def _word_spellings(kind: str, value: str) -> list[str]:
+    if kind == Kind.PERSON and value.isascii() and len(words := value.split()) > 1:
+        # The family name goes first or last.
+        return [value, *(" ".join(words[cut:] + words[:cut]) for cut in (1, -1))]
+    return [value]
+
+
 def _key(characters: list[str]) -> str:
-    if (joined := "".join(characters)).isascii():
-        return joined.lower()
+    joined = "".join(characters)
+    if (lowered := joined.lower()) == joined or joined.isascii():
+        return lowered
     # One character for one, so that offsets hold: "İ" lower-cases to two.
     return "".join([character.lower()[0] for character in characters])
 
@@ -296,29 +171,30 @@ class KnownValues:
     It never changes once it is made, so threads may share one.
     """
 
-    def __init__(self, values: Iterable[tuple[str, str]], judge: NameJudge | None = None) -> None:
+    def __init__(self, values: Iterable[Value], judge: NameJudge | None = None) -> None:
         self._numbers, self._words, self._people = KnownNumbers(), KnownWords(), KnownPeople(judge)
         self._kinds: frozenset[str] = frozenset()
         self._add(values)
 
-    def extended(self, values: Iterable[tuple[str, str]]) -> "KnownValues":
+    def extended(self, values: Iterable[Value]) -> "KnownValues":
         """An index of these values too. It shares what it can with this one."""
-        index = KnownValues(())
-        index._numbers, index._words = KnownNumbers(self._numbers), KnownWords(self._words)
-        index._people, index._kinds = self._people, self._kinds
+        index = copy(self)
         index._add(values)
         return index
 
-    def _add(self, values: Iterable[tuple[str, str]]) -> None:
-        added = []
-        for kind, value in values:
-            if kind != SECRET:
-                (self._numbers if _NUMBER.fullmatch(value) else self._words).add(kind, value)
-                added.append((kind, value))
-        self._numbers.settle()
-        self._words.settle()
-        self._people = self._people.extended([v for kind, v in added if kind == Kind.PERSON])
-        self._kinds |= {kind for kind, _ in added}
+    def _add(self, values: Iterable[Value]) -> None:
+        """Replaces each part, and changes none."""
+        values = [pair for pair in values if pair[0] != SECRET]
+        numbers: list[Value] = []
+        words: list[Value] = []
+        for pair in values:
+            (numbers if _NUMBER.fullmatch(pair[1]) else words).append(pair)
+        if numbers:
+            self._numbers = KnownNumbers(numbers, self._numbers)
+        if words:
+            self._words = KnownWords(words, self._words)
+        self._people = self._people.extended([v for kind, v in values if kind == Kind.PERSON])
+        self._kinds |= {kind for kind, _ in values}
 
     def find(self, text: str) -> list[Span]:
         """Every appearance, in order. Of two that overlap, the longer is kept."""

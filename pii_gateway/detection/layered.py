@@ -22,11 +22,6 @@ class LayeredMap(Mapping[K, V]):
         self._recent: dict[K, V] = {} if source is None else source._recent.copy()
         self._length: int = 0 if source is None else source._length
 
-    def settle(self) -> None:
-        """Keeps later copies cheap. Whoever has written calls this before sharing the map."""
-        if len(self._recent) > _MOST_RECENT:
-            self._settled, self._recent = self._settled | self._recent, {}
-
     def keys_that_may_differ(self, other: object) -> Iterator[K]:
         """The keys, less those that `other` is known to hold with the same value."""
         if isinstance(other, LayeredMap) and other._settled is self._settled:
@@ -36,6 +31,15 @@ class LayeredMap(Mapping[K, V]):
     def __setitem__(self, key: K, value: V) -> None:
         self._length += key not in self._recent and key not in self._settled
         self._recent[key] = value
+
+    def update(self, more: dict[K, V]) -> None:
+        """Unlike single writes, it keeps later copies cheap. Use it for a map that is shared."""
+        if len(self._recent) + len(more) > _MOST_RECENT:
+            self._settled, self._recent = {**self._settled, **self._recent, **more}, {}
+            self._length = len(self._settled)
+        else:
+            for key, value in more.items():
+                self[key] = value
 
     def get(self, key: K, default: Any = None) -> Any:
         found = self._recent.get(key)

@@ -68,14 +68,16 @@ class Field:
         return key in self._declared
 
     def child(self, key: str) -> "Field":
-        if not self.declares(key):
-            return self._undeclared
         if key not in self._children:
+            if not self.declares(key):
+                return self._undeclared
             schemas = [found[key] for found in self._values("properties") if key in found]
             self._children[key] = Field(self._root, schemas, self.kinds)
         return self._children[key]
 
     def item(self, index: int) -> "Field":
+        if not self._prefixes:
+            return self._any_item
         placed = [found[index] for found in self._prefixes if index < len(found)]
         return Field(self._root, placed, self.kinds) if placed else self._any_item
 

@@ -1,7 +1,7 @@
 """How far a finding is trusted, and which of two in the same place is kept."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hub_core.tokens import Kind
@@ -52,6 +52,14 @@ def may_be_a_code(span: Span) -> bool:
 
 def is_unsure(span: Span) -> bool:
     return span.guessed or is_rrn_half(span)
+
+
+def is_whole_and_sure(text: str, spans: Sequence[Span]) -> bool:
+    """Whether one finding takes all of the text, and once it is held yields to no other value."""
+    if len(spans) != 1 or spans[0].end - spans[0].start < len(text):
+        return False
+    # A birth date without its century yields to the same date with one.
+    return not is_unsure(spans[0]) and spans[0].kind not in (Kind.BIRTHDATE, WITHHELD)
 
 
 def yields_to(detected: Span, known: Span) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hub_core.masked import Masked, MaskedJson
-from hub_core.tokens import Kind
+from hub_core.tokens import Kind, kind_of
 from hub_core.wire import JsonObject
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.literals import is_literal_of
@@ -15,10 +15,12 @@ from pii_gateway.detection.signs import may_hold_a_value
 from pii_gateway.detection.spans import SECRET, WITHHELD, Span
 from pii_gateway.detection.values import canonical
 from pii_gateway.masking.codes import find_in_code, needs_detection
+from pii_gateway.masking.columns import Cell, missed_names
 from pii_gateway.masking.documents import Field, Leaf, leaves, rewrite
 from pii_gateway.masking.findings import (
     covering,
     is_unsure,
+    is_whole_and_sure,
     may_be_a_code,
     origin_of,
     withheld_if_rounded,
@@ -144,43 +146,60 @@ class ConversationMasker:
         wary = is_result and bool(self.held)
         paced = self._detector.paced
         places = list(paced(leaves(document, field)))
-        kinds: dict[int, str] = {}
+        tokens: dict[int, Masked] = {}
         in_codes: dict[int, list[Span]] = {}
-        detected: dict[tuple[str, str], list[Span]] = {}
+        cells: dict[Cell, None] = {}
         for at, leaf in enumerate(paced(places)):
             if self._is_whole_value(leaf):
-                kinds[at] = self.kind_for(leaf)
-                self.value(kinds[at], str(leaf.value), marked)
+                tokens[at] = self.value(self.kind_for(leaf), str(leaf.value), marked)
             elif needs_detection(leaf, is_result=is_result):
-                detected[str(leaf.value), leaf.key] = []
+                cells[str(leaf.value), leaf.key] = None
             else:
                 in_codes[at] = find_in_code(self._detector, leaf, is_from_pod=is_result)
-        found = self._detector.detect_all(list(detected), wary=wary)
-        detected = dict(zip(detected, found, strict=True))
+        detected = self._found_in_cells(list(cells), places if is_result else (), wary=wary)
         scanned = [(text, spans) for (text, _), spans in detected.items() if spans]
         scanned += [(str(places[at].value), spans) for at, spans in in_codes.items() if spans]
         self._learn(scanned, other)
 
-        def mask(at: int, leaf: Leaf) -> Any:
-            text = str(leaf.value)
-            if at in kinds:
-                return self.value(kinds[at], text, marked)
-            if at not in in_codes:
-                spans = self._merged(text, detected[text, leaf.key])
-            elif in_codes[at]:
-                spans = self._merged(text, in_codes[at])
-            elif leaf.field.is_constant(leaf.value):
-                return leaf.value
-            else:
-                spans = self._find_certain(text)
-            return self._render(text, spans, other) if spans else leaf.value
-
-        masked = [mask(at, leaf) for at, leaf in enumerate(paced(places))]
+        if marked is other:
+            # A marked field's spelling of a value counts over one that free text has given since.
+            for at, token in tokens.items():
+                self.value(kind_of(token), str(places[at].value), marked)
+        masked = [
+            tokens.get(at) or self._leaf(leaf, in_codes.get(at), detected, other)
+            for at, leaf in enumerate(paced(places))
+        ]
         if all(new is leaf.value for new, leaf in zip(masked, places, strict=True)):
             return MaskedJson(document)
         # `rewrite` meets the leaves in the order in which `leaves` gave them.
         in_order = iter(paced(masked))
         return MaskedJson(rewrite(document, field, lambda _: next(in_order)))
+
+    def _leaf(
+        self, leaf: Leaf, in_code: list[Span] | None, found: dict[Cell, list[Span]], origin: Origin
+    ) -> Any:
+        """`in_code` is None for a leaf that has had a full scan."""
+        text = str(leaf.value)
+        if in_code is None:
+            spans = found[text, leaf.key]
+            spans = spans if is_whole_and_sure(text, spans) else self._merged(text, spans)
+        elif in_code:
+            spans = self._merged(text, in_code)
+        elif leaf.field.is_constant(leaf.value):
+            return leaf.value
+        else:
+            spans = self._find_certain(text)
+        return self._render(text, spans, origin) if spans else leaf.value
+
+    def _found_in_cells(
+        self, cells: Sequence[Cell], places: Sequence[Leaf], *, wary: bool
+    ) -> dict[Cell, list[Span]]:
+        """`places` are the leaves among which a column of names counts as evidence."""
+        found = dict(zip(cells, self._detector.detect_all(cells, wary=wary), strict=True))
+        for text, key in list(missed_names(places, found)) if len(cells) > 1 else ():
+            whole = [Span(0, len(text), Kind.PERSON, canonical(Kind.PERSON, text))]
+            found[text, key] = self._detector.without_allowed(text, whole) or found[text, key]
+        return found
 
     def known_only(self, text: Masked, origin: Origin = Origin.TEXT) -> Masked:
         """For text that was scanned before the vault learnt one of its values."""

@@ -22,18 +22,23 @@ class Readable:
 
     def __init__(self, kinds: Collection[str], held: Entries) -> None:
         self._grammar = TokenGrammar()
-        self._values = {
-            token: entry.value
-            for token, entry in held.items()
-            if entry.kind in kinds and is_shown_whole(entry.kind, entry.value)
-        }
+        self._kinds = kinds
+        self._held = held
 
     def tokens_in(self, text: str) -> tuple[str, ...]:
         """Those that it would replace."""
-        return tuple(t for t in dict.fromkeys(self._grammar.find(text)) if t in self._values)
+        return tuple(self._values_in(text))
 
     def known_only(self, text: Masked) -> Masked:
-        return Masked(self._grammar.replace(text, self._values))
+        return Masked(self._grammar.replace(text, self._values_in(text)))
+
+    def _values_in(self, text: str) -> dict[str, str]:
+        entries = filter(None, map(self._held.get, self._grammar.find(text)))
+        return {
+            entry.token: entry.value
+            for entry in entries
+            if entry.kind in self._kinds and is_shown_whole(entry.kind, entry.value)
+        }
 
     def known_in(self, document: MaskedJson) -> MaskedJson:
         def restore(leaf: Leaf) -> Any:
@@ -76,7 +81,9 @@ def _known_detail(masker: ConversationMasker, text: str, kinds: Collection[str])
 
     A model that has read 갑상선암 수술 may well look up 갑상선암.
     """
-    given = (e for e in masker.held.values() if e.is_restorable or e.is_unconfirmed)
+    openings = tuple(HEALTH_KINDS.intersection(kinds))
+    details = [masker.held[token] for token in masker.held if token.startswith(openings)]
+    given = (entry for entry in details if entry.is_restorable or entry.is_unconfirmed)
     for entry in sorted(given, key=lambda entry: entry.is_unconfirmed):
         if entry.kind in kinds and entry.kind in HEALTH_KINDS:
             wanted = identity(entry.kind, text)

@@ -53,9 +53,7 @@ class Contents:
 
     def after(self, rows: Sequence[Row], position: Position, *, is_whole: bool) -> "Contents":
         lives = LayeredMap(self.lives)
-        for entry, life in rows:
-            lives[entry.token] = life
-        lives.settle()
+        lives.update({entry.token: life for entry, life in rows})
         held = Held((entry for entry, _ in rows), self.held)
         return Contents(held, lives, position, self.rows + len(rows), self.is_whole and is_whole)
 

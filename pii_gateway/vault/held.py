@@ -16,13 +16,13 @@ class Held(LayeredMap[str, Entry]):
     def __init__(self, entries: Iterable[Entry] = (), earlier: "Held | None" = None) -> None:
         """The values of `earlier`, with these entries in place of any for the same tokens."""
         super().__init__(earlier)
-        spelled_anew = []
-        for entry in entries:
-            before = self.get(entry.token)
-            if before is None or before.value != entry.value:
-                spelled_anew.append(entry)
-            self[entry.token] = entry
-        self.settle()
+        newest = {entry.token: entry for entry in entries}
+        spelled_anew = [
+            entry
+            for token, entry in newest.items()
+            if (before := self.get(token)) is None or before.value != entry.value
+        ]
+        self.update(newest)
         known, waiting = (None, ()) if earlier is None else earlier._index
         # One attribute holds both, so that no thread sees an index with another's backlog.
         self._index: tuple[KnownValues | None, tuple[Entry, ...]]

@@ -47,6 +47,19 @@ class KeyRing:
             return None
 
 
+class TokenDigests:
+    """`keyed_digest` for the many values of one conversation. Their common start is hashed once."""
+
+    def __init__(self, key: bytes, principal: str, conversation: str) -> None:
+        start = json.dumps([principal, conversation, "token"]).removesuffix("]")
+        self._begun = hmac.new(key, start.encode(), "sha256")
+
+    def of(self, kind: str, identity: str, attempt: int) -> bytes:
+        digest = self._begun.copy()
+        digest.update(f", {json.dumps(kind)}, {json.dumps(identity)}, {attempt}]".encode())
+        return digest.digest()
+
+
 def token_suffix(digest: bytes) -> str:
     """The digest's first bits in Base32. `base64` takes longer over it than the digest itself."""
     bits = int.from_bytes(digest[:5])

@@ -19,7 +19,7 @@ from pii_gateway.detection.values import identity
 from pii_gateway.vault import scripts
 from pii_gateway.vault.contents import Contents, Row
 from pii_gateway.vault.entries import Entries, Entry, Scope
-from pii_gateway.vault.keys import KeyRing, keyed_digest, token_suffix
+from pii_gateway.vault.keys import KeyRing, TokenDigests, keyed_digest, token_suffix
 from pii_gateway.vault.log import ValueLog, no_such_conversation
 from pii_gateway.vault.words import SelectedWords, Word
 
@@ -54,6 +54,7 @@ class Vault:
         self._listed_ms = self._max_age_ms + round(limits.approval_seconds * 1000)
         self._clock = clock
         self._place = lru_cache(_REMEMBERED_PLACES)(self._place_of)
+        self._token_digests = lru_cache(_REMEMBERED_PLACES)(partial(TokenDigests, token_key))
         self._redis: Any = redis
         self._log = ValueLog(redis, ring, limits, self._now_ms)
         self._list = redis.register_script(scripts.LIST)
@@ -84,9 +85,9 @@ class Vault:
     def token_for(self, scope: Scope, kind: str, value: str, held: Entries) -> str:
         """The value's token. If another value has taken it, the next in the value's sequence."""
         same = identity(kind, value)
-        attempt = 0
+        digests, attempt = self._token_digests(scope.principal, scope.conversation), 0
         while True:
-            token = f"{kind}_{token_suffix(self._digest(scope, 'token', kind, same, attempt))}"
+            token = f"{kind}_{token_suffix(digests.of(kind, same, attempt))}"
             entry = held.get(token)
             if entry is None or entry.value == value or identity(kind, entry.value) == same:
                 return token

@@ -179,3 +179,15 @@ def test_a_document_without_personal_data_is_unchanged(detector, document):
 @pytest.mark.parametrize("name", ["&#51060;&#49436;&#51456;", "&#xC774;&#xc11c;&#xC900;"])
 def test_a_name_in_html_character_references_is_the_same_token(masker, name):
     assert masker.prose(f"{name} 고객") == f"{masker.token_of('PERSON', '이서준')} 고객"
+
+
+def test_a_column_of_names_gives_away_those_that_read_as_words(masker):
+    names = ["김서연", "박도윤", "이하준", "최지우", "정민재", "강수빈", "윤채원", "송예린"]
+    names += ["한지민", "오세훈", "임소연", "조현우"]
+    missed, others = ["유지율", "배민원"], ["본인", "배우자", "없음"]
+    rows = [{"name": name, "topic": "해지율"} for name in names + missed + others]
+    masked = masker.document({"rows": rows}, Field.of({}), Origin.RECORD, Origin.TEXT)["rows"]
+    read = [masker.held[row["name"]].value for row in masked[: -len(others)]]
+    assert read == names + missed
+    assert [row["name"] for row in masked[-len(others) :]] == others
+    assert {row["topic"] for row in masked} == {"해지율"}

@@ -158,6 +158,11 @@ async def test_a_ciphertext_is_useless_in_another_write_batch_or_conversation(re
     assert await vault.load(scope) == {}
 
 
+def test_a_token_is_the_one_that_stored_conversations_have():
+    vault = Vault(FakeAsyncRedis(), KeyRing([OLD]), b"2" * 32, Limits(), never_ended, no_words)
+    assert vault.token_for(Scope('앤 "1"', "c1"), "PERSON", "육소담", {}) == "PERSON_chh6fqlq"
+
+
 async def test_a_collision_never_overwrites(store, monkeypatch):
     suffixes = iter(["aaaaaaaa", "aaaaaaaa", "aaaaaaaa", "bbbbbbbb"])
     monkeypatch.setattr(vault_module, "token_suffix", lambda digest: next(suffixes))
