@@ -6,6 +6,7 @@ from pii_gateway.detection.names.people import PeopleRecognizer
 from pii_gateway.detection.names.recognizer import build_name_recognizer
 from pii_gateway.detection.operator_config import DetectionConfig
 from pii_gateway.detection.operator_rules import AllowList, OperatorRules, PluggedRecognizer
+from pii_gateway.detection.words import compile_finders
 
 
 def build_detector(config: DetectionConfig | None = None, remembered: int = 8192) -> Detector:
@@ -16,6 +17,7 @@ def build_detector(config: DetectionConfig | None = None, remembered: int = 8192
     config = config or DetectionConfig()
     plugins = map(PluggedRecognizer, config.recognizers)
     names, health = build_name_recognizer(), build_health_finder()
+    compile_finders()
     return Detector(
         [OperatorRules(config), *plugins, HealthRecognizer(health, PeopleRecognizer(names))],
         AllowList(config.allow),

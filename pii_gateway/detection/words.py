@@ -167,6 +167,12 @@ def _secret_finder() -> re.Pattern[str]:
     return _pattern([entry for entry in entries if classes[entry.translate(_GAPS)] in SECRETS])
 
 
+def compile_finders() -> None:
+    """It takes a fifth of a second, which would otherwise delay the first scan."""
+    _finder()
+    _secret_finder()
+
+
 def find_words(text: str) -> list[Mention]:
     pattern, classes = _finder()
     mentions = []

@@ -93,7 +93,7 @@ def _cheapest(units: list[_Unit], lexicon: Lexicon) -> list[tuple[int, int]]:
 
 
 def _opens_a_word(units: list[_Unit], at: int) -> bool:
-    (*_, gap), (*_, script_before, _) = units[at], units[at - 1]
+    (_, _, _, script_before, _), (_, _, _, _, gap) = units[at - 1], units[at]
     return bool(not at or gap or script_before)
 
 

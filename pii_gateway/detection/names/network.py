@@ -19,6 +19,7 @@ REACH = sum(DILATIONS)
 """How many characters to each side a decision depends on."""
 MEANING_STEP = 0.25
 """Meanings are whole multiples of this, so that the file holds them exactly."""
+_USUAL_LENGTH = 512
 MODEL_FILE = Path(__file__).with_name("model.npz")
 
 
@@ -31,8 +32,8 @@ class Label(IntEnum):
 
 
 def softmax(scores: Floats) -> Floats:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), dtype=np.float32)
+    weights = np.exp(scores - np.maximum.reduce(scores, axis=1, keepdims=True))
+    return np.asarray(weights / np.add.reduce(weights, axis=1, keepdims=True), dtype=np.float32)
 
 
 def rows_of(vocabulary: Features, features: Features) -> NDArray[np.intp]:
@@ -63,43 +64,53 @@ class Predictor:
     """A finished network, with its weights laid out for speed. Threads may share one."""
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self._vocabulary, self._biases = network.vocabulary, list(network.biases)
+        # Once projected, a meaning is one more vector to add.
+        self._vectors = np.vstack((network.vectors, network.meanings @ network.projection))
+        self._first_meaning, self._meanings = len(network.vectors), len(network.meanings)
         # Each layer multiplies the left, own and right character's states, side by side, at once.
         self._kernels = [np.vstack(np.hsplit(kernel, 3)) for kernel in network.kernels]
-        self._taps = np.outer(DILATIONS, (-1, 0, 1))[:, None, :]
+        self._output = np.ascontiguousarray(network.output.T)
+        self._of_one_text = _neighbours([_USUAL_LENGTH])
 
     def predict(self, texts: Sequence[Description]) -> list[Floats]:
         """For each character of each text, the probability of each `Label`.
 
         Short texts cost much less together than one at a time.
         """
-        network, lengths = self._network, [len(text.ranks) for text in texts]
-        ends = list(accumulate(lengths))
-        features = np.concatenate([text.features.T for text in texts], axis=1)
-        ranks = np.concatenate([text.ranks for text in texts])
-        # The last row stays zero, and stands for whatever lies outside a text.
-        padded = np.zeros((len(ranks) + 1, network.vectors.shape[1]), dtype=np.float32)
-        state, zeros = padded[:-1], padded[:-1].copy()
-        network.vectors.take(rows_of(network.vocabulary, features), axis=0).sum(axis=0, out=state)
-        state += network.meanings_of(ranks) @ network.projection
-        layers = zip(self._neighbours(lengths, ends), self._kernels, network.biases, strict=True)
-        for neighbours, kernel, bias in layers:
-            mixed = padded.take(neighbours, axis=0, mode="clip").reshape(len(state), -1) @ kernel
-            mixed += bias
-            state += np.maximum(mixed, zeros, out=mixed)
-        odds = softmax(state @ network.output)
+        lengths = [len(text.ranks) for text in texts]
+        if len(texts) == 1 and lengths[0] <= _USUAL_LENGTH:
+            return [self._odds(texts[0], self._of_one_text[:, : lengths[0]])]
+        features, ranks = map(np.concatenate, zip(*texts, strict=True))
+        odds = self._odds(Description(features, ranks), _neighbours(lengths))
+        ends = accumulate(lengths)
         return [odds[end - length : end] for end, length in zip(ends, lengths, strict=True)]
 
-    def _neighbours(self, lengths: list[int], ends: list[int]) -> NDArray[np.intp]:
-        """For each layer and character, the three rows that it reads. Outside is past the last."""
-        rows = np.arange(ends[-1])[:, None] + self._taps
-        if len(ends) == 1:
-            outside = rows < 0
-        else:
-            size, end = np.array((lengths, ends)).repeat(lengths, axis=1)[:, :, None]
-            outside = (rows < end - size) | (rows >= end)
-        rows[outside] = ends[-1]
-        return rows
+    def _odds(self, description: Description, neighbours: NDArray[np.intp]) -> Floats:
+        features, ranks = description
+        rows = np.empty((features.shape[1] + 1, len(ranks)), dtype=np.intp)
+        rows[:-1] = rows_of(self._vocabulary, features.T)
+        rows[-1] = self._first_meaning + ranks * (ranks < self._meanings)
+        # The last row stays zero. It is read in place of any neighbour outside a text.
+        padded = np.zeros((len(ranks) + 1, self._vectors.shape[1]), dtype=np.float32)
+        state, zeros = padded[:-1], padded[:-1].copy()
+        np.add.reduce(self._vectors.take(rows, axis=0), out=state)
+        for read, kernel, bias in zip(neighbours, self._kernels, self._biases, strict=True):
+            mixed = padded.take(read, axis=0, mode="clip").reshape(len(ranks), -1).dot(kernel)
+            mixed += bias
+            state += np.maximum(mixed, zeros, out=mixed)
+        # A row for each label lets the softmax work on whole blocks of memory.
+        return softmax(self._output.dot(state.T).T)
+
+
+def _neighbours(lengths: list[int]) -> NDArray[np.intp]:
+    """For each layer and each character of texts laid end to end, the three rows that it reads.
+
+    A neighbour outside the character's own text is the row after the last text.
+    """
+    size, end = np.array((lengths, list(accumulate(lengths)))).repeat(lengths, axis=1)[:, :, None]
+    rows = np.arange(len(size))[:, None] + np.outer(DILATIONS, (-1, 0, 1))[:, None, :]
+    return np.where((rows < end - size) | (rows >= end), len(size), rows)
 
 
 def save_model(path: Path, network: Network, lexicon: Lexicon) -> None:

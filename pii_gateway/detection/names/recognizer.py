@@ -44,11 +44,11 @@ class NameRecognizer(EntityRecognizer):
     def __init__(self, model_file: Path) -> None:
         super().__init__([str(Kind.PERSON), str(Kind.ADDRESS)], supported_language=LANGUAGE)
         network, self._lexicon = load_model(model_file)
-        self._predictor = Predictor(network)
         self.analyser = Analyser()
         self._describer = Describer(self.analyser, self._lexicon)
         # For matrix products this small, BLAS's own threads only waste CPU.
         threadpool_limits(1, user_api="blas")
+        self._predictor = Predictor(network)
 
     def load(self) -> None:
         """The constructor has loaded everything."""
