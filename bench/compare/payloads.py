@@ -100,7 +100,7 @@ class Payloads:
             f"{name} 고객님의 주민등록번호는 {rrn} 이고 연락처는 {phone} 입니다. "
             f"지난달 입원 치료로 청구한 보험금의 심사 결과를 {email} 주소로 안내해 주세요. "
         )
-        ending = self.words(MESSAGE_CHARS)[: MESSAGE_CHARS - len(opening) - 1] + "."
+        ending = self._whole_words(MESSAGE_CHARS - len(opening) - 1) + "."
         return Message(opening + ending, name, phone, (rrn, email), ending)
 
     def long_message(self, chars: int) -> Message:
@@ -108,3 +108,9 @@ class Payloads:
         last = self.message()
         notes, planted = case_notes.write(self._random, chars - len(last.text) - 1)
         return replace(last, text=f"{notes}\n{last.text}", others=(*last.others, *planted))
+
+    def _whole_words(self, chars: int) -> str:
+        """A word that is cut after its first syllable can read as a surname."""
+        while (text := self.words(chars // 2))[chars] != " ":
+            pass
+        return text[:chars]

@@ -20,7 +20,7 @@ from bench.compare.rows.calls import WITH_A_CODE, measure_calls, to_pod
 from bench.compare.rows.chat import measure_chunks, measure_first_token, measure_turns
 from bench.compare.rows.fairness import measure_fairness
 from bench.compare.rows.results import measure_look_ups, measure_results
-from bench.compare.rows.streams import LEVEL_SECONDS, measure_streams
+from bench.compare.rows.streams import LEVEL_SECONDS, measure_streams, start_scanning_processes
 from bench.compare.stage import Stage, System, open_stage
 from bench.compare.systems.contextforge import start_contextforge
 from bench.compare.systems.fastmcp import start_fastmcp
@@ -143,13 +143,24 @@ def _measurements(
             note(f"The hub with {_MANY_TOOLS} tools has pid {big.counted['server'].pid}")
             return await measure_calls(stage, {"few": to_pod(hub), "many": to_pod(big)})
 
+        async def hold_streams() -> Figures:
+            # What earlier rows left in a hub would expire meanwhile, and hide any growth.
+            is_used = rows != {"streams"}
+            new = (
+                await start_hub(stage, "axhub-new", _FEW_TOOLS, options.postgres)
+                if is_used
+                else hub
+            )
+            await start_scanning_processes(stage, new)
+            return await measure_streams(stage, new, options.streams, options.stream_seconds)
+
         wanted |= {
             "fairness": lambda: measure_fairness(stage, hub),
             "result": lambda: measure_results(stage, hubs),
             "look-up": lambda: measure_look_ups(stage, hub),
             "tools": measure_tools,
             "turns": lambda: measure_turns(stage, hub),
-            "streams": lambda: measure_streams(stage, hub, options.streams, options.stream_seconds),
+            "streams": hold_streams,
         }
     if rows & _CALL_ROWS:
         rows.add("calls")

@@ -131,19 +131,18 @@ def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:
         """MB a second, from that sample on."""
         return statistics.linear_regression(seconds[start:], memory[start:]).slope
 
-    fifth = max(2, len(seconds) // 5)
+    fifth = len(seconds) // 5
     slope = trend(fifth)
     percent = 100 * slope * _FLAT_SECONDS / statistics.mean(memory[fifth:])
     figure = f"{slope * 60:+.1f} MB a minute = **{percent:+.1f}%** in 10 minutes"
-    is_long = is_full and seconds[-1] > 0.99 * _FLAT_SECONDS
+    is_long = is_full and seconds[-1] > 0.99 * LEVEL_SECONDS
     is_flat = percent <= _FLAT_PERCENT if is_long else None
     yield Verdict(work, "Memory's trend", figure, f"at most +{_FLAT_PERCENT}%", is_flat)
 
-    growth = trend(-fifth) * 60
-    is_long = is_full and seconds[-1] > 0.99 * LEVEL_SECONDS
+    growth = trend(len(seconds) // 2) * 60
     yield Verdict(
         work,
-        "Memory in the last fifth",
+        "Memory in the second half",
         f"**{growth:+.1f} MB** a minute",
         f"at most +{_LEVEL_MB_A_MINUTE} MB",
         growth <= _LEVEL_MB_A_MINUTE if is_long else None,

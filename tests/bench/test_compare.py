@@ -90,6 +90,10 @@ def test_the_texts_differ_and_fit_the_default_limits():
     sentences = re.split(r"\.\s", one.text + other.text)
     assert len(set(sentences)) > 0.97 * len(sentences)
 
+    for message in (payloads.message() for _ in range(50)):
+        assert len(message.text) == 200
+        assert len(message.ending.split()[-1]) > len("문.")
+
     first, second = (answer_chunks(199, message.text) for message in (one, other))
     assert first != second
     assert sorted(first) == sorted(second)
@@ -120,7 +124,7 @@ def test_a_result_with_a_leak_or_a_shared_token_is_noticed():
 
 @pytest.mark.parametrize(
     ("run_seconds", "grows_until", "is_met"),
-    [(LEVEL_SECONDS, 16 * 60, True), (LEVEL_SECONDS, LEVEL_SECONDS, False), (600, 60, None)],
+    [(LEVEL_SECONDS, 180, True), (LEVEL_SECONDS, LEVEL_SECONDS, False), (300, 60, None)],
 )
 def test_memory_must_level_off_in_a_run_long_enough_to_show_it(run_seconds, grows_until, is_met):
     seconds = list(range(0, run_seconds, 2))
@@ -129,7 +133,7 @@ def test_memory_must_level_off_in_a_run_long_enough_to_show_it(run_seconds, grow
     counts = {"open": [500] * len(seconds), "errors": [0], "wrong": [0], "turns": [9000]}
     result = Result.begin("SQLite", 1)
     result.add("streams", {"axhub": series | counts})
-    [level] = [one for one in verdicts(result) if one.against == "Memory in the last fifth"]
+    [level] = [one for one in verdicts(result) if one.against == "Memory in the second half"]
     assert level.is_met is is_met
 
 

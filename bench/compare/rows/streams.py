@@ -10,13 +10,14 @@ from bench.compare.clients import Answer, ChatClient
 from bench.compare.payloads import Hides, Message, WrongAnswerError, proof_of, require
 from bench.compare.processes import memory_mb, note
 from bench.compare.rounds import Figures
+from bench.compare.rows.chat import SHORT
+from bench.compare.rows.fairness import LONG_CHARS
 from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import PHONE_TOOL
 
-LEVEL_SECONDS = 20 * 60
-"""The first turns end after a minute, and Redis keeps their events for 15 more, even of a deleted
-conversation. So only the last fifth of such a run can be level."""
+LEVEL_SECONDS = 600
+"""The load is steady after two minutes. Whatever the hub then keeps for long shows as growth."""
 _GAP_SECONDS = 1
 _LONGEST_ANSWER_SECONDS = 60
 # Some clients are always between two answers.
@@ -31,6 +32,13 @@ def _check(answer: Answer, script: Script, message: Message) -> None:
     result = answer.events["tool_result"]["result"]
     require(result["proof"] == proof_of(message.phone), "the pod got another value", result)
     require(result["phone"] in masked, "the result has another token", result)
+
+
+async def start_scanning_processes(stage: Stage, hub: System) -> None:
+    """The first long text starts them, and a hub in use has them in its memory."""
+    await stage.play(SHORT)
+    text = stage.payloads.long_message(LONG_CHARS).text
+    await ChatClient(stage.http, hub.url, hub.key).turn(text, None, Answer())
 
 
 async def measure_streams(stage: Stage, hub: System, streams: int, seconds: float) -> Figures:
