@@ -32,7 +32,9 @@ _LEAST_SIMILARITY, _NEIGHBOURS, _NEIGHBOUR_WEIGHT = 0.5, 4, 3.0
 # What a term still counts for once a tool has been picked that matches it.
 _ONCE_COVERED = 0.75
 # These bound the work for a long text.
-_ENDS_READ, _MOST_CLAUSES, _MOST_UNKNOWN_WORDS, _CANDIDATES = 1000, 12, 12, 200
+_MOST_CLAUSES, _MOST_UNKNOWN_WORDS, _CANDIDATES = 12, 12, 200
+# A longer text is a pasted one, with the request at its very start or end.
+_LONGEST_READ_WHOLE, _ENDS_READ = 2000, 250
 
 _Query = dict[Term, float]
 
@@ -112,7 +114,7 @@ class ToolIndex:
 
     def search(self, text: str, count: int) -> list[Match]:
         """The closest first. Each clause takes its turn, so that each request gets a tool."""
-        if len(text) > 2 * _ENDS_READ:
+        if len(text) > _LONGEST_READ_WHOLE:
             text = f"{text[:_ENDS_READ]}\n{text[-_ENDS_READ:]}"
         clauses = self._reader.clauses(text)
         whole = _joined(clauses)
