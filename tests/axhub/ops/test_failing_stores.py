@@ -102,7 +102,8 @@ async def test_a_full_sqlite_file_or_data_folder(hub, readiness, tmp_path):
     await limit_pages(1)
     assert await readiness(hub) == database_refusal("is full")
     reply = await hub.post("ann", "/api/chat", message="안내 " * 10_000)
-    assert outcome(reply) == database_refusal("is full")
+    unwritten = "The audit log cannot be written. The database is full."
+    assert outcome(reply) == (503, "AUDIT_UNAVAILABLE", unwritten)
     await limit_pages(10**6)
     assert await readiness(hub) == READY
 
