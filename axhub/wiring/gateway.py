@@ -59,6 +59,7 @@ from hub_core.caller import Attribution
 from hub_core.manifest import ToolManifest
 from hub_core.principal import Role
 from hub_core.stores.database import Database
+from hub_core.stores.shared_clock import SharedClock
 from hub_core.tasks import Tasks
 from orchestrator.conversations.attachments import AttachmentStore
 from orchestrator.conversations.store import ConversationStore
@@ -106,7 +107,9 @@ async def open_gateway(
 
     ring, references = KeyRing(keys.vault_keys), CustomerReferences(keys.reference_key)
     store = ConversationStore(database)
-    vault = Vault(redis, ring, keys.token_key, settings, store.has_ended, words_of=store.words)
+    clock = SharedClock(redis)
+    await closing.enter_async_context(clock.following())
+    vault = Vault(redis, ring, keys.token_key, settings, store.has_ended, store.words, clock.now)
     grants = Grants(redis, ring, vault, audit)
     masking = MaskingService(parts.detector, vault, settings, scheduler)
     closing.callback(masking.close)
@@ -117,10 +120,10 @@ async def open_gateway(
     sources = await closing.enter_async_context(open_server_sources(settings))
     outside = OutsideServers(sources, archive.outside_terms, kinds, settings)
     await closing.enter_async_context(outside.running())
-    registry = Registry(redis, live, client, kinds, settings.heartbeat_seconds)
+    registry = Registry(redis, live, client, kinds, settings.heartbeat_seconds, clock.now)
     routing = Routing(registry, live, outside)
     digests = CallDigests(keys.token_key, masking.grammar)
-    approvals = ApprovalStore(database, vault, audit, digests, settings)
+    approvals = ApprovalStore(database, vault, audit, digests, settings, clock.utc_now)
     await closing.enter_async_context(sweeping(approvals, trust))
     admin = TrustAdmin(trust, archive, routing, outside, audit, approvals.block_revoked)
     if not settings.wants_chain:

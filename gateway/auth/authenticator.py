@@ -27,12 +27,14 @@ _DOTS_IN_A_JWT = 2
 _CALLER = "axhub.caller"
 
 # The list holds the times of the latest requests, newest first. If it is full and its oldest entry
-# is under a minute old, the script returns when that entry lapses; otherwise it counts the request.
+# is under a minute old, the script returns the seconds until it lapses; otherwise it counts the
+# request. The clock is Redis's, since replicas share the list.
 _COUNT_REQUEST = """
-local now, most = ARGV[1], tonumber(ARGV[2])
-local lapses_at = (redis.call('LINDEX', KEYS[1], most - 1) or 0) + 60
-if lapses_at >= tonumber(now) then return tostring(lapses_at) end
-redis.call('LPUSH', KEYS[1], now)
+local time, most = redis.call('TIME'), tonumber(ARGV[1])
+local now = time[1] + time[2] / 1000000
+local wait = (redis.call('LINDEX', KEYS[1], most - 1) or 0) + 60 - now
+if wait >= 0 then return tostring(wait) end
+redis.call('LPUSH', KEYS[1], string.format('%.6f', now))
 redis.call('LTRIM', KEYS[1], 0, most - 1)
 redis.call('EXPIRE', KEYS[1], 60)
 """
@@ -68,17 +70,18 @@ class RateLimit:
         limit, key = self._limit, f"axhub:limit:{self._limit.amount}:{principal.id}"
         try:
             with fail_closed("rate limiter"):
-                refused_until = await self._count_in_redis([key], [time.time(), limit.amount])
+                wait = await self._count_in_redis([key], [limit.amount])
         except StoreFullError:
             # Ending a conversation must work while Redis is full, so each replica counts alone.
             if await self._in_memory.hit(limit, principal.id):
                 return
-            refused_until = (await self._in_memory.get_window_stats(limit, principal.id)).reset_time
-        if refused_until:
+            window = await self._in_memory.get_window_stats(limit, principal.id)
+            wait = window.reset_time - time.time()
+        if wait is not None:
             raise RateLimitedError(
                 "RATE_LIMITED",
                 f"A principal may make at most {limit.amount} requests a minute.",
-                retry_after=max(1, math.ceil(float(refused_until) - time.time())),
+                retry_after=max(1, math.ceil(float(wait))),
             )
 
 
