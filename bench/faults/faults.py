@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import psutil
 import psycopg
 from aiohttp import ClientError, ClientSession
 
@@ -24,8 +25,10 @@ from bench.faults.workload import (
     FREE_WRITE,
     READ_INTERFACE,
     TCP_READ,
+    Errand,
     Workload,
 )
+from pii_gateway.masking.scheduling.processes import CAN_FORK
 
 _WRITES = (FREE_WRITE, APPROVED_WRITE)
 _DOWN_SECONDS = 1
@@ -34,6 +37,7 @@ _WAYS_TO_BE_WRONG = 8
 # Past a grant's and a pod's lease, past a value's life, and past an `Idempotency-Key`'s.
 _JUMP_SECONDS = (120, 3 * 3600, 3 * 86_400)
 _SHARDS = 3
+_SCANNER = "pii_gateway.masking.scheduling.child"
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,28 @@ class Faults:
     async def kill_pod(self) -> None:
         name, write = self.chance.choice([(pod.name, FREE_WRITE), ("sales", APPROVED_WRITE)])
         await self.kill(self.deployment.pods[name], write)
+
+    async def kill_scanners(self) -> None:
+        """One in the middle of a scan, and then the process that forks them."""
+        self.workload.awaited = [Errand.LONG_TEXT, Errand.LOOK_UP, Errand.TEXT]
+        try:
+            await _until(partial(self._kill_busy_scanner, with_parent=False))
+            await asyncio.sleep(_DOWN_SECONDS)
+            await _until(partial(self._kill_busy_scanner, with_parent=True))
+        finally:
+            self.workload.awaited = []
+
+    def _kill_busy_scanner(self, *, with_parent: bool) -> bool:
+        for hub in self.deployment.hubs:
+            with suppress(psutil.NoSuchProcess):
+                for one in hub.process.children(recursive=True):
+                    # Where they are not forked, each is the hub's own child.
+                    is_scanner = one.ppid() != hub.process.pid or not CAN_FORK
+                    if is_scanner and _SCANNER in one.cmdline() and one.status() == "running":
+                        for victim in (one.parent(), one) if with_parent and CAN_FORK else (one,):
+                            victim.kill()
+                        return True
+        return False
 
     async def strike_sentinels(self, strike: Callable[[Sentinels], object]) -> None:
         await asyncio.to_thread(self.deployment.redis.rejoin)
@@ -214,7 +240,12 @@ SHORT: dict[str, Fault] = {
     "Wrong MCI": lambda f: f.upset_mci({"kind": "fail"}, {"kind": "drop"}),
     "Silent MCI": lambda f: f.upset_mci({"kind": "slow", "seconds": 10}),
 }
-ON_SENTINELS: dict[str, Fault] = SHORT | CLOCK_JUMPS | {FULL_DISK: Faults.fill_disk}
+ON_SENTINELS: dict[str, Fault] = {
+    **SHORT,
+    **CLOCK_JUMPS,
+    FULL_DISK: Faults.fill_disk,
+    "SIGKILL a scanning process": Faults.kill_scanners,
+}
 ON_A_CLUSTER: dict[str, Fault] = {
     "Cluster: SIGKILL each primary": lambda f: f.strike_cluster(ReplicatedCluster.kill_primary),
     "Cluster: fail each primary over": lambda f: f.strike_cluster(ReplicatedCluster.fail_over),
