@@ -138,7 +138,7 @@ async def open_gateway(
     await closing.enter_async_context(LostWrites(records, approvals, redis).watching())
     ledger, grammar = CustomerLedger(database), masking.grammar
     numbers, attached = RecordNumbers(references, grammar), AttachmentStore(database, settings)
-    customers = CustomerService(ledger, references, numbers, grammar, attached.texts)
+    customers = CustomerService(ledger, references, numbers, grammar, attached.texts_with)
     gateway = Gateway(
         authorizer,
         masking,

@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from hub_core.tokens import Kind, TokenGrammar, kind_of
+from hub_core.tokens import Kind, token_pattern
 from pii_gateway.vault.entries import Entries
 from pii_gateway.vault.keys import CustomerReferences
 
 _WHOLE = re.compile("[0-9]{13}")
+_RRN_TOKEN = re.compile(token_pattern(Kind.RRN) + "(?![a-z0-9])")
 
 
 @dataclass(frozen=True)
@@ -24,37 +25,35 @@ class FileRrns:
 
 
 def files_of(
-    tokens: Collection[str],
-    texts: Iterable[str],
-    held: Entries,
-    grammar: TokenGrammar,
-    references: CustomerReferences,
+    tokens: Collection[str], texts: Iterable[str], held: Entries, references: CustomerReferences
 ) -> list[list[FileRrns]]:
     """For each token that stands only in files with an RRN, those files."""
-    rrns = {
-        token: entry.value
-        for token, entry in held.items()
-        if entry.kind == Kind.RRN and re.search("[0-9]", entry.value)
-    }
-    whole = {rrn: references.of(rrn) for rrn in rrns.values() if _WHOLE.fullmatch(rrn)}
     sources: dict[str, list[FileRrns]] = {}
     unnamed: set[str] = set()
     for text in texts:
-        found = set(grammar.find(text))
-        here, own = found.intersection(tokens), {rrns[token] for token in found & rrns.keys()}
-        if not (here and own):
-            # A file whose values have expired says nothing either way.
-            if not any(kind_of(token) == Kind.RRN for token in found - held.keys()):
-                unnamed |= here
-            continue
-        hidden = own - whole.keys()
-        unlike = (whole[rrn] for rrn in whole if all(_differs(one, rrn) for one in hidden))
-        file = FileRrns(
-            frozenset(whole[rrn] for rrn in own - hidden), frozenset(unlike) if hidden else None
-        )
-        for token in here:
-            sources.setdefault(token, []).append(file)
+        here, found = {token for token in tokens if token in text}, set(_RRN_TOKEN.findall(text))
+        own = {held[t].value for t in found if t in held and re.search("[0-9]", held[t].value)}
+        if own:
+            file = _file_of(own, held, references)
+            for token in here:
+                sources.setdefault(token, []).append(file)
+        # A file whose values have expired says nothing either way.
+        elif all(token in held for token in found):
+            unnamed |= here
     return [files for token, files in sources.items() if token not in unnamed]
+
+
+def _file_of(rrns: set[str], held: Entries, references: CustomerReferences) -> FileRrns:
+    whole = set(filter(_WHOLE.fullmatch, rrns))
+    unlike = None
+    if hidden := rrns - whole:
+        everyone = (held[token].value for token in held if _RRN_TOKEN.fullmatch(token))
+        unlike = frozenset(
+            references.of(rrn)
+            for rrn in filter(_WHOLE.fullmatch, everyone)
+            if all(_differs(one, rrn) for one in hidden)
+        )
+    return FileRrns(frozenset(map(references.of, whole)), unlike)
 
 
 def _differs(partly_hidden: str, rrn: str) -> bool:

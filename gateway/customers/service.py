@@ -50,8 +50,8 @@ class CustomerService:
     references: CustomerReferences
     records: RecordNumbers
     grammar: TokenGrammar
-    attached: Callable[[Scope], Awaitable[Sequence[Masked]]]
-    """The tokenised text of each of a conversation's files."""
+    attached: Callable[[Scope, Sequence[str]], Awaitable[Sequence[Masked]]]
+    """The tokenised text of each of a conversation's files that holds one of some tokens."""
 
     async def of_call(
         self, scope: Scope, arguments: Arguments, schema: Field, held: Entries, *, is_first: bool
@@ -69,10 +69,8 @@ class CustomerService:
         untyped = [t for t in arguments.from_document if Origin.USER not in held[t].sightings]
         if not untyped:
             return ownership
-        texts = await self.attached(scope)
-        files = await asyncio.to_thread(
-            files_of, untyped, texts, held, self.grammar, self.references
-        )
+        texts = await self.attached(scope, untyped)
+        files = await asyncio.to_thread(files_of, untyped, texts, held, self.references)
         return replace(ownership, files=files)
 
     def ungiven(

@@ -62,8 +62,10 @@ class AttachmentStore:
     async def load_all(self, scope: Scope) -> list[Attachment]:
         return await self._load(_of(scope))
 
-    async def texts(self, scope: Scope) -> list[Masked]:
-        return [attachment.text for attachment in await self.load_all(scope)]
+    async def texts_with(self, scope: Scope, tokens: Collection[str]) -> list[Masked]:
+        """The texts of those that hold any of these tokens."""
+        holds = (attachments.c.body.contains(token, autoescape=True) for token in tokens)
+        return [one.text for one in await self._load(_of(scope) & sa.or_(sa.false(), *holds))]
 
     async def _load(self, which: sa.ColumnElement[bool]) -> list[Attachment]:
         query = sa.select(attachments).where(which).order_by("created_at", "id")
