@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
@@ -13,13 +12,16 @@ from pii_gateway.masking.scheduling.fair_queue import FairQueue
 from pii_gateway.masking.scheduling.pacing import Pacer
 from pii_gateway.masking.scheduling.pool import ScanPool
 from pii_gateway.masking.scheduling.scheduled_detector import ScheduledDetector
+from pii_gateway.masking.scheduling.threads import Threads
 
 T = TypeVar("T")
 
 # Work this small runs on the event loop, since handing it to a thread would cost as much.
 _SLIGHT_CHARS = 100
-# Long work waits asleep on a thread of its own. Threads are made only as they are needed.
-_THREADS, _THREADS_A_CALLER = 4096, 64
+# Long work waits asleep, each piece on a thread of its own.
+_THREADS_A_CALLER = 64
+# One caller may take a quarter of the places for short work.
+_SHORT_A_CALLER, _CALLERS = 2, 4
 # An operator's plug-in may wait on the network, and then more threads do get more done.
 _AT_ONCE_WITH_PLUGINS = 8
 
@@ -44,7 +46,9 @@ class Scheduler:
         self.unfinished = 0
         self._detector = detector
         self._pool = pool
-        self._threads = ThreadPoolExecutor(_THREADS, "masking")
+        self._short_a_caller = _SHORT_A_CALLER if detector.is_quick else _AT_ONCE_WITH_PLUGINS
+        self._short = asyncio.Semaphore(self._short_a_caller * _CALLERS)
+        self._threads = Threads(kept=self._short_a_caller * _CALLERS)
         self._shares = WeakValueDictionary[str, _Share]()
 
     async def run(self, caller: str, work: Callable[[Detector], T], size: int | None) -> T:
@@ -52,19 +56,19 @@ class Scheduler:
         if size is not None and size <= _SLIGHT_CHARS and self._detector.is_quick:
             return work(self._detector)
         if (share := self._shares.get(caller)) is None:
-            short = 2 if self._detector.is_quick else _AT_ONCE_WITH_PLUGINS
-            share = self._shares[caller] = _Share(short)
+            share = self._shares[caller] = _Share(self._short_a_caller)
         loop = asyncio.get_running_loop()
         with ExitStack() as held:
             self.unfinished += 1
             held.callback(self._finished, share)
             await share.threads.acquire()
             held.callback(share.threads.release)
-            await share.short.acquire()
             while_short = held.enter_context(ExitStack())
-            while_short.callback(share.short.release)
+            for places in (share.short, self._short):
+                await places.acquire()
+                while_short.callback(places.release)
             pacer = Pacer(caller, self.queue, partial(loop.call_soon_threadsafe, while_short.close))
-            running = self._threads.submit(self._paced, pacer, work, size)
+            running = self._threads.submit(partial(self._paced, pacer, work, size))
             try:
                 return await asyncio.wrap_future(running)
             except asyncio.CancelledError:
@@ -77,7 +81,7 @@ class Scheduler:
     def close(self) -> None:
         if self._pool:
             self._pool.stop()
-        self._threads.shutdown(cancel_futures=True)
+        self._threads.close()
         if self._pool:
             self._pool.close()
 

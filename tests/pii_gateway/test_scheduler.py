@@ -139,6 +139,7 @@ def scan(scheduler, caller, text, size=None):
 
 
 async def test_short_work_passes_fifty_long_texts_of_unknown_size(scheduler, pool):
+    earlier = set(threading.enumerate())
     long_ones = [scan(scheduler, "ann", LONG) for _ in range(50)]
     for caller in ("ann", "bob"):
         assert [span.kind for span in await scan(scheduler, caller, "010-2345-6789")] == ["PHONE"]
@@ -148,6 +149,7 @@ async def test_short_work_passes_fifty_long_texts_of_unknown_size(scheduler, poo
         outcome.set_result([])
     assert await asyncio.gather(*long_ones) == [[]] * 50
     assert (len(pool.scans), scheduler.unfinished) == (50, 0)
+    await until(lambda: len(set(threading.enumerate()) - earlier) <= 8)
 
 
 async def test_one_caller_has_only_so_many_threads_and_a_cancelled_scan_frees_one(scheduler, pool):
@@ -162,6 +164,21 @@ async def test_one_caller_has_only_so_many_threads_and_a_cancelled_scan_frees_on
     for task in long_ones:
         task.cancel()
     await until(lambda: not scheduler.unfinished)
+
+
+async def test_a_flood_of_short_work_leaves_places_for_other_callers(scheduler):
+    begun, go_on = [], threading.Event()
+
+    def work(_):
+        begun.append(True)
+        go_on.wait(60)
+
+    flood = asyncio.gather(*(scheduler.run("ann", work, 200) for _ in range(30)))
+    await until(lambda: len(begun) == 2)
+    assert await scheduler.run("bob", lambda _: len(begun), 200) == 2
+    go_on.set()
+    await flood
+    assert len(begun) == 30
 
 
 async def test_long_work_in_the_hub_runs_singly_and_is_dropped_with_its_caller(scheduler):

@@ -82,9 +82,10 @@ class ScanPool:
         try:
             return self._ask(self._idle_process() or self._launch(), job, seconds)
         except ProcessDiedError:
-            log.warning("a scanning process ended, and is being replaced")
-        # The others that are idle may have gone the same way.
-        return self._ask(self._launch(), job, seconds)
+            # The others that are idle may have gone the same way.
+            process = self._launch()
+        log.warning("a scanning process ended, and was replaced")
+        return self._ask(process, job, seconds)
 
     def _idle_process(self) -> ScanProcess | None:
         try:
