@@ -1,10 +1,14 @@
-"""Takes the names that were missed in a list of records, where the others show what a field is."""
+"""Scans the cells of a result, and takes a column of names as evidence about each of its cells.
+
+The detector judges a cell alone, so it misses a name that is also a word, or cuts it short.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from hub_core.tokens import Kind
+from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.spans import Span
 from pii_gateway.detection.words import Word, find_words, listed
 from pii_gateway.masking.documents import Leaf
@@ -16,25 +20,62 @@ _INDEX = re.compile(r"\[\d+]")
 _NAME = re.compile("[가-힣]{2,4}(?<![님씨])")
 _WHOLE_NAME = 3
 _FEWEST_NAMES = 3
+_SAMPLE = 100
+# The shares of whole names that make a column one of names. A sample must be clearer.
+_MOST, _NEARLY_ALL = 0.6, 0.9
 _NO_NAMES = frozenset(listed("no_value") + listed("title"))
 _STAND_INS = (Word.ROLE, Word.KIN, Word.CHILD, Word.NAME)
 
 
-def missed_names(places: Iterable[Leaf], found: Mapping[Cell, Sequence[Span]]) -> Iterator[Cell]:
-    """The cells that look like a name, in columns of which most cells are wholly one.
+def found_in_cells(
+    detector: Detector, cells: Sequence[Cell], places: Iterable[Leaf], *, wary: bool
+) -> dict[Cell, list[Span]]:
+    """`places` are the leaves that may form columns."""
+    findings = _Findings(detector, wary=wary)
+    columns = _columns(places, set(cells)) if len(cells) >= _FEWEST_NAMES else []
+    for column in (column for column in columns if len(column) >= 2 * _SAMPLE):
+        findings.scan(sample := column[:: len(column) // _SAMPLE])
+        if findings.names_among(sample) >= _NEARLY_ALL * len(sample):
+            # Whatever a scan found in a short name of such a column, all of it would be masked.
+            findings.take_names(cell for cell in column if len(cell[0]) <= _WHOLE_NAME)
+    findings.scan(cells)
+    for column in columns:
+        if findings.names_among(column) >= max(_FEWEST_NAMES, _MOST * len(column)):
+            findings.take_names(column)
+    return {cell: findings.spans[cell] for cell in cells}
 
-    The detector judges each cell alone, so it misses a name that is also a word, or cuts it short.
-    """
-    columns: defaultdict[tuple[str, str], dict[Cell, Sequence[Span]]] = defaultdict(dict)
+
+class _Findings:
+    def __init__(self, detector: Detector, *, wary: bool) -> None:
+        self.spans: dict[Cell, list[Span]] = {}
+        self._detector = detector
+        self._wary = wary
+
+    def scan(self, cells: Sequence[Cell]) -> None:
+        unread = [cell for cell in cells if cell not in self.spans]
+        found = self._detector.detect_all(unread, wary=self._wary)
+        self.spans.update(zip(unread, found, strict=True))
+
+    def names_among(self, cells: Sequence[Cell]) -> int:
+        return sum(_is_a_name(cell[0], self.spans[cell]) for cell in cells)
+
+    def take_names(self, cells: Iterable[Cell]) -> None:
+        """Takes the whole of each cell that looks like a name, unless the operator allows it."""
+        for text, key in self._detector.paced(cells):
+            if _may_be_a_name(text, self.spans.get((text, key), ())):
+                whole = [Span(0, len(text), Kind.PERSON, text)]
+                if self._detector.without_allowed(text, whole):
+                    self.spans[text, key] = whole
+
+
+def _columns(places: Iterable[Leaf], cells: set[Cell]) -> list[list[Cell]]:
+    """The different cells of each field of a list's records."""
+    columns: defaultdict[tuple[str, str], dict[Cell, None]] = defaultdict(dict)
     for leaf in places:
-        if "[" in leaf.path and (cell := (str(leaf.value), leaf.key)) in found and cell[0]:
+        if "[" in leaf.path and (cell := (str(leaf.value), leaf.key)) in cells and cell[0]:
             # A path spells out only the keys that the schema declares.
-            columns[_INDEX.sub("", leaf.path), leaf.key][cell] = found[cell]
-    for column in columns.values():
-        others = [cell for cell, spans in column.items() if not _is_a_name(cell[0], spans)]
-        names = len(column) - len(others)
-        if names >= _FEWEST_NAMES and 5 * names >= 3 * len(column):
-            yield from (cell for cell in others if _may_be_a_name(cell[0], column[cell]))
+            columns[_INDEX.sub("", leaf.path), leaf.key][cell] = None
+    return [list(column) for column in columns.values()]
 
 
 def _is_a_name(text: str, spans: Sequence[Span]) -> bool:

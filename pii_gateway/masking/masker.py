@@ -15,7 +15,7 @@ from pii_gateway.detection.signs import may_hold_a_value
 from pii_gateway.detection.spans import SECRET, WITHHELD, Span
 from pii_gateway.detection.values import canonical
 from pii_gateway.masking.codes import find_in_code, needs_detection
-from pii_gateway.masking.columns import Cell, missed_names
+from pii_gateway.masking.columns import Cell, found_in_cells
 from pii_gateway.masking.documents import Field, Leaf, leaves, rewrite
 from pii_gateway.masking.findings import (
     covering,
@@ -156,7 +156,7 @@ class ConversationMasker:
                 cells[str(leaf.value), leaf.key] = None
             else:
                 in_codes[at] = find_in_code(self._detector, leaf, is_from_pod=is_result)
-        detected = self._found_in_cells(list(cells), places if is_result else (), wary=wary)
+        detected = found_in_cells(self._detector, [*cells], places if is_result else (), wary=wary)
         scanned = [(text, spans) for (text, _), spans in detected.items() if spans]
         scanned += [(str(places[at].value), spans) for at, spans in in_codes.items() if spans]
         self._learn(scanned, other)
@@ -190,16 +190,6 @@ class ConversationMasker:
         else:
             spans = self._find_certain(text)
         return self._render(text, spans, origin) if spans else leaf.value
-
-    def _found_in_cells(
-        self, cells: Sequence[Cell], places: Sequence[Leaf], *, wary: bool
-    ) -> dict[Cell, list[Span]]:
-        """`places` are the leaves among which a column of names counts as evidence."""
-        found = dict(zip(cells, self._detector.detect_all(cells, wary=wary), strict=True))
-        for text, key in list(missed_names(places, found)) if len(cells) > 1 else ():
-            whole = [Span(0, len(text), Kind.PERSON, canonical(Kind.PERSON, text))]
-            found[text, key] = self._detector.without_allowed(text, whole) or found[text, key]
-        return found
 
     def known_only(self, text: Masked, origin: Origin = Origin.TEXT) -> Masked:
         """For text that was scanned before the vault learnt one of its values."""

@@ -191,3 +191,14 @@ def test_a_column_of_names_gives_away_those_that_read_as_words(masker):
     assert read == names + missed
     assert [row["name"] for row in masked[-len(others) :]] == others
     assert {row["topic"] for row in masked} == {"해지율"}
+
+
+def test_a_long_column_of_names_is_masked_whole_and_its_other_cells_are_scanned(masker):
+    names = [a + b + c for a in "김이박최정강조윤" for b in "민서지현준수" for c in "연우윤호빈"]
+    others = ["배우자", "문의는 010-2345-6789", "김서연 외", "Tom Baker"]
+    rows = [{"who": name} for name in names + others]
+    masked = masker.document({"rows": rows}, Field.of({}), Origin.RECORD, Origin.TEXT)["rows"]
+    values = {token: entry.value for token, entry in masker.held.items()}
+    assert [values[row["who"]] for row in masked[: len(names)]] == names
+    kinds = [re.sub("_[a-z2-7]{8}", "", row["who"]) for row in masked[len(names) :]]
+    assert kinds == ["배우자", "문의는 PHONE", "PERSON 외", "PERSON"]
