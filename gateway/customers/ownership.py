@@ -97,6 +97,8 @@ class Ownership:
     @property
     def subjects(self) -> tuple[str, ...]:
         """The customers whose data the call is known to hold."""
+        if not self.certain:
+            return ()
         return tuple(sorted(_in_common(self.certain) or _in_any(self.certain)))
 
     def is_confirmed(self, customer: Customer) -> bool:
@@ -142,6 +144,8 @@ class Ownership:
     @property
     def customers(self) -> tuple[Customer, ...]:
         """Whom the call's card names."""
+        if not (self.certain or self.shared):
+            return ()
         shown = _in_any([*self.certain, *self.shared]) if self.is_mixed else self.subjects
         known = dict(self.known.customers) if self.known else {}
         for one in (*self.named, *self.reported):

@@ -86,7 +86,7 @@ class CustomerService:
 
     def tokenise(self, masker: ConversationMasker, answer: Touched) -> tuple[Customer, ...]:
         """The customers whom a pod names, with tokens that later calls can use."""
-        if len(answer.rrns) > _MOST_NAMED:
+        if not (answer.rrns or answer.customers) or len(answer.rrns) > _MOST_NAMED:
             return ()
         reported = {rrn: ReportedCustomer(rrn=rrn) for rrn in answer.rrns}
         reported |= {one.rrn: one for one in answer.customers}
@@ -120,7 +120,9 @@ class CustomerService:
             for token in filter(None, (customer.name, customer.phone))
         }
         for document, schema in documents:
-            owners.update(self._owners(document, schema, held, frozenset(subjects)))
+            # With no subject, a value is nobody's, and only record numbers are worth noting.
+            if subjects or schema.has_records:
+                owners.update(self._owners(document, schema, held, frozenset(subjects)))
         return Report(customers, frozenset(owners))
 
     async def learn(self, scope: Scope, report: Report, held: Entries, visit: int | None) -> Learnt:
@@ -152,7 +154,6 @@ class CustomerService:
         """A value is the customer's whose RRN stands in its row, or else the one customer's."""
         found = [
             (leaf, token)
-            # With no subject, a value is nobody's, and only record numbers are worth noting.
             for leaf in (leaves(document, schema) if subjects else ())
             for token in self.grammar.find(str(leaf.value))
             if token in held and not leaf.field.record

@@ -1,7 +1,7 @@
 """The restoring rules: which tokens in a tool call may become values again."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -106,8 +106,9 @@ def from_caller(masker: ConversationMasker, arguments: JsonObject, schema: Field
     inspection = _Inspection(masker, arguments, schema)
     admitted = rewrite(arguments, schema, inspection.admit_typed)
     masked = masker.document(admitted, schema, Origin.USER, Origin.USER)
-    inspection.refuse_dropped(masked, schema)
-    return inspection.conclude(masked, masked, schema)
+    places = list(leaves(masked, schema))
+    inspection.refuse_dropped(places)
+    return inspection.conclude(masked, masked, places)
 
 
 def from_model(
@@ -117,7 +118,7 @@ def from_model(
     inspection = _Inspection(masker, arguments, schema)
     sent = rewrite(arguments, schema, lambda leaf: inspection.admit_literal(leaf, typed))
     recorded = masker.document(sent, schema, Origin.TEXT, Origin.TEXT)
-    return inspection.conclude(sent, recorded, schema)
+    return inspection.conclude(sent, recorded, leaves(sent, schema))
 
 
 def _not_confirmed(tokens: tuple[str, ...]) -> Problem:
@@ -159,9 +160,9 @@ class _Inspection:
         )
         return self._masker.misfit(text, Origin.USER)
 
-    def refuse_dropped(self, masked: MaskedJson, schema: Field) -> None:
+    def refuse_dropped(self, places: Iterable[Leaf]) -> None:
         """The scan has taken a secret out, and what is left is not what the caller meant."""
-        for leaf in leaves(masked, schema):
+        for leaf in places:
             if DROPPED in str(leaf.value) and not leaf.field.is_constant(leaf.value):
                 self._refuse(
                     "SECRET_IN_ARGUMENTS",
@@ -190,8 +191,9 @@ class _Inspection:
         )
         return DROPPED if kind else self._masker.misfit(text, Origin.TEXT)
 
-    def conclude(self, sent: JsonObject, recorded: MaskedJson, schema: Field) -> Arguments:
-        for leaf in leaves(sent, schema):
+    def conclude(self, sent: JsonObject, recorded: MaskedJson, places: Iterable[Leaf]) -> Arguments:
+        """`places` are the leaves of `sent`."""
+        for leaf in places:
             for token in self._grammar.find(str(leaf.value)):
                 self._inspect(token, leaf)
         for token in self._granted.intersection(self._as_typed):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.detector import Detector
-from pii_gateway.detection.spans import Span
+from pii_gateway.detection.spans import SECRET, Span
 from pii_gateway.detection.words import Word, find_words, listed
 from pii_gateway.masking.documents import Leaf
 
@@ -83,7 +83,7 @@ def _is_a_name(text: str, spans: Sequence[Span]) -> bool:
 
 
 def _may_be_a_name(text: str, spans: Sequence[Span]) -> bool:
-    if not _NAME.fullmatch(text) or text in _NO_NAMES:
+    if not _NAME.fullmatch(text) or text in _NO_NAMES or any(s.kind == SECRET for s in spans):
         return False
     # What is beside a whole name is no part of it: 김서연외.
     if any(s.kind == Kind.PERSON and s.end - s.start >= _WHOLE_NAME for s in spans):

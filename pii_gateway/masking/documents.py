@@ -199,12 +199,20 @@ def rewrite(
     return change(Leaf(document, field, path, key))
 
 
-def leaves(document: Any, field: Field) -> Iterator[Leaf]:
-    found: list[Leaf] = []
-
-    def collect(leaf: Leaf) -> Any:
-        found.append(leaf)
-        return leaf.value
-
-    rewrite(document, field, collect)
-    return iter(found)
+def leaves(document: Any, field: Field, path: str = "", key: str = "") -> Iterator[Leaf]:
+    """The leaves that `rewrite` meets, in the same order."""
+    if isinstance(document, dict):
+        for name, value in document.items():
+            is_declared = field.declares(name)
+            inner = f"{path}.{name if is_declared else '*'}".removeprefix(".")
+            if not is_declared:
+                yield Leaf(name, _NO_SCHEMA, inner, "", True)
+            if isinstance(value, str):
+                yield Leaf(value, field.child(name), inner, name)
+            else:
+                yield from leaves(value, field.child(name), inner, name)
+    elif isinstance(document, list):
+        for index, item in enumerate(document):
+            yield from leaves(item, field.item(index), f"{path}[{index}]", key)
+    elif not (document is None or isinstance(document, bool)):
+        yield Leaf(document, field, path, key)

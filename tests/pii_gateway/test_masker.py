@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from hub_core.limits import Limits
 from pii_gateway.detection.spans import SECRET
-from pii_gateway.masking.documents import Field
+from pii_gateway.masking.documents import Field, leaves, rewrite
 from pii_gateway.masking.masker import ConversationMasker
 from pii_gateway.vault.entries import Origin
 from pii_gateway.vault.keys import KeyRing
@@ -202,3 +202,17 @@ def test_a_long_column_of_names_is_masked_whole_and_its_other_cells_are_scanned(
     assert [values[row["who"]] for row in masked[: len(names)]] == names
     kinds = [re.sub("_[a-z2-7]{8}", "", row["who"]) for row in masked[len(names) :]]
     assert kinds == ["배우자", "문의는 PHONE", "PERSON 외", "PERSON"]
+
+
+def test_both_walks_of_a_document_meet_the_same_leaves_in_the_same_order():
+    row = {"properties": {"name": {"x-pii": "PERSON"}, "": {}}}
+    field = Field.of({"properties": {"rows": {"prefixItems": [{}], "items": row}}})
+    record = {"other": [[1.5], None], "name": "육소담", "": {"ok": True, "n": 0, "text": ""}}
+    document, met = {"first": "a", "rows": [record, record, "b", 2], "last": {}}, []
+    assert rewrite(document, field, lambda leaf: met.append(leaf) or leaf.value) == document
+
+    def seen(leaf):
+        return leaf._replace(field=leaf.field.kinds)
+
+    assert list(map(seen, leaves(document, field))) == list(map(seen, met))
+    assert [leaf.path for leaf in met if leaf.field.kinds] == ["rows[1].name"]
