@@ -10,9 +10,9 @@ KEYS[1] is its index and KEYS[2] marks it as ended. The other keys are named `KE
   read in the same place knows that Redis still has exactly the writes that it has read.
 - An approval's document is a hash under its own name.
 
-The index is a set of `log`, the documents' names, and the digests of selected words, which begin
-with `word:`. It outlives the rest, and a log that it does not list counts as lost. So Redis knows
-the words whenever it knows a value.
+The index is a set of these names, and of the digests of selected words, which begin with `word:`.
+It outlives the rest, and a log that it does not list counts as lost. So Redis knows the words
+whenever it knows a value.
 
 ARGV[1] is the time and ARGV[2] the idle lifetime, both in milliseconds.
 """
@@ -78,7 +78,8 @@ local function survey(is_activity)
   end
   if is_activity and #listed > 0 then renew(listed) end
   for _, batch in ipairs(listed) do
-    if redis.call('EXISTS', key(batch)) == 1 then batches[#batches + 1] = batch end
+    if redis.call('EXISTS', key(batch)) == 1 then batches[#batches + 1] = batch
+    else redis.call('SREM', KEYS[1], batch) end
   end
   if #batches < #listed then keep_only(batches) end
   return words, batches
@@ -182,6 +183,7 @@ for _, batch in ipairs(batches) do is_listed[batch] = true end
 for i = 7, #ARGV, 4 do
   local batch, id = ARGV[i], ARGV[i + 1]
   redis.call('HSET', key(batch), id, ARGV[i + 3], id .. ':tokens', ARGV[i + 2])
+  redis.call('SADD', KEYS[1], batch)
   last = append(last, batch, id)
   if not is_listed[batch] then is_listed[batch], batches[#batches + 1] = true, batch end
 end
@@ -226,13 +228,10 @@ redis.call('PEXPIRE', KEYS[1], ARGV[2])
 """
 
 # One step of erasing. ARGV[1] is how long the mark lasts, and ARGV[2] a SCAN cursor. It gives the
-# next cursor, which is 0 once no value is left. The index and the log may not name them all, since
-# Redis may have lost or evicted them. A full Redis takes the SET only because a DEL came first.
+# next cursor, which is 0 once no value is left. The index cannot be trusted to name them all, since
+# Redis may have lost or evicted it. A full Redis takes the SET only because a DEL came first.
 ERASE = """
 if redis.call('GET', KEYS[2]) == 'swept' then return '0' end
-for batch in string.gmatch(redis.call('LINDEX', KEYS[1] .. ':log', 0) or '', '%S+') do
-  redis.call('DEL', KEYS[1] .. ':' .. batch)
-end
 for _, member in ipairs(redis.call('SMEMBERS', KEYS[1])) do
   redis.call('DEL', KEYS[1] .. ':' .. member)
 end
