@@ -52,6 +52,7 @@ class TurnContext:
         self._masking = masking
         self._references = references
         self._audit = audit
+        self._put_off: list[tuple[AuditEvent, Change | None]] = []
         self._applied: Entries = {}
         self._applied_since: set[str] = set()
 
@@ -66,8 +67,19 @@ class TurnContext:
         return await self._masking.run(self.scope, work, size=size, is_empty=is_empty)
 
     async def record(self, *due: AuditEvent, change: Change | None = None) -> None:
-        records = map(self._in_conversation, due)
-        await self._audit.record(self.caller.attribution, *records, change=change)
+        put_off = self._put_off
+        changes = [one for one in (*(one for _, one in put_off), change) if one]
+        records = map(self._in_conversation, (*(event for event, _ in put_off), *due))
+        await self._audit.record(
+            self.caller.attribution,
+            *records,
+            change=(lambda db: [one(db) for one in changes]) if changes else None,
+        )
+        self._put_off = []
+
+    def record_with_the_next(self, event: AuditEvent, change: Change | None) -> None:
+        """Only where nothing is asked, run or shown before the turn's next record."""
+        self._put_off.append((event, change))
 
     async def save_and_record(self, *due: AuditEvent) -> None:
         """Commits the history's changes and the audit records together, or neither."""

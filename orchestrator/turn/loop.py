@@ -290,24 +290,27 @@ class TurnLoop:
 
         try:
             if isinstance(ending, events.Done):
-                try:
-                    await turn.save_and_record(ended(ending.status))
-                    return
-                except HubError as error:
-                    ending = events.Failed.of(error)
-                except Exception:
-                    log.exception("the turn failed")
-                    ending = _CRASHED
-            reason = Problem(code=ending.code, message=ending.message)
-            turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
-            try:
-                await turn.save_and_record(ended(ending.code))
-            except HubError:
+                ending = await _failure_to_save(turn, ended(ending.status)) or ending
+            if isinstance(ending, events.Failed):
+                reason = Problem(code=ending.code, message=ending.message)
+                turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
                 # Saving fails if another turn has the conversation by now. The audit is still due.
-                with suppress(HubError):
-                    await turn.record(ended(ending.code))
+                if await _failure_to_save(turn, ended(ending.code)):
+                    with suppress(HubError):
+                        await turn.record(ended(ending.code))
         finally:
             await live.end(ending)
+
+
+async def _failure_to_save(turn: TurnContext, record: AuditEvent) -> events.Failed | None:
+    try:
+        await turn.save_and_record(record)
+    except HubError as error:
+        return events.Failed.of(error)
+    except Exception:
+        log.exception("the turn was not stored")
+        return _CRASHED
+    return None
 
 
 def require_short_enough(message: str, limits: Limits) -> None:

@@ -117,22 +117,24 @@ class ModelRecords:
             turn.send_masks(said.held)
         return said.output
 
-    async def reply(
-        self, model: str, reply: Reply, text: Masked, code: str | None, usage: Usage
-    ) -> None:
-        """Commits the reply's record and its charge together."""
-        payer = self._turn.caller.principal.id
-        await self._turn.record(
-            AuditEvent(
-                action=Action.MODEL_REPLY,
-                code=code,
-                model=model,
-                provider=reply.provider,
-                generation_id=reply.generation_id,
-                text=text,
-            ),
-            change=self._ledger.adding(payer, usage) if usage.total_tokens else None,
+    def reply(self, model: str, reply: Reply, text: Masked, code: str | None) -> AuditEvent:
+        return AuditEvent(
+            action=Action.MODEL_REPLY,
+            code=code,
+            model=model,
+            provider=reply.provider,
+            generation_id=reply.generation_id,
+            text=text,
         )
+
+    async def commit(self, record: AuditEvent, usage: Usage, *, ends_turn: bool) -> None:
+        """A reply's record and its charge go together, and with the turn's end if that is next."""
+        turn, payer = self._turn, self._turn.caller.principal.id
+        charge = self._ledger.adding(payer, usage) if usage.total_tokens else None
+        if ends_turn:
+            turn.record_with_the_next(record, charge)
+        else:
+            await turn.record(record, change=charge)
 
 
 def _texts_of(options: ReplyOptions) -> MaskedJson:

@@ -293,7 +293,9 @@ class ModelStep:
             # Otherwise ending the conversation in mid-reply would evade the budget.
             await records.charge(usage)
             raise
-        await records.reply(self.label, verdict.reply, self.unstored_text, code, usage)
+        record = records.reply(self.label, verdict.reply, self.unstored_text, code)
+        goes_on = code or reply.calls or self._demands.withholds_text or self._turn.withdrawn
+        await records.commit(record, usage, ends_turn=not goes_on)
         return self.unstored_text
 
     async def _stream(self, request: ModelRequest, text: ReplyText) -> Reply:

@@ -133,17 +133,17 @@ class ToolIndex:
 
     def _near(self, morpheme: int) -> _Query:
         """The tools' words that are closest in meaning to one that no tool has."""
-        cosines = np.array(self._reader.similarity(morpheme, self._morphemes))
-        cosines[np.isnan(cosines)] = 0
+        cosines = self._reader.similarity(morpheme, self._morphemes)
+        close = [at for at, cosine in enumerate(cosines) if cosine > _LEAST_SIMILARITY]
         return {
             (WORD, self._words[at]): _NEIGHBOUR_WEIGHT * (cosines[at] - _LEAST_SIMILARITY)
-            for at in np.argsort(-cosines)[:_NEIGHBOURS]
-            if cosines[at] > _LEAST_SIMILARITY
+            for at in sorted(close, key=lambda at: -cosines[at])[:_NEIGHBOURS]
         }
 
     def _ranking(self, query: _Query, count: int) -> list[Match]:
         """Picks one tool at a time, and then favours the terms that no pick has matched yet."""
-        terms = sorted(query.keys() & self._postings.keys())
+        if not (terms := sorted(query.keys() & self._postings.keys())):
+            return []
         scores = np.zeros((len(terms), len(self._aliases)))
         title_share = np.zeros(len(self._aliases))
         for row, term in enumerate(terms):

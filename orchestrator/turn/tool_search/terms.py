@@ -37,7 +37,6 @@ class TermReader:
 
     def __init__(self, analyser: Analyser, thesaurus: Sequence[Sequence[str]]) -> None:
         self._analyser = analyser
-        self._filler = set(map(_key, VOCABULARY["filler"]))
         self._meanings: dict[str, set[Term]] = defaultdict(set)
         for kind, groups in (
             (ACTION, [VOCABULARY["look_up"], *VOCABULARY["changes"]]),
@@ -46,6 +45,8 @@ class TermReader:
             for group in groups:
                 for word in (*group, *_CHANGE_VERBS.get(group[0], ())):
                     self._meanings[_key(word)].add((kind, group[0]))
+        actions = (key for key, terms in self._meanings.items() if ACTION in dict(terms))
+        self._no_topics = {*actions, *map(_key, VOCABULARY["filler"])}
 
     def clauses(self, text: str) -> list[Clause]:
         """The text, cut wherever another request may begin."""
@@ -71,16 +72,12 @@ class TermReader:
         korean = {_lemma(part): part.rank for part in parts if _has_content(part)}
         phrases = {*korean, *_phrases(text, parts)}
         phrases |= {" ".join(english[at : at + n]) for at in range(len(english)) for n in (1, 2)}
-        terms = {term for phrase in phrases for term in self._meanings.get(phrase, ())}
-        terms |= {(WORD, word) for word in korean if self._is_a_topic(word)}
-        terms |= {(ENGLISH, word) for word in english if self._is_a_topic(word)}
-        terms |= {(PAIR, pair) for pair in _pairs(text, parts) if self._is_a_topic(pair)}
+        terms = {term for key in self._meanings.keys() & phrases for term in self._meanings[key]}
+        terms |= {(WORD, word) for word in korean if word not in self._no_topics}
+        terms |= {(ENGLISH, word) for word in english if word not in self._no_topics}
+        terms |= {(PAIR, pair) for pair in _pairs(text, parts) if pair not in self._no_topics}
         known = {word: rank for word, rank in korean.items() if rank and (WORD, word) in terms}
         return Clause(frozenset(terms), known)
-
-    def _is_a_topic(self, word: str) -> bool:
-        is_action = any(kind == ACTION for kind, _ in self._meanings.get(word, ()))
-        return not (is_action or word in self._filler)
 
 
 def read_thesaurus() -> list[list[str]]:
