@@ -37,10 +37,12 @@ def report(plan: Plan, outcome: Outcome, found: dict[str, list[str]]) -> Iterato
         yield f"| {fault} | {said or f'Skipped: {why}'} |"
 
     results = [result for turn in firsts for result in turn.data("tool_result")]
+    slowest = sorted(firsts, key=lambda turn: -turn.seconds)[:5]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     yield "\nIn detail:\n"
     for name, figure in {
         "Turns by errand": _counts(turn.ask.errand.name for turn in begun),
+        "Longest turns": ", ".join(f"{t.ask.errand.name} {t.seconds:.0f} s" for t in slowest),
         "Endings": _counts(turn.ending for turn in begun),
         "Refused before `start`": _counts(turn.ending for turn in firsts if not turn.has_begun),
         "Tool errors": _counts(one["error"]["code"] for one in results if "error" in one),

@@ -6,6 +6,7 @@ import os
 import random
 import sys
 import time
+import traceback
 from collections.abc import Collection, Iterable
 from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -81,7 +82,9 @@ class _Run:
         """Starts the hubs, proves every errand on them, and then lets these faults strike."""
         await asyncio.gather(*map(self.faults.start_hub, self.faults.deployment.hubs))
         if not await self._is_in_service(once=Errand):
-            raise RuntimeError(f"It fails with no fault: {self.client.turns[-1]}")
+            self._say(f"it fails with no fault: {self.client.turns[-1]}")
+            self.recoveries.append(Recovery("Starting the hubs", None))
+            return
         self.is_working = True
         async with asyncio.TaskGroup() as tasks:
             for number in range(self.plan.users):
@@ -114,8 +117,9 @@ class _Run:
         try:
             await FAULTS[name](self.faults)
             is_back = await self._is_in_service()
-        except TimeoutError as error:
-            sys.excepthook(TimeoutError, error, error.__traceback__)
+        except Exception:  # noqa: BLE001
+            # The run fails, but what it has seen so far is still judged.
+            traceback.print_exc()
             is_back = False
         seconds = time.monotonic() - started
         self.recoveries.append(Recovery(name, seconds if is_back else None))
