@@ -1,9 +1,7 @@
-from functools import partial
-
 import pytest
 
-from gateway.upstream.pod_registry import Registry
 from hub_core.pod_protocol import REGISTER_PATH
+from hub_core.stores.shared_clock import SharedClock
 from tests.support.clocks import Clock
 from tests.support.hub import hub_config
 from tests.support.lab_pod import (
@@ -81,7 +79,7 @@ async def test_a_silent_pod_is_asked_before_a_call_fails_but_not_one_that_has_le
     start_hub, monkeypatch
 ):
     clock = Clock()
-    monkeypatch.setattr("axhub.wiring.gateway.Registry", partial(Registry, clock=clock.time))
+    monkeypatch.setattr(SharedClock, "now", lambda _: clock.time())
     hub = await start_hub(heartbeat_seconds=60)
     clock.skip(3 * 60)
     assert await hub.tools() == {}
