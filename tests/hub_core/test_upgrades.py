@@ -1,4 +1,4 @@
-"""A request that offers h2c, as Java's HttpClient does, is served as if it had not."""
+"""An offer of h2c, as Java's HttpClient makes, is ignored. Ambiguous requests are refused."""
 
 import asyncio
 import itertools
@@ -6,9 +6,12 @@ import random
 import re
 
 import pytest
+import uvicorn
 from starlette.requests import Request
 from starlette.responses import Response
+from uvicorn.server import ServerState
 
+from hub_core.web.http_protocol import HttpProtocol
 from hub_core.web.server import listen
 from hub_core.web.serving import serving
 
@@ -50,9 +53,9 @@ async def test_the_body_arrives_however_it_is_framed_and_split(packet_size, capl
     assert [one for one in caplog.records if one.levelname == "WARNING"] == []
 
 
-async def exchange(*packets):
+async def exchange(*packets, app=echo):
     with listen("127.0.0.1", 0) as listener:
-        async with serving(echo, listener), asyncio.timeout(20):
+        async with serving(app, listener), asyncio.timeout(20):
             reader, writer = await asyncio.open_connection(*listener.getsockname())
             try:
                 for packet in packets:
@@ -82,3 +85,79 @@ async def test_only_a_header_is_touched_wherever_the_packets_are_cut():
 async def test_headers_or_trailers_that_never_end_close_the_connection(rest):
     line = b"X-Filler: %b\r\n" % (b"x" * 8000)
     assert await exchange(b"POST / HTTP/1.1\r\nHost: hub\r\n" + rest, *[line] * 100) == b""
+
+
+POST = b"POST / HTTP/1.1\r\nHost: hub\r\n"
+
+
+@pytest.mark.parametrize(
+    ("sent", "reason"),
+    [
+        (b"GET / HTTP/1.1\r\n\r\n", b"one Host"),
+        (b"GET /\r\n\r\n", b"one Host"),
+        (POST + b"HOST: other\r\n\r\n", b"one Host"),
+        (POST + CHUNKED[:-2] + b"X-Forwarded-For: 192.0.2.1\r\n\r\n", b"trailers"),
+        (POST + CHUNKED.replace(b"chunked", b"gzip, chunked"), b"only be chunked"),
+        (POST + b"Content-Length: 3\r\n" + CHUNKED, b"Invalid"),
+        (POST.replace(b"POST", b"CONNECT") + SIZED, b"CONNECT"),
+    ],
+)
+async def test_an_ambiguous_request_is_refused(sent, reason):
+    answer = await exchange(sent)
+    assert re.findall(rb"HTTP/1.1 (\d+)", answer) == [b"400"]
+    assert reason in answer
+
+
+async def test_a_probe_on_http_1_0_needs_no_host():
+    assert (await exchange(b"GET /healthz HTTP/1.0\r\n\r\n")).endswith(b"</healthz? >")
+
+
+class Wire(asyncio.Transport):
+    """Lets a test decide where each packet ends."""
+
+    is_closed = False
+
+    def get_extra_info(self, name, default=None):
+        return default
+
+    def is_closing(self):
+        return self.is_closed
+
+    def close(self):
+        self.is_closed = True
+
+    def pause_reading(self):
+        pass
+
+
+async def receive(*packets):
+    """Whether the server hung up, and the headers of each request that it began to serve."""
+    wire, state, seen = Wire(), ServerState(), []
+
+    async def app(scope, receive, send):
+        seen.append(dict(scope["headers"]))
+        await asyncio.Event().wait()
+
+    config = uvicorn.Config(app, log_config=None, ws="none")
+    protocol = HttpProtocol(config=config, server_state=state, app_state={})
+    protocol.connection_made(wire)
+    for packet in packets:
+        protocol.data_received(packet)
+    await asyncio.sleep(0)
+    was_closed, wire.write = wire.is_closed, lambda data: None
+    wire.close()
+    for task in state.tasks:
+        task.cancel()
+    await asyncio.gather(*state.tasks)
+    return was_closed, seen
+
+
+async def test_a_packet_that_begins_inside_a_value_leaves_it_whole():
+    _, [headers] = await receive(POST + b"X-Note: no-", b"upgrade: yet\r\n\r\n")
+    assert headers[b"x-note"] == b"no-upgrade: yet"
+
+
+@pytest.mark.parametrize(("count", "hangs_up"), [(50, False), (200, True)])
+async def test_requests_that_wait_on_one_connection_are_bounded(count, hangs_up):
+    was_closed, _ = await receive(*[POST + b"\r\n"] * count)
+    assert was_closed is hangs_up
