@@ -8,8 +8,8 @@ from redis import RedisError
 from tests.support.programs import RedisServer, free_port, wait_until
 from tests.support.redis_groups import HOST, Cluster, SentinelGroup
 
-# Nodes are this patient except with a killed primary, so that a stall causes no failover.
-_NODE_TIMEOUT_MS = 60_000
+# Nodes are this patient except during a fault, so that a stall causes no failover.
+_NODE_TIMEOUT_MS, _HASTY_TIMEOUT_MS = 60_000, 2000
 _REPLICATION = {"repl-diskless-sync-delay": 0, "repl-diskless-load": "swapdb"}
 
 
@@ -34,7 +34,7 @@ class ReplicatedCluster(Cluster):
     def kill_primary(self, shard: int) -> None:
         """It comes back empty, once its replica has taken over."""
         old, new = _roles(self.shards[shard])
-        self._configure(node_timeout_ms=2000)
+        self._configure(_HASTY_TIMEOUT_MS)
         old.stop()
         wait_until(lambda: _is_primary(new), "the replica is promoted")
         old.start()
@@ -42,15 +42,26 @@ class ReplicatedCluster(Cluster):
         self._wait_until_whole()
 
     def fail_over(self, shard: int) -> None:
-        _, new = _roles(self.shards[shard])
+        """A node may stand for election only once in four node timeouts.
 
-        def has_moved() -> Any:
+        Sooner, it promotes itself on its old votes, and is at once demoted again. So the timeout
+        is shortened, and only a new epoch counts as a failover.
+        """
+        _, new = _roles(self.shards[shard])
+        self._configure(_HASTY_TIMEOUT_MS)
+        before = _epoch(new)
+
+        def is_elected() -> bool:
+            return _is_primary(new) and _epoch(new) > before
+
+        def has_moved() -> bool:
             with suppress(RedisError, AssertionError):
                 new.client.execute_command("CLUSTER", "FAILOVER")
-                wait_until(lambda: _is_primary(new), "this attempt succeeds", 6)
-            return _is_primary(new)
+                wait_until(is_elected, "this attempt succeeds", 6)
+            return is_elected()
 
         wait_until(has_moved, "the replica is promoted")
+        self._configure()
         self._wait_until_whole()
 
     def _replica_of(self, primary: RedisServer) -> RedisServer:
@@ -95,6 +106,11 @@ class ReplicatedCluster(Cluster):
 
 def _is_primary(node: RedisServer) -> bool:
     return bool(node.client.info("replication")["role"] == "master")
+
+
+def _epoch(node: RedisServer) -> int:
+    """Of its shard's last election. A replica gives its primary's."""
+    return int(node.client.cluster("INFO")["cluster_my_epoch"])
 
 
 def _roles(shard: tuple[RedisServer, RedisServer]) -> list[RedisServer]:
