@@ -1,7 +1,6 @@
 """`make bench`, or `python -m bench.compare`. docs/performance.md gives the method."""
 
 import asyncio
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,8 @@ from typing import Annotated
 import typer
 
 from bench.compare.payloads import WrongAnswerError
-from bench.compare.processes import NotMeasuredError, note
+from bench.compare.processes import NotMeasuredError, note, until_terminated
 from bench.compare.publish import publish
-from bench.compare.result import Result
 from bench.compare.run import ROWS, SYSTEMS, Options, run
 from bench.compare.systems.installing import OUTPUT
 from bench.compare.tables import markdown
@@ -22,13 +20,6 @@ def _chosen(given: str, known: tuple[str, ...]) -> tuple[str, ...]:
     if not set(names) <= set(known):
         raise typer.BadParameter(f"choose among {', '.join(known)}")
     return names
-
-
-async def _run_until_terminated(options: Options, output: Path) -> Result:
-    """So that SIGTERM stops the servers, as Ctrl-C does."""
-    running = asyncio.create_task(run(options, output))
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
-    return await running
 
 
 def main(
@@ -50,7 +41,7 @@ def main(
         rows, names, rounds, round_seconds, streams, stream_seconds, postgres, profile
     )
     try:
-        result = asyncio.run(_run_until_terminated(options, output))
+        result = asyncio.run(until_terminated(run(options, output)))
     except (WrongAnswerError, NotMeasuredError) as error:
         sys.exit(f"The run failed. {error}")
     except asyncio.CancelledError:

@@ -103,10 +103,10 @@ class Answer:
 
     def check(self, script: Script, message: Message, hides: Hides) -> None:
         """The answer ends with the message as the model received it."""
-        words = "".join(script.words(message.text))
+        words = "".join(script.words(self.text))
         require(self.text.startswith(words), "the answer is not the model's", self.text)
         received = self.text.removeprefix(words)
-        require(received.endswith(message.ending), "the answer is to another message", received)
+        require(message.is_echoed_in(received), "the answer is to another message", received)
         message.require_hidden(received, hides)
 
 

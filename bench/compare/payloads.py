@@ -16,6 +16,7 @@ _WORDS = (  # noqa: SIM905
 _NAMES = ("김서연", "이도윤", "박지훈", "최수빈", "정하은", "강민재", "윤지아", "한승우")
 MESSAGE_CHARS = 200
 _MARK_CHARS = 40
+_NAME_TOKEN = re.compile("PERSON_[a-z2-7]{8}")
 
 
 class WrongAnswerError(Exception):
@@ -66,6 +67,12 @@ class Message:
         if hides is Hides.ALL:
             return (self.name, self.phone, *self.others)
         return self.others if hides is Hides.RRN_AND_EMAIL else ()
+
+    def is_echoed_in(self, received: str) -> bool:
+        """One word may stand as a name's token: a false alarm lasts for its whole conversation."""
+        if received.endswith(self.ending):
+            return True
+        return any(_NAME_TOKEN.sub(word, received).endswith(self.ending) for word in _WORDS)
 
     def seen_in(self, received: str, hides: Hides) -> list[str]:
         return [value for value in self.planted(hides) if value in received]

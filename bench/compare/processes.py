@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
@@ -17,6 +19,8 @@ HOST = "127.0.0.1"
 _START_SECONDS = 300
 _INHERITED = ("PATH", "LANG", "TMPDIR")
 
+T = TypeVar("T")
+
 
 class NotMeasuredError(Exception):
     """A system could not be installed or started."""
@@ -24,6 +28,13 @@ class NotMeasuredError(Exception):
 
 def note(text: str) -> None:
     sys.stderr.write(f"{text}\n")
+
+
+async def until_terminated(work: Awaitable[T]) -> T:
+    """So that SIGTERM lets a run clean up, as Ctrl-C does."""
+    running = asyncio.ensure_future(work)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, running.cancel)
+    return await running
 
 
 def url_of(port: int) -> str:
@@ -35,7 +46,7 @@ def _with_children(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
 
 
 def cpu_seconds(roots: Iterable[psutil.Process]) -> float:
-    """User and system time of all threads and descendants, the ended ones included."""
+    """User and system time of all threads and descendants, and of those that they waited for."""
     total = 0.0
     for process in _with_children(roots):
         with suppress(psutil.NoSuchProcess, OSError):

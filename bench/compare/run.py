@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from aiohttp import ClientError
-
 from bench.compare.payloads import WrongAnswerError
 from bench.compare.processes import NotMeasuredError, note
 from bench.compare.result import Result
@@ -83,8 +81,9 @@ async def run(options: Options, output: Path) -> Result:
                 async with _profiled(systems.get("axhub") if options.profile else None, name):
                     try:
                         result.add(name, await measure())
-                    except (WrongAnswerError, NotMeasuredError, ClientError, TimeoutError) as error:
-                        result.failed[name] = str(error) or repr(error)
+                    except Exception as error:  # noqa: BLE001
+                        is_ours = isinstance(error, WrongAnswerError | NotMeasuredError)
+                        result.failed[name] = str(error) if is_ours else repr(error)
                         note(f"{name} failed. {result.failed[name]}")
                 result.save(output)
     return result

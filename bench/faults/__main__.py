@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from bench.compare.processes import until_terminated
 from bench.faults.invariants import violations
 from bench.faults.report import report
 from bench.faults.run import FAULTS, SHORT_PLAN, Plan, run
@@ -33,7 +34,10 @@ def main(
         plan = replace(plan, faults=_chosen(only))
     folder = Path(tempfile.mkdtemp(prefix="axhub-faults-"))
     typer.echo(f"Logs are in {folder}, which is kept only if the run fails.", err=True)
-    outcome = asyncio.run(run(plan, folder))
+    try:
+        outcome = asyncio.run(until_terminated(run(plan, folder)))
+    except asyncio.CancelledError:
+        raise SystemExit("The run was stopped.") from None
     found = violations(outcome.evidence)
     typer.echo("\n".join(report(plan, outcome, found)))
     if outcome.shortfall or any(found.values()):

@@ -163,8 +163,13 @@ class Client:
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_SECONDS):
                 while True:
-                    with suppress(ClientError):
+                    try:
                         await connect(turn)
+                    except ClientError:
+                        pass
+                    except (ValueError, LookupError, TypeError) as error:
+                        # A reply that cannot be read is a finding, and must not end the run.
+                        turn.ending, turn.aside = "INTERNAL_ERROR", repr(error)
                     if turn.ending:
                         break
                     await asyncio.sleep(_RETRY_SECONDS)

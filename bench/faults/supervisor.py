@@ -48,5 +48,6 @@ class Supervised:
 
     async def stop(self) -> None:
         if self.process:
-            self.process.terminate()
+            with suppress(psutil.NoSuchProcess):
+                self.process.terminate()
             await asyncio.to_thread(self.process.wait, 60)

@@ -71,8 +71,9 @@ class Witnesses:
         )
 
     def _search_redis(self) -> None:
-        for primary in self._deployment.redis.primaries():
-            with suppress(RedisError):
+        # After a fault that went wrong, there may be no primary. The run is still judged.
+        with suppress(RedisError, AssertionError):
+            for primary in self._deployment.redis.primaries():
                 self._search.add("Redis dumps", primary.dump().decode(errors="ignore"))
 
     def _read_stores(self) -> list[Record]:

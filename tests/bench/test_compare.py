@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from bench.compare import people
+from bench.compare.clients import Answer
 from bench.compare.payloads import Hides, Payloads, WrongAnswerError, answer_chunks
 from bench.compare.processes import ROOT, cpu_seconds
 from bench.compare.publish import publish
@@ -21,6 +22,7 @@ from bench.compare.rows.chat import measure_chunks
 from bench.compare.rows.fairness import measure_fairness
 from bench.compare.rows.results import check_rows, measure_look_ups, measure_results
 from bench.compare.rows.streams import LEVEL_SECONDS, measure_streams
+from bench.compare.servers.model import Script
 from bench.compare.stage import open_stage
 from bench.compare.systems.floor import start_floor
 from bench.compare.systems.hub import start_hub
@@ -102,6 +104,21 @@ def test_the_texts_differ_and_fit_the_default_limits():
     body = json.dumps({"result": {"rows": rows}}, ensure_ascii=False, separators=(",", ":"))
     assert len(body.encode()) < limits.max_result_bytes
     assert len({value for row in rows for value in row.values()}) == 9950
+
+
+def test_one_false_alarm_leaves_an_answer_right_and_a_second_does_not():
+    payloads, script = Payloads(), Script(chunks=20)
+    message = payloads.message()
+    last, *others = reversed(dict.fromkeys(message.ending.removesuffix(".").split()))
+
+    def check(received):
+        Answer(text="".join(script.words(received)) + received).check(script, message, Hides.ALL)
+
+    check(message.ending)
+    check(masked := message.ending.replace(last, "PERSON_aaaaaaaa"))
+    for wrong in (masked.replace(others[0], "PERSON_bbbbbbbb"), payloads.message().ending):
+        with pytest.raises(WrongAnswerError, match="another message"):
+            check(wrong)
 
 
 def test_a_result_with_a_leak_or_a_shared_token_is_noticed():
