@@ -1,7 +1,11 @@
 """The state that the steps of one turn share: its caller, its history and its event stream."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TypeVar
+
+import sqlalchemy as sa
 
 from audit_log.events import AuditEvent
 from audit_log.links import turn_item
@@ -9,6 +13,7 @@ from audit_log.log import AuditLog, Change
 from gateway.customers.ownership import items_of
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
+from hub_core.errors import HubError
 from hub_core.masked import Masked, masked
 from orchestrator.attachments.service import AttachmentService
 from orchestrator.conversations.history import History
@@ -49,12 +54,14 @@ class TurnContext:
         self.withdrawn: set[str] = set()
         """The ids of the approvals that the model has withdrawn in this turn."""
         self.has_masked = False
+        """If not, this turn has put no text's values in the vault."""
         self._masking = masking
         self._references = references
         self._audit = audit
         self._put_off: list[tuple[AuditEvent, Change | None]] = []
         self._applied: Entries = {}
         self._applied_since: set[str] = set()
+        """Together, the values that the history is known not to spell out."""
 
     async def mask(
         self,
@@ -67,15 +74,20 @@ class TurnContext:
         return await self._masking.run(self.scope, work, size=size, is_empty=is_empty)
 
     async def record(self, *due: AuditEvent, change: Change | None = None) -> None:
-        put_off = self._put_off
-        changes = [one for one in (*(one for _, one in put_off), change) if one]
-        records = map(self._in_conversation, (*(event for event, _ in put_off), *due))
-        await self._audit.record(
-            self.caller.attribution,
-            *records,
-            change=(lambda db: [one(db) for one in changes]) if changes else None,
-        )
-        self._put_off = []
+        """Commits these with whatever has been put off. If it fails, that stays put off."""
+        # Taken first, since the commit goes ahead even if this task is cancelled.
+        put_off, self._put_off = self._put_off, []
+        records = [*(event for event, _ in put_off), *due]
+        changes = [*(one for _, one in put_off), change]
+        try:
+            await self._audit.record(
+                self.caller.attribution,
+                *map(self._in_conversation, records),
+                change=_together([one for one in changes if one]),
+            )
+        except Exception:
+            self._put_off = put_off
+            raise
 
     def record_with_the_next(self, event: AuditEvent, change: Change | None) -> None:
         """Only where nothing is asked, run or shown before the turn's next record."""
@@ -87,6 +99,18 @@ class TurnContext:
             await self.record(*due)
         else:
             await self.save(lambda change: self.record(*due, change=change))
+
+    async def save_and_record_apart(self, due: AuditEvent) -> None:
+        """After a joint commit has failed, so that the part at fault loses no other part."""
+        put_off, self._put_off = self._put_off, []
+        changes = (partial(self._audit.database.write, one) for _, one in put_off if one)
+        try:
+            for commit in (self.save, *changes):
+                with suppress(HubError):
+                    await commit()
+        finally:
+            with suppress(HubError):
+                await self.record(*(event for event, _ in put_off), due)
 
     def subjects_in(self, text: str, held: Entries) -> tuple[str, ...]:
         """Audit references to the customers whose tokens the text holds."""
@@ -100,6 +124,7 @@ class TurnContext:
         return items_of(self.scope.conversation, self._masking.grammar.find(text))
 
     def send_masks(self, held: Entries, shown: str = "") -> None:
+        """Sends a person the masks of these values: at once, or each before its token is used."""
         if self.caller.principal.is_person:
             self._masks.learn(held, shown)
 
@@ -133,3 +158,11 @@ class TurnContext:
         conversation = self.scope.conversation
         items = (turn_item(conversation, self.trace_id), *(event.items or ()))
         return event.model_copy(update={"conversation_id": conversation, "items": items})
+
+
+def _together(changes: list[Change]) -> Change | None:
+    def change(db: sa.Connection) -> None:
+        for one in changes:
+            one(db)
+
+    return change if changes else None

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -288,16 +287,19 @@ class TurnLoop:
         def ended(code: str) -> AuditEvent:
             return AuditEvent(action=Action.TURN_ENDED, code=code, facts=model.usage.to_masked())
 
+        def close_history(failed: events.Failed) -> None:
+            reason = Problem(code=failed.code, message=failed.message)
+            turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
+
         try:
-            if isinstance(ending, events.Done):
-                ending = await _failure_to_save(turn, ended(ending.status)) or ending
             if isinstance(ending, events.Failed):
-                reason = Problem(code=ending.code, message=ending.message)
-                turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
-                # Saving fails if another turn has the conversation by now. The audit is still due.
+                close_history(ending)
                 if await _failure_to_save(turn, ended(ending.code)):
-                    with suppress(HubError):
-                        await turn.record(ended(ending.code))
+                    await turn.save_and_record_apart(ended(ending.code))
+            elif failure := await _failure_to_save(turn, ended(ending.status)):
+                ending = failure
+                close_history(ending)
+                await turn.save_and_record_apart(ended(ending.code))
         finally:
             await live.end(ending)
 

@@ -131,10 +131,9 @@ class ModelRecords:
         """A reply's record and its charge go together, and with the turn's end if that is next."""
         turn, payer = self._turn, self._turn.caller.principal.id
         charge = self._ledger.adding(payer, usage) if usage.total_tokens else None
-        if ends_turn:
-            turn.record_with_the_next(record, charge)
-        else:
-            await turn.record(record, change=charge)
+        turn.record_with_the_next(record, charge)
+        if not ends_turn:
+            await turn.record()
 
 
 def _texts_of(options: ReplyOptions) -> MaskedJson:

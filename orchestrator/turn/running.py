@@ -63,7 +63,10 @@ class ReplicaMailbox:
         with fail_closed("turn store"):
             if not (first := await self._redis.blpop([_box(replica)], _SIGNAL_WAIT_SECONDS)):
                 return []
-            lines = [first[1], *(await self._redis.lpop(_box(replica), _SIGNALS_A_READ) or ())]
+        lines = [first[1]]
+        # The first has left Redis, so a failure here must not lose it.
+        with suppress(UnavailableError), fail_closed("turn store"):
+            lines += await self._redis.lpop(_box(replica), _SIGNALS_A_READ) or ()
         return [
             (Signal(signal), turn) for signal, turn in (line.decode().split() for line in lines)
         ]

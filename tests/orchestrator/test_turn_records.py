@@ -4,7 +4,7 @@ import pytest
 
 from audit_log.log import AuditLog
 from orchestrator.turn.tool_ranking import ToolRanker
-from tests.support.scripted_model import USAGE, Pause, chunk, raw
+from tests.support.scripted_model import USAGE, Pause, chunk, fragment, raw
 from tests.support.streams import read_events
 
 
@@ -33,15 +33,25 @@ async def test_a_turn_commits_twice_and_ranks_no_tools_that_all_fit(hub, monkeyp
     ]
 
 
-async def test_a_reply_is_recorded_and_charged_even_if_it_cannot_be_stored(hub):
+@pytest.mark.parametrize(
+    ("table", "calls"),
+    [("messages", False), ("model_usage", False), ("audit_records", False), ("model_usage", True)],
+)
+async def test_a_table_that_fails_takes_no_other_part_of_a_reply_with_it(hub, table, calls):
     go_on = threading.Event()
-    hub.model.play(raw(chunk(content="네, "), Pause(until=go_on), chunk("stop")))
+    call = fragment("{}", name="nothing", call_id="c1")
+    last = [call, chunk("tool_calls")] if calls else [chunk("stop")]
+    hub.model.play(raw(chunk(content="네, "), Pause(until=go_on), *last))
     async with hub.stream("안녕") as response:
-        hub.sql("ALTER TABLE messages RENAME TO elsewhere")
+        hub.sql(f"ALTER TABLE {table} RENAME TO elsewhere")
         go_on.set()
         code = (await read_events(response)).one("error")["code"]
-    [reply], [ended] = await hub.audit("model.reply"), await hub.audit("turn.ended")
-    assert (reply["text"], ended["code"]) == ("네, ", code)
+    hub.sql(f"ALTER TABLE elsewhere RENAME TO {table}")
     with hub.database.engine.connect() as db:
         charged = db.exec_driver_sql("SELECT total_tokens FROM model_usage").scalar()
-    assert charged == USAGE["total_tokens"]
+        stored = db.exec_driver_sql("SELECT body FROM messages").scalars().all()
+    replies, endings = await hub.audit("model.reply"), await hub.audit("turn.ended")
+    recorded = [one["text"] for one in replies] + [one["code"] for one in endings]
+    assert recorded == ([] if table == "audit_records" else ["네, ", code])
+    assert charged == (None if table == "model_usage" else USAGE["total_tokens"])
+    assert ("네, " in "".join(stored)) is (table != "messages")
