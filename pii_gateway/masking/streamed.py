@@ -59,9 +59,11 @@ class StreamMasker:
 
     async def add(self, text: str) -> Masked:
         self._held += text
-        window = _LONGEST_VALUE if len(self._held) > _LONGEST_HELD else _LONGEST_HELD
-        earliest = max(0, len(self._held) - window)
-        return await self._release(min(open_end(self._held, earliest), self._open_detail(earliest)))
+        # Only the open end counts as held: text that arrived with it must not push it out.
+        start = self._open_part(within=_LONGEST_HELD + _LONGEST_VALUE)
+        if len(self._held) - start > _LONGEST_HELD:
+            start = self._open_part(within=_LONGEST_VALUE)
+        return await self._release(start)
 
     async def finish(self) -> Masked:
         return await self._release(len(self._held))
@@ -73,6 +75,11 @@ class StreamMasker:
         is_half = begun and not self._masking.grammar.is_token(begun[0])
         end = begun.start() if begun and is_half else len(self._held)
         return Masked("" if is_open else self._take(end))
+
+    def _open_part(self, within: int) -> int:
+        """Where, among the last so many characters, the part begins that may yet be a value."""
+        earliest = max(0, len(self._held) - within)
+        return min(open_end(self._held, earliest), self._open_detail(earliest))
 
     def _open_detail(self, earliest: int) -> int:
         """Where the part begins that may yet turn out to be a health detail."""

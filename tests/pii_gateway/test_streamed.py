@@ -7,7 +7,7 @@ import pytest
 
 from hub_core.limits import Limits
 from pii_gateway.masking.service import MaskingService
-from pii_gateway.masking.streamed import StreamMasker
+from pii_gateway.masking.streamed import HealthInStream, StreamMasker
 from pii_gateway.vault.keys import KeyRing
 from pii_gateway.vault.store import Vault
 from tests.support.hub import KEYS, never_ended, no_words
@@ -38,8 +38,8 @@ FRAMES = ["{}", "번호는 {} 입니다", "| 1 | {} |\n", "It is **{}**.", "1 2 
 async def stream(redis, detector):
     vault = Vault(redis, KeyRing(KEYS.vault_keys), KEYS.token_key, Limits(), never_ended, no_words)
     masking = MaskingService(detector, vault, Limits())
-    yield lambda shown="": StreamMasker(
-        masking, vault.scope("ann"), lambda text: text in shown, lambda held: None
+    yield lambda shown="", health=HealthInStream.PASS: StreamMasker(
+        masking, vault.scope("ann"), lambda text: text in shown, lambda held: None, health
     )
     masking.close()
 
@@ -70,6 +70,19 @@ async def test_the_stream_masks_every_number_that_a_whole_scan_does(stream, dete
             assert [n for some in numbers for n in some if n in shown] == [], shown
             compared += 1
     assert compared > 40
+
+
+@pytest.mark.parametrize(
+    ("health", "begun"),
+    [
+        (HealthInStream.PASS, "seo.yeon." * 6 + "kim@" + "mail." * 6 + "exam"),
+        (HealthInStream.BY_SENTENCE, "그 고객님은 " + "지난해부터 지금까지 " * 10),
+    ],
+    ids=["address", "sentence"],
+)
+async def test_an_open_end_waits_however_much_text_arrives_with_it(stream, health, begun):
+    closed = "조회했습니다. " * 30
+    assert await stream(health=health).add(closed + begun) == closed
 
 
 async def test_the_digits_of_a_token_cause_no_scan_and_hide_no_value(stream, monkeypatch):
