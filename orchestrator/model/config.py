@@ -77,8 +77,8 @@ _TOOLS_ONLY_WITHOUT_REASONING = re.compile(r"(?:^|/)gpt-5[.-][6-9]\b")
 @dataclass(frozen=True, slots=True)
 class Endpoint:
     prefix: str
-    route: str
-    """The name that LiteLLM knows the model by."""
+    name: str
+    """With its prefix."""
     base_url: str | None
     api_key: str | None = field(repr=False)
     parameters: JsonObject = field(repr=False)
@@ -87,11 +87,11 @@ class Endpoint:
 
     @property
     def is_openai_reasoner(self) -> bool:
-        return bool(_OPENAI_REASONER.search(self.route))
+        return bool(_OPENAI_REASONER.search(self.name))
 
     @property
     def cap_name(self) -> str:
-        return _cap_name(self.prefix, self.route)
+        return _cap_name(self.prefix, self.name)
 
     @property
     def speaks_openai(self) -> bool:
@@ -101,12 +101,12 @@ class Endpoint:
     @property
     def needs_cache_marks(self) -> bool:
         """Claude caches only up to a `cache_control` mark. Others find a shared prefix alone."""
-        return self.prefix == "anthropic" or "claude" in self.route.lower()
+        return self.prefix == "anthropic" or "claude" in self.name.lower()
 
     @property
     def needs_call_signatures(self) -> bool:
         """Gemini's OpenAI-compatible endpoint. OpenRouter and LiteLLM fill in missing ones."""
-        return self.prefix == "openai" and "gemini" in self.route.lower()
+        return self.prefix == "openai" and "gemini" in self.name.lower()
 
 
 def resolve_endpoint(config: ModelConfig) -> Endpoint:

@@ -84,7 +84,7 @@ class LiteLlmClient:
         try:
             async with asyncio.timeout(self._wait_seconds):
                 return await litellm.acompletion(
-                    model=self._endpoint.route,
+                    model=self._endpoint.name,
                     api_base=self._endpoint.base_url,
                     api_key=self._endpoint.api_key,
                     client=self._http,

@@ -40,7 +40,7 @@ class OpenAiClient:
             "User-Agent": "axhub",
         }
         self._fields: JsonObject = {
-            "model": endpoint.route.partition("/")[2],
+            "model": endpoint.name.partition("/")[2],
             "stream": True,
             "stream_options": {"include_usage": True},
         }
@@ -58,7 +58,7 @@ class OpenAiClient:
             connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=_KEEP_ALIVE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
-            proxy=_proxy_for(self._url),
+            proxy=proxy_for(self._url),
         )
 
     async def aclose(self) -> None:
@@ -104,10 +104,11 @@ async def _start_of(response: aiohttp.ClientResponse) -> str:
     return data.decode(errors="replace")
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     """From HTTPS_PROXY and its like. aiohttp would look them up in a thread for each request."""
     parts, proxies = urlsplit(url), urllib.request.getproxies()
     proxy = proxies.get(parts.scheme) or proxies.get("all")
-    if not proxy or urllib.request.proxy_bypass(parts.netloc):
+    # NO_PROXY may name a port, and names an IPv6 address without its brackets.
+    if not proxy or any(map(urllib.request.proxy_bypass, (parts.netloc, parts.hostname or ""))):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"

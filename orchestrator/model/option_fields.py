@@ -35,7 +35,7 @@ _OWN_SERVERS = ("hosted_vllm", "lm_studio", *OLLAMA_PREFIXES)
 class OptionFields:
     def __init__(self, request: ModelRequest, endpoint: Endpoint, refused: Collection[str]) -> None:
         self._request, self._endpoint = request, endpoint
-        self._model = endpoint.route.lower()
+        self._model = endpoint.name.lower()
         self._is_claude = endpoint.prefix == "anthropic" or "claude" in self._model
         self._is_translated = not (endpoint.speaks_openai or endpoint.prefix == AZURE)
         asked = self._asked()

@@ -5,7 +5,6 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 
 import aiohttp
-import httpx
 
 from orchestrator.model.chunks import Chunk, ChunkReader, parse_chunk
 from orchestrator.model.failures import Failure
@@ -74,9 +73,9 @@ async def _next(arrivals: Arrivals, deadline: float, reply: ReplyBuilder) -> Ite
     try:
         async with asyncio.timeout_at(deadline):
             return await anext(arrivals, None)
-    except (TimeoutError, httpx.TimeoutException):
+    except TimeoutError:
         failure = Failure.TIMEOUT.error()
-    except (httpx.HTTPError, aiohttp.ClientError, OSError):
+    except (aiohttp.ClientError, OSError):
         failure = Failure.STREAM_CUT.error()
     except ModelError as error:
         failure = error

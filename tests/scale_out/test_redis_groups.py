@@ -4,7 +4,11 @@ import pytest
 
 from axhub.ops.redis_safety import survey_redis
 from hub_core.errors import StartupError
+from hub_core.limits import Limits
 from hub_core.stores.redis import REDIS_FAILURES, connect_redis
+from orchestrator.api.openai.reply_index import IndexedReply, ReplyIndex
+from pii_gateway.vault.keys import KeyRing
+from tests.support.hub import KEYS
 from tests.support.programs import wait_until
 
 
@@ -47,6 +51,18 @@ async def test_closing_leaves_no_connection_to_a_sentinel(sentinel):
         await redis.ping()
         assert ours() - before
     await asyncio.to_thread(wait_until, lambda: not ours() - before, "they are closed", 5)
+
+
+async def test_a_reply_with_many_tokens_opens_few_connections_to_a_cluster(cluster):
+    async def connections():
+        return sum([len(await redis.client_list(target_nodes=n)) for n in redis.get_primaries()])
+
+    async with connect_redis(cluster.url) as redis:
+        index = ReplyIndex(redis, KeyRing(KEYS.vault_keys), KEYS.token_key, Limits())
+        reply = IndexedReply(conversation="c", trail=("a", "b"), turns=(None, "t"))
+        before = await connections()
+        await index.remember("ann", reply, [f"PHONE_{n}" for n in range(200)])
+        assert await connections() - before < 10
 
 
 async def test_a_cluster_serves_what_it_can_while_a_node_is_down_and_then_all(cluster):

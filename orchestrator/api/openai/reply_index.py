@@ -38,7 +38,6 @@ if redis.call('HLEN', KEYS[1]) > {_MOST_LOOKALIKES} then return end
 redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
 """
-_POINT = "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])"
 _NOTE_BEGUN = "redis.call('SADD', KEYS[1], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2])"
 
 
@@ -72,7 +71,6 @@ class ReplyIndex:
         self._attempt_ms = round(limits.turn_replay_seconds * 1000)
         shared = Pipeliner(redis)
         self._remember = shared.register_script(_REMEMBER)
-        self._point = shared.register_script(_POINT)
         self._note_begun = shared.register_script(_NOTE_BEGUN)
 
     def digests(self, entries: Sequence[ClientEntry]) -> list[str]:
@@ -103,10 +101,12 @@ class ReplyIndex:
             self._remember([place], [lookalike, self._ring.seal(plain, place), self._life_ms])
             for place in by_call or self._places(asker, reply.trail)
         ]
-        pointer: list[str | int] = [reply.conversation, self._life_ms]
-        writes += (self._point([self._place(asker, token)], pointer) for token in set(tokens))
+        # As scripts side by side, these would each open a connection to a cluster.
+        pointers = self._redis.pipeline(transaction=False)
+        for token in set(tokens):
+            pointers.set(self._place(asker, token), reply.conversation, px=self._life_ms)
         with fail_closed("turn store"):
-            await asyncio.gather(*writes)
+            await asyncio.gather(*writes, pointers.execute())
 
     async def find(
         self, asker: str, entries: Sequence[ClientEntry], digests: list[str]

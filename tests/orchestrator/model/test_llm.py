@@ -22,6 +22,7 @@ from orchestrator.model.interface import (
     ToolMessage,
     UserMessage,
 )
+from orchestrator.model.openai_client import proxy_for
 from orchestrator.model.reply import ReplyBuilder
 from orchestrator.model.response_stream import read_reply, server_sent_chunks
 from tests.support import scripted_model as script
@@ -212,6 +213,13 @@ async def test_a_proxy_is_used_unless_the_host_is_exempt(provider, connect, monk
         monkeypatch.setenv("no_proxy", exempt)
         await run(connect())
         assert provider.paths[-1] == f"{path}/chat/completions"
+
+
+def test_an_ipv6_host_can_be_exempt_from_the_proxy(monkeypatch):
+    monkeypatch.setenv("http_proxy", "127.0.0.1:3128")
+    for exempt, proxy in (("::1", None), ("[::1]:8000", None), ("::2", "http://127.0.0.1:3128")):
+        monkeypatch.setenv("no_proxy", exempt)
+        assert proxy_for("http://[::1]:8000/v1") == proxy
 
 
 async def test_text_that_arrives_together_is_one_delta_even_before_a_failure():
