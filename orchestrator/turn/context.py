@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -103,11 +102,12 @@ class TurnContext:
     async def save_and_record_apart(self, due: AuditEvent) -> None:
         """After a joint commit has failed, so that the part at fault loses no other part."""
         put_off, self._put_off = self._put_off, []
-        changes = (partial(self._audit.database.write, one) for _, one in put_off if one)
         try:
-            for commit in (self.save, *changes):
+            for change in filter(None, (one for _, one in put_off)):
                 with suppress(HubError):
-                    await commit()
+                    await self._audit.database.write(change)
+            with suppress(HubError):
+                await self.save()
         finally:
             with suppress(HubError):
                 await self.record(*(event for event, _ in put_off), due)

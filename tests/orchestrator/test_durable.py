@@ -56,13 +56,13 @@ async def test_a_stream_cut_at_every_boundary_resumes_to_the_same_transcript(rep
     hub = replicas[0]
 
     def script():
-        words = ("네,", " 잠시", "만요")
-        slowly = [item for word in words for item in (chunk(content=word), Pause(0.02))]
+        # Chunks may be joined, by chance. This one is always two deltas, as its last word waits.
+        slowly = [Pause(0.02), chunk(content="One moment"), Pause(0.04)]
         hub.model.play(lambda r: [*slowly, *LOOK_UP(r)], raw(*slowly, chunk("stop")))
 
     script()
     whole = Events.parse(await post(hub, TYPED_RRN, {}))
-    assert len(whole) == 13
+    assert len(whole) == 11
     for cut in range(1, len(whole)):
         script()
         async with hub.stream(TYPED_RRN) as response:
