@@ -59,35 +59,31 @@ class StreamMasker:
 
     async def add(self, text: str) -> Masked:
         self._held += text
-        # Only the open end counts as held: text that arrived with it must not push it out.
-        start = self._open_part(within=_LONGEST_HELD + _LONGEST_VALUE)
-        if len(self._held) - start > _LONGEST_HELD:
-            start = self._open_part(within=_LONGEST_VALUE)
-        return await self._release(start)
+        size, detail = len(self._held), self._open_detail()
+        # Only the open sentence counts here: text that arrived with it must not push it out.
+        if size - detail > _LONGEST_HELD:
+            detail = size - _LONGEST_VALUE
+        earliest = size - _LONGEST_VALUE if size > _LONGEST_HELD else 0
+        return await self._release(min(open_end(self._held, earliest), detail))
 
     async def finish(self) -> Masked:
         return await self._release(len(self._held))
 
     def break_off(self) -> Masked:
         """For a reply that was cut. Part of a value may not be recognised, so it is dropped."""
-        is_open = self._needs_a_scan() or self._open_detail(0) < len(self._held)
+        is_open = self._needs_a_scan() or self._open_detail() < len(self._held)
         begun = self._masking.grammar.unfinished.search(self._held)
         is_half = begun and not self._masking.grammar.is_token(begun[0])
         end = begun.start() if begun and is_half else len(self._held)
         return Masked("" if is_open else self._take(end))
 
-    def _open_part(self, within: int) -> int:
-        """Where, among the last so many characters, the part begins that may yet be a value."""
-        earliest = max(0, len(self._held) - within)
-        return min(open_end(self._held, earliest), self._open_detail(earliest))
-
-    def _open_detail(self, earliest: int) -> int:
+    def _open_detail(self) -> int:
         """Where the part begins that may yet turn out to be a health detail."""
         if self._health is HealthInStream.BY_SENTENCE:
             sentences = _SENTENCE_END.match(self._held)
-            return max(sentences.end() if sentences else 0, earliest)
+            return sentences.end() if sentences else 0
         if self._health is HealthInStream.BY_WORD:
-            return max(self._masking.detector.open_health_end(self._held), earliest)
+            return self._masking.detector.open_health_end(self._held)
         return len(self._held)
 
     def _needs_a_scan(self) -> bool:
