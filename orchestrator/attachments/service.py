@@ -3,8 +3,10 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from weakref import WeakValueDictionary
 
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
@@ -14,7 +16,7 @@ from hub_core.errors import BadRequestError, ConflictError, TooLargeError
 from hub_core.limits import Limits
 from hub_core.masked import joined, masked_json
 from orchestrator.attachments.inline import File
-from orchestrator.attachments.masking import in_document, masked_parts
+from orchestrator.attachments.masking import SCAN_CHARS, in_document, masked_parts
 from orchestrator.attachments.reading.document import Document
 from orchestrator.attachments.reading.reader import Reader
 from orchestrator.conversations.attachments import (
@@ -47,6 +49,7 @@ class AttachmentService:
     _audit: AuditLog
     _id_key: bytes = field(repr=False)
     _limits: Limits
+    _scanning: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def require_few_enough(self, given: Sequence[object]) -> None:
         if len(given) > (most := self._limits.max_attachments_per_message):
@@ -101,7 +104,10 @@ class AttachmentService:
             return masked_parts(masker, document, self.room.part, lambda: len(masker.held) > most)
 
         chars = sum(len(section.text) for section in document.sections)
-        return await self._masking.run(scope, mask, size=chars)
+        # An owner's long files go one at a time, so that each counts the values of the last.
+        own = self._scanning.setdefault(scope.principal, asyncio.Lock())
+        async with own if chars > SCAN_CHARS else nullcontext():
+            return await self._masking.run(scope, mask, size=chars)
 
     async def current(self, scope: Scope, attachment_id: str) -> Attachment:
         """With every value masked that the vault has learnt since the file was read."""

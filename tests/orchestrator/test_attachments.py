@@ -368,3 +368,15 @@ async def test_one_callers_long_texts_hold_up_no_shorter_ones(hub, reads, monkey
     finally:
         go_on.set()
     assert all(reply.is_success for reply in await asyncio.gather(*waiting))
+
+
+async def test_long_files_sent_together_cannot_overfill_a_conversation(
+    start_hub, reads, monkeypatch
+):
+    hub = await start_hub(max_values_per_conversation=3)
+    monkeypatch.setattr(service, "SCAN_CHARS", 700)
+    conversation = (await upload(hub, "영수증")).json()["conversationId"]
+    files = [f"010-2345-67{n}0, 010-2345-67{n}1" + " 안내" * 300 for n in range(3)]
+    replies = await asyncio.gather(*(upload(hub, file, conversation) for file in files))
+    assert sorted(map(outcome, replies))[1:] == [(413, "TOO_MANY_VALUES")] * 2
+    assert (await upload(hub, "진단서", conversation)).is_success
