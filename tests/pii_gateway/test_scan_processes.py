@@ -1,5 +1,6 @@
 """Real scanning processes. Loading the models is dear, so the tests share one launcher."""
 
+import ctypes
 import os
 import pickle
 import signal
@@ -133,6 +134,7 @@ def test_processes_hold_no_key_give_way_and_outlast_a_stop_signal(launcher):
         wait_until(lambda: kinds(pool) and len(fork_server().children()) == 1, "one is left")
         [process] = fork_server().children()
         assert "AXHUB_VAULT_KEYS" not in process.environ()
+        assert process.rlimit(psutil.RLIMIT_CORE) in ((0, 0), (1, 1))
         assert process.nice() == min(os.nice(0) + 10, 19)
         process.send_signal(signal.SIGTERM)
         process.send_signal(signal.SIGINT)
@@ -140,13 +142,42 @@ def test_processes_hold_no_key_give_way_and_outlast_a_stop_signal(launcher):
         assert fork_server().children() == [process]
 
 
-def test_when_all_are_killed_the_next_scan_starts_them_again(launcher):
-    with pool_of(launcher) as pool:
+@contextmanager
+def adopting_orphans():
+    """As a hub does that is the first process of its container."""
+    set_child_subreaper, prctl = 36, ctypes.CDLL(None).prctl
+    assert prctl(set_child_subreaper, 1, 0, 0, 0) == 0
+    try:
+        yield
+    finally:
+        prctl(set_child_subreaper, 0, 0, 0, 0)
+
+
+def test_when_all_are_killed_the_next_scan_starts_them_again_and_leaves_no_zombie(launcher):
+    with adopting_orphans(), pool_of(launcher) as pool:
         kinds(pool)
         killed = [fork_server(), *fork_server().children()]
+        killed[0].kill()
+        wait_until(lambda: has_ended(killed[0]), "its children are orphans")
         os.killpg(killed[0].pid, signal.SIGKILL)
         wait_until(lambda: all(map(has_ended, killed)), "they have ended")
         assert kinds(pool) == ["PHONE"]
+    assert not [process for process in killed if process.is_running()]
+
+
+def test_a_fork_that_fails_ends_no_other_process(launcher):
+    with pool_of(launcher) as pool:
+        kinds(pool)
+        server = fork_server()
+        allowed = server.rlimit(psutil.RLIMIT_NOFILE)
+        # With no descriptor to spare, it cannot take a new process's pipes.
+        server.rlimit(psutil.RLIMIT_NOFILE, (1, allowed[1]))
+        with pytest.raises(ScanError):
+            launcher.launch()
+        server.rlimit(psutil.RLIMIT_NOFILE, allowed)
+        assert fork_server() == server
+        assert kinds(pool) == ["PHONE"]
+        launcher.launch().close()
 
 
 def test_even_a_busy_process_ends_with_a_hub_that_is_killed(launcher, folder):

@@ -17,14 +17,13 @@ from pii_gateway.detection.detector import Detector
 
 # The lowest priority would stall long texts on a machine that other programs keep busy.
 _NICENESS = 10
-# Made up. Scanning it builds the tables that the detector makes on first use.
-_SAMPLE = "홍길동 고객(900315-2234567, 010-2345-6789, a@example.com)은 서울 중구 1번지, 당뇨 진단"
 
 
 def main() -> None:
     # A signal for the whole service must not end the scans that the hub is still draining.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
+    _forbid_core_dumps()
     requests, replies = os.dup(0), os.dup(1)
     # Whatever a library prints goes where standard error goes, which is nowhere.
     os.dup2(2, 0)
@@ -38,16 +37,21 @@ def main() -> None:
 def _fork_on_request(hub: socket.socket) -> None:
     """Loads the models once. It never sees a text, and neither does it load a plug-in, whose
     threads and connections would not survive a fork."""
-    build_detector().detect(_SAMPLE)
+    build_detector()
     # A collection writes to each object that it visits, which would copy the shared pages.
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
-        while pipes := socket.recv_fds(hub, 1, 2)[1]:
-            if os.fork() == 0:
-                hub.close()
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                _scan(*pipes)
+        while True:
+            request, pipes, _, _ = socket.recv_fds(hub, 1, 2)
+            if not request:
+                break
+            # Short of processes or descriptors, it refuses one more and keeps those that it has.
+            with suppress(OSError):
+                if len(pipes) == 2 and os.fork() == 0:
+                    hub.close()
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                    _scan(*pipes)
             for pipe in pipes:
                 os.close(pipe)
     finally:
@@ -79,6 +83,16 @@ def _outcome(job: Callable[[Detector], object], detector: Detector) -> tuple[obj
 def _send(sink: BinaryIO, message: object) -> None:
     sink.write(pickle.dumps(message))
     sink.flush()
+
+
+def _forbid_core_dumps() -> None:
+    """One would hold the text. Linux ignores 0 where it pipes dumps to a program, but not 1."""
+    if sys.platform != "win32":
+        import resource
+
+        cap = 1 if sys.platform == "linux" else 0
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_CORE, (cap, cap))
 
 
 def _give_way() -> None:

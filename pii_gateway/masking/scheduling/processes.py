@@ -112,8 +112,11 @@ class Launcher:
             if not self._forks:
                 return self._spawn()
             if self._fork_server:
-                with suppress(OSError, ScanError):
+                try:
                     return self._fork(self._fork_server)
+                except (OSError, ScanError):
+                    if _is_listening(self._fork_server):
+                        raise
                 self._end_children()
             self._fork_server, theirs = socket.socketpair()
             with theirs:
@@ -176,8 +179,26 @@ class Launcher:
                         os.killpg(child.pid, signal.SIGKILL)
                 child.kill()
                 child.wait()
+                if self._forks:
+                    _reap_group(child.pid)
             if self._fork_server:
                 self._fork_server.close()
+
+
+def _is_listening(fork_server: socket.socket) -> bool:
+    """It never writes, so there is something to read only once it has ended."""
+    try:
+        fork_server.recv(1, socket.MSG_DONTWAIT)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _reap_group(group: int) -> None:
+    """A hub that is the first process of its container inherits the fork server's orphans."""
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-group, 0)
 
 
 def _environment(*, has_plugins: bool) -> dict[str, str]:
