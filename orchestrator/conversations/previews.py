@@ -34,7 +34,7 @@ class Previews:
             held_before = set(masker.held)
             return masked_message(masker, text, messages), held_before
 
-        result = await self.masking.run(scope, mask, is_trial=True)
+        result = await self.masking.run(scope, mask, size=len(text), is_trial=True)
         (masked, held_before), held = result.output, result.held
         entries = {t: held[t] for t in self.masking.grammar.find(masked) if t in held}
         # A preview could test guesses at what a mask hides, so each match is on the record.

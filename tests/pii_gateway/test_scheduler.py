@@ -10,6 +10,7 @@ from contextlib import closing
 
 import pytest
 
+from pii_gateway.masking import scheduler as scheduler_module
 from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.masking.scheduling.capacity import default_process_count
 from pii_gateway.masking.scheduling.fair_queue import FairQueue, Request
@@ -76,6 +77,17 @@ def test_a_stream_of_new_callers_does_not_starve_a_large_request():
     assert large in line.begun
 
 
+def test_waiting_while_small_requests_pass_earns_a_backlog_no_credit():
+    line = Line(1)
+    line.join("a", 32_000, 10)
+    for _ in range(100):
+        line.queue.leave(line.join("x", 4000))
+        line.running.pop()
+    line.join("b", 32_000)
+    line.finish(3)
+    assert "b" in line.order
+
+
 def test_each_request_begins_once_within_the_places_unless_withdrawn():
     for seed in range(30):
         chance, line, wanted = random.Random(seed), Line(3), []
@@ -134,6 +146,12 @@ async def until(condition):
             await asyncio.sleep(0.002)
 
 
+async def dropped(scheduler, tasks):
+    for task in tasks:
+        task.cancel()
+    await until(lambda: not scheduler.unfinished)
+
+
 def scan(scheduler, caller, text, size=None):
     return asyncio.create_task(scheduler.run(caller, lambda one: one.detect(text), size))
 
@@ -161,9 +179,32 @@ async def test_one_caller_has_only_so_many_threads_and_a_cancelled_scan_frees_on
         task.cancel()
     await until(lambda: len(pool.scans) == 70 and scheduler.unfinished == 6)
     assert [outcome.cancelled() for *_, outcome in pool.scans] == [True] * 64 + [False] * 6
-    for task in long_ones:
-        task.cancel()
-    await until(lambda: not scheduler.unfinished)
+    await dropped(scheduler, long_ones)
+
+
+async def test_a_callers_own_large_texts_leave_it_threads_for_short_work(scheduler, pool):
+    large = [scan(scheduler, "ann", LONG, len(LONG)) for _ in range(70)]
+    await until(lambda: len(pool.scans) >= 32)
+    short = scan(scheduler, "ann", "안녕")
+    await until(lambda: short.done() or len(pool.scans) == 64)
+    assert short.done()
+    await dropped(scheduler, large)
+
+
+@pytest.mark.parametrize(("size", "most"), [(len(LONG), 5), (None, 10 + 8)])
+async def test_threads_are_bounded_however_many_users_an_agent_acts_for(
+    detector, pool, monkeypatch, size, most
+):
+    monkeypatch.setattr(scheduler_module, "_LARGE", 5)
+    monkeypatch.setattr(scheduler_module, "_LONG", 10)
+    with closing(Scheduler(detector, pool)) as scheduler:
+        tasks = [scan(scheduler, f"agent/{user}", LONG, size) for user in range(40)]
+        for answered in range(40):
+            expected = min(answered + most, 40)
+            await until(lambda: len(pool.scans) >= expected)  # noqa: B023
+            assert len(pool.scans) - answered <= most
+            pool.scans[answered][2].set_result([])
+        assert await asyncio.gather(*tasks) == [[]] * 40
 
 
 async def test_a_flood_of_short_work_leaves_places_for_other_callers(scheduler):

@@ -73,8 +73,8 @@ class FairQueue:
             if not request.outcome.set_running_or_notify_cancel():
                 self._forget_if_idle(request.caller)
                 continue
-            account.served += request.cost
-            self._clock = max(self._clock, account.served)
+            # Small requests move the clock on while large ones wait. That earns one turn, no more.
+            self._clock = account.served = max(self._clock, account.served + request.cost)
             self._count(request, 1)
             self._on_wait(time.perf_counter() - request.made_at)
             request.begin(request)
