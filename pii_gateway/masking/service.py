@@ -71,7 +71,7 @@ class MaskingService:
         is_trial: bool = False,
         is_empty: bool = False,
     ) -> MaskingResult[T]:
-        """Runs `work` off the event loop. Its output comes only once its values are stored.
+        """Runs `work` through the scheduler. Its output comes only once its values are stored.
 
         `size` is how many characters the work reads, if that is known. A trial stores nothing.
         `is_empty` says that the conversation holds nothing yet, and that nobody has been told its

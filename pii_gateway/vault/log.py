@@ -1,6 +1,7 @@
 """Reads and writes the log of a conversation's values in Redis. `scripts.py` has its layout."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,8 +30,9 @@ _FEW_ROWS = 200
 _BYTES_PER_ROW = 64
 # A log is written anew once it has this many rows more than twice its values.
 _SPARE_ROWS = 16
-# A write is refused only after another's has succeeded, which mostly leaves it nothing to add.
-_ATTEMPTS = 10
+# A write is refused only after another's has succeeded. Of many that overlap, the last may need
+# as many attempts as there are writers, so the limit is one of time.
+_PATIENCE_SECONDS = 30
 
 
 def no_such_conversation() -> NotFoundError:
@@ -92,14 +94,16 @@ class ValueLog:
         most_rows: int,
         words: Iterable[str],
     ) -> Contents:
-        """Writes the rows that `plan` gives, and asks again if Redis has more than it knew."""
+        """Writes the rows that `plan` gives, and plans again if another write has changed them."""
         listed_words = " ".join(words)
-        for attempt in range(_ATTEMPTS):
+        deadline, is_first = time.monotonic() + _PATIENCE_SECONDS, True
+        while time.monotonic() < deadline:
             rows = await _run_for(most_rows, partial(plan, seen))
             if not rows:
                 return seen
             is_bloated = seen.rows > 2 * len(seen.held) + _SPARE_ROWS
-            replaces = is_bloated and seen.is_whole and attempt == 0
+            # Any other write spoils a replacement, so only the first attempt is one.
+            replaces, is_first = is_bloated and seen.is_whole and is_first, False
             seen, is_written = await self._try(place, seen, rows, listed_words, replaces=replaces)
             self.cache.keep(place, seen)
             if is_written:

@@ -215,6 +215,18 @@ async def test_concurrent_writers_lose_no_value_and_no_origin(replica):
         assert set(held[shared].sightings) == set(origins)
 
 
+async def test_parallel_results_that_overlap_are_all_stored(replica):
+    """Each two share a value of their own, so a write spoils all that were planned beside it."""
+    vaults, calls = [replica(), replica()], range(16)
+    scope, tokens = await large(vaults[0])
+    shared = [[1000 + 16 * min(a, b) + max(a, b) for b in calls] for a in calls]
+    seen, _ = await vaults[0].load_with_words(scope)
+    results = [phones(vaults[0], scope, numbers) for numbers in shared]
+    await asyncio.gather(*(vaults[0].store(scope, result, seen) for result in results))
+    stored = {entry.token for result in results for entry in result}
+    assert (await vaults[1].load(scope)).keys() == tokens | stored
+
+
 async def test_a_collision_with_an_unread_write_stores_nothing(replica):
     ours, theirs = replica(), replica()
     scope, tokens = await large(ours)
