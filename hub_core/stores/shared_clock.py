@@ -30,7 +30,9 @@ class SharedClock:
 
     @asynccontextmanager
     async def following(self) -> AsyncIterator[None]:
-        async with repeating(self.correct, _ASK_SECONDS, first_after=0):
+        """Asks before the block begins, since a wrong time would expire others' approvals."""
+        await self.correct()
+        async with repeating(self.correct, _ASK_SECONDS):
             yield
 
     async def correct(self) -> None:

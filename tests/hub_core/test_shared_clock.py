@@ -32,8 +32,9 @@ async def test_a_replica_that_starts_with_a_wrong_clock_takes_that_of_redis(
     set_clock(ahead)
     clock = SharedClock(redis)
     assert not is_right(clock)
-    await clock.correct()
-    assert is_right(clock)
+    # The sweep of expired approvals reads the clock as soon as the hub starts.
+    async with clock.following():
+        assert is_right(clock)
 
 
 async def test_a_jump_changes_nothing_even_while_redis_is_away(set_clock):
