@@ -145,6 +145,10 @@ class Detector:
         """False if the text has no word that is worth a scan for health details."""
         return self._health is not None and self._health.may_be_in(text)
 
+    def may_be_health(self, word: str) -> bool:
+        """`may_hold_health` for one Korean word, and quick enough to ask of thousands."""
+        return self._health is not None and self._health.may_be_a_detail(word)
+
     def without_allowed(self, text: str, spans: list[Span]) -> list[Span]:
         """The spans, less what the operator's allow list lets through."""
         return self._allow_list.sift(text, spans)

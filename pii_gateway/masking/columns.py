@@ -36,8 +36,10 @@ def found_in_cells(
     for column in (column for column in columns if len(column) >= 2 * _SAMPLE):
         findings.scan(sample := column[:: len(column) // _SAMPLE])
         if findings.names_among(sample) >= _NEARLY_ALL * len(sample):
-            # Whatever a scan found in a short name of such a column, all of it would be masked.
-            findings.take_names(cell for cell in column if len(cell[0]) <= _WHOLE_NAME)
+            # A short cell here is masked whole in any case. A scan would matter only to a health
+            # detail, which a name's display mask would give away.
+            short = (cell for cell in column if len(cell[0]) <= _WHOLE_NAME)
+            findings.take_names(cell for cell in short if not detector.may_be_health(cell[0]))
     findings.scan(cells)
     for column in columns:
         if findings.names_among(column) >= max(_FEWEST_NAMES, _MOST * len(column)):
@@ -83,7 +85,10 @@ def _is_a_name(text: str, spans: Sequence[Span]) -> bool:
 
 
 def _may_be_a_name(text: str, spans: Sequence[Span]) -> bool:
-    if not _NAME.fullmatch(text) or text in _NO_NAMES or any(s.kind == SECRET for s in spans):
+    if not _NAME.fullmatch(text) or text in _NO_NAMES:
+        return False
+    # A cell that is masked whole already keeps its kind.
+    if any(s.kind == SECRET or s.end - s.start == len(text) for s in spans):
         return False
     # What is beside a whole name is no part of it: 김서연외.
     if any(s.kind == Kind.PERSON and s.end - s.start >= _WHOLE_NAME for s in spans):

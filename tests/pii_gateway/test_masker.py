@@ -204,6 +204,17 @@ def test_a_long_column_of_names_is_masked_whole_and_its_other_cells_are_scanned(
     assert kinds == ["배우자", "문의는 PHONE", "PERSON 외", "PERSON"]
 
 
+@pytest.mark.parametrize("surnames", ["김", "김이박최정강조윤"])
+def test_a_health_detail_in_a_column_of_names_keeps_its_kind(masker, surnames):
+    """A name's display mask would show an approver most of it: 백*병."""
+    names = [a + b + c for a in surnames for b in "민서지현준수" for c in "연우윤호빈"]
+    details = ["백혈병", "위암", "갑상선암"]
+    rows = [{"value": text} for text in [names[0], *details, *names[1:]]]
+    masked = masker.document({"rows": rows}, Field.of({}), Origin.RECORD, Origin.TEXT)["rows"]
+    kinds = [masker.held[row["value"]].kind for row in masked]
+    assert kinds == ["PERSON", *["HEALTH"] * len(details), *["PERSON"] * len(names[1:])]
+
+
 def test_both_walks_of_a_document_meet_the_same_leaves_in_the_same_order():
     row = {"properties": {"name": {"x-pii": "PERSON"}, "": {}}}
     field = Field.of({"properties": {"rows": {"prefixItems": [{}], "items": row}}})

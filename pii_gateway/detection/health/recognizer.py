@@ -35,6 +35,7 @@ _IN_A_DETAIL = (
     Role.TERM | Role.WEAK | Role.MEASURE | Role.SITE | Role.MODIFIER | Role.TRADE_NAME
 ) | (Role.FACILITY | Role.SPECIALTY | Role.PROVIDER)
 _MEDICAL = _IN_A_DETAIL | Role.HEAD | Role.INJURY | Role.OPERATION | Role.CATEGORY | Role.DERIVED
+_ENDS_A_DETAIL = (_MEDICAL | Role.FORM) & ~(Role.SITE | Role.MODIFIER)
 _LABELS = Role.LABEL | Role.PROVIDER_LABEL
 _WORD = re.compile(r"\w+")
 _LAST_WORDS = re.compile(r"(?<!\w)(?:\w+[ '-]){0,2}\w*\Z")
@@ -93,6 +94,11 @@ class HealthFinder:
             piece.roles & _MEDICAL and (piece.end - piece.start > 1 or piece.roles & Role.TERM)
             for piece in cut(word, self._lexicon)
         )
+
+    def may_be_a_detail(self, word: str) -> bool:
+        """`may_be_in` for one Korean word. Most are ruled out quickly by how they end."""
+        endings = (self._lexicon.get(word[at:]) for at in range(len(word)))
+        return any(roles & _ENDS_A_DETAIL for roles in endings) and self.may_be_in(word)
 
     def is_site(self, word: str) -> bool:
         """Whether a word names a part of the body, or is one of the disease classification."""
