@@ -76,6 +76,7 @@ class GatewayParts:
     """Everything that routes and services may be handed, so that none digs it out of another."""
 
     audit: AuditLog
+    clock: SharedClock
     ring: KeyRing
     vault: Vault
     grants: Grants
@@ -159,6 +160,7 @@ async def open_gateway(
     )
     return GatewayParts(
         audit,
+        clock,
         ring,
         vault,
         grants,

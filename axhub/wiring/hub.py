@@ -67,7 +67,7 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         chat = await open_chat(auth, parts, side, approval_service, prompts, metrics, closing)
         reload_routes = await closing.enter_async_context(reloading(auth, parts, side, prompts))
         models = chat.model_labels
-        oidc, sessions = parts.live.config.oidc, Sessions(trips, settings)
+        oidc, sessions = parts.live.config.oidc, Sessions(trips, settings, side.clock.now)
         mcp = McpEndpoints(
             auth, side.gateway, side.vault, approval_service, sessions, settings, oidc
         )

@@ -1,6 +1,6 @@
 """Which MCP sessions are open. They are kept in Redis, so that any replica serves any of them."""
 
-import time
+from collections.abc import Callable
 
 from gateway.mcp.config import McpConfig
 from gateway.mcp.request import SessionKey
@@ -32,7 +32,8 @@ def no_such_session() -> NotFoundError:
 
 
 class Sessions:
-    def __init__(self, redis: Pipeliner, config: McpConfig) -> None:
+    def __init__(self, redis: Pipeliner, config: McpConfig, clock: Callable[[], float]) -> None:
+        self._clock = clock
         self._open, self._resume, self._end = map(redis.register_script, (_OPEN, _RESUME, _END))
         self._idle_ms = round(config.mcp_session_idle_seconds * 1000)
         self._most = config.mcp_max_sessions
@@ -40,22 +41,21 @@ class Sessions:
     async def open(self, key: SessionKey) -> None:
         """Many clients never end a session, so at the limit the longest idle one makes room."""
         with fail_closed("session store"):
-            await self._open([_place(key)], [_member(key), _now_ms(), self._idle_ms, self._most])
+            await self._open([_place(key)], [*self._use_of(key), self._most])
 
     async def resume(self, key: SessionKey) -> bool:
         """False if there is no such session."""
         if not key.id.isalnum():
             return False
         with fail_closed("session store"):
-            return bool(await self._resume([_place(key)], [_member(key), _now_ms(), self._idle_ms]))
+            return bool(await self._resume([_place(key)], self._use_of(key)))
 
     async def end(self, key: SessionKey) -> None:
         with fail_closed("session store"):
             await self._end([_place(key)], [_member(key)])
 
-
-def _now_ms() -> int:
-    return round(time.time() * 1000)
+    def _use_of(self, key: SessionKey) -> tuple[str, int, int]:
+        return _member(key), round(self._clock() * 1000), self._idle_ms
 
 
 def _place(key: SessionKey) -> str:

@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from hub_core.stores.shared_clock import SharedClock
 from tests.support.clocks import Clock, skip_timers
 from tests.support.lab_pod import FIND, PHONE, RRN, SEND
 from tests.support.mcp_clients import initialize, open_session, rpc
@@ -98,7 +99,8 @@ async def test_held_sessions_are_bounded_for_each_principal(start_hub):
 
 
 async def test_idle_sessions_end_and_make_room(start_hub, monkeypatch):
-    monkeypatch.setattr("gateway.mcp.sessions.time", clock := Clock())
+    clock = Clock()
+    monkeypatch.setattr(SharedClock, "now", lambda _: clock.time())
     hub = await start_hub(mcp_session_idle_seconds=20, mcp_max_held_sessions=2)
     session = await open_session(hub, elicitation={})
     async with sse(hub, "bob") as (path, lines):
