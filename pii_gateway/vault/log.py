@@ -71,13 +71,17 @@ class ValueLog:
     async def pick(
         self, place: str, tokens: Collection[str], *, is_activity: bool
     ) -> dict[str, Entry]:
-        if self.cache.get(place):
-            contents, _ = await self.read(place, is_activity=is_activity) or (Contents(), ())
-            return {token: contents.held[token] for token in tokens if token in contents.held}
-        wanted = set(tokens)
-        _, writes = await self._run(self._pick, place, int(is_activity), " ".join(wanted))
-        rows, _ = await _run_for(_rows_in(writes), lambda: unseal(self._ring, place, writes))
-        return {entry.token: entry for entry, _ in reversed(rows) if entry.token in wanted}
+        if not self.cache.get(place):
+            wanted = set(tokens)
+            _, writes = await self._run(self._pick, place, int(is_activity), " ".join(wanted))
+            rows, is_whole = await _run_for(
+                _rows_in(writes), lambda: unseal(self._ring, place, writes)
+            )
+            # If a write's key is retired, an earlier write may have the value, as `read` finds.
+            if is_whole:
+                return {entry.token: entry for entry, _ in reversed(rows) if entry.token in wanted}
+        contents, _ = await self.read(place, is_activity=is_activity) or (Contents(), ())
+        return {token: contents.held[token] for token in tokens if token in contents.held}
 
     async def listed(self, place: str, tokens: set[str]) -> list[str]:
         """Those of these tokens that the conversation has. One that has ended has none."""

@@ -23,7 +23,10 @@ from pii_gateway.detection.health.pieces import cut
 from pii_gateway.detection.health.providers import find_answers, find_providers
 from pii_gateway.detection.health.reading import Reading
 from pii_gateway.detection.health.spelling import MODEL_FILE, load_model
+from pii_gateway.detection.names.cues import Cue, read_cue
+from pii_gateway.detection.names.given import HONORIFIC
 from pii_gateway.detection.names.people import PeopleRecognizer
+from pii_gateway.detection.words import LIKE_A_NAME
 
 _WORTH_READING = re.compile(r"[가-힣]|[A-Za-z](?:[A-Za-z]|\d\d)")
 _SERIAL = re.compile(r"(?=[^ ]{0,60}\d{5})[!-~]{8,64}")
@@ -36,6 +39,7 @@ _IN_A_DETAIL = (
 ) | (Role.FACILITY | Role.SPECIALTY | Role.PROVIDER)
 _MEDICAL = _IN_A_DETAIL | Role.HEAD | Role.INJURY | Role.OPERATION | Role.CATEGORY | Role.DERIVED
 _ENDS_A_DETAIL = (_MEDICAL | Role.FORM) & ~(Role.SITE | Role.MODIFIER)
+_OF_A_POLICY = Role.RIDER | Role.BENEFIT | Role.COST
 _LABELS = Role.LABEL | Role.PROVIDER_LABEL
 _WORD = re.compile(r"\w+")
 _LAST_WORDS = re.compile(r"(?<!\w)(?:\w+[ '-]){0,2}\w*\Z")
@@ -99,6 +103,10 @@ class HealthFinder:
         """`may_be_in` for one Korean word. Most are ruled out quickly by how they end."""
         endings = (self._lexicon.get(word[at:]) for at in range(len(word)))
         return any(roles & _ENDS_A_DETAIL for roles in endings) and self.may_be_in(word)
+
+    def is_policy_term(self, word: str) -> bool:
+        """Whether a Korean word names a coverage, a benefit or a cost."""
+        return not word.isascii() and bool(self._lexicon.get(word) & _OF_A_POLICY)
 
     def is_site(self, word: str) -> bool:
         """Whether a word names a part of the body, or is one of the disease classification."""
@@ -166,6 +174,7 @@ class HealthRecognizer(EntityRecognizer):
     def _with_health(
         self, text: str, cue: str, people: list[RecognizerResult]
     ) -> list[RecognizerResult]:
+        people = [one for one in people if not self._is_a_policy_term(text, cue, one)]
         if not (found := self._finder.find(text, cue, people)):
             return people
         in_addresses = _after_a_street_number(text, people)
@@ -180,6 +189,15 @@ class HealthRecognizer(EntityRecognizer):
             for kind, (start, end, is_sure, is_code) in found
             if end - 1 not in in_addresses
         ]
+
+    def _is_a_policy_term(self, text: str, cue: str, found: RecognizerResult) -> bool:
+        """Among other nouns, the name model can be sure that 보장 is somebody."""
+        word = text[found.start : found.end]
+        if found.entity_type != Kind.PERSON or not self._finder.is_policy_term(word):
+            return False
+        # 진단비 could be a surname and a given name.
+        may_be_a_name = re.fullmatch(LIKE_A_NAME, word) or HONORIFIC.match(text, found.end)
+        return not may_be_a_name and read_cue(cue) not in (Cue.NAME, Cue.NAME_OR_ADDRESS)
 
 
 def _after_a_street_number(text: str, people: list[RecognizerResult]) -> set[int]:

@@ -46,10 +46,10 @@ async def test_tokens_work_on_old_and_new_replicas_at_each_step(start_hub, tmp_p
     assert await restores(first, *await mention(added)) == "restored"
     promoted = await restart("promote")
     newest = await mention(promoted)
+    assert await restores(first, *newest) == "TOKEN_EXPIRED"
     assert await restores(added, *newest) == "restored"
     assert await restores(promoted, *oldest) == "restored"
     assert await restores(promoted, *newest, redeemed_at=added) == "restored"
-    assert await restores(first, *newest) == "TOKEN_EXPIRED"
     retired = await restart("retire", "--now")
     assert await restores(retired, *newest) == "restored"
     assert await restores(promoted, *newest, redeemed_at=retired) == "restored"

@@ -99,3 +99,15 @@ def test_a_bank_a_photo_or_a_call_for_help_names_nobody(detector, cue, text, nam
 def test_a_babys_date_before_a_question_about_cover_is_its_birth_date(detector):
     year = this_year() - 1
     assert values(detector, f"딸 {year}.03.02 가입 가능해요?", "BIRTHDATE") == [f"{year}0302"]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("요청 계약 추가 접수 보장 계약 요청 내역", []),
+        ("심사 처리 보장 계약 접수 제출 보험금 지급", []),
+        ("계약자 진단비 님의 보장 계약 내역", ["진단비"]),
+    ],
+)
+def test_a_term_of_a_policy_is_nobody_unless_it_is_used_as_a_name(detector, text, names):
+    assert values(detector, text, "PERSON") == names
