@@ -8,6 +8,9 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+# In turns of the event loop. A request takes about this many from one wait to its next.
+_QUIET_TURNS, _MOST_TURNS = 3, 12
+
 
 class Batcher(Generic[Item, Answer]):
     """Items that arrive while a trip is under way are sent together on the next one.
@@ -19,6 +22,7 @@ class Batcher(Generic[Item, Answer]):
         self._trip = trip
         self._waiting: list[tuple[Item, asyncio.Future[Answer]]] = []
         self._runner: asyncio.Task[None] | None = None
+        self._was_shared = False
 
     def ask(self, item: Item) -> asyncio.Future[Answer]:
         """The item is sent even if the task that awaits its answer is cancelled."""
@@ -35,7 +39,10 @@ class Batcher(Generic[Item, Answer]):
 
     async def _run(self) -> None:
         while self._waiting:
+            if self._was_shared or len(self._waiting) > 1:
+                await self._gather()
             batch, self._waiting = self._waiting, []
+            self._was_shared = len(batch) > 1
             try:
                 answers = await self._trip([item for item, _ in batch])
             except Exception as error:  # noqa: BLE001 - every caller gets the error
@@ -47,3 +54,16 @@ class Batcher(Generic[Item, Answer]):
                     future.set_exception(answer)
                 else:
                     future.set_result(answer)
+
+    async def _gather(self) -> None:
+        """Under load, lets the requests that are ready to run join this trip.
+
+        They then take their next steps together too, which costs far less CPU than one at a time.
+        """
+        quiet = 0
+        for _ in range(_MOST_TURNS):
+            before = len(self._waiting)
+            await asyncio.sleep(0)
+            quiet = quiet + 1 if len(self._waiting) == before else 0
+            if quiet == _QUIET_TURNS:
+                return
