@@ -27,7 +27,7 @@ from pii_gateway.detection.names.network import (
     load_model,
 )
 from pii_gateway.detection.spans import Span
-from pii_gateway.detection.words import LIKE_A_NAME
+from pii_gateway.detection.words import LIKE_A_NAME, Word, find_words
 
 # Kiwi holds the interpreter lock, so it is given a few milliseconds' worth at a time.
 _WINDOW = 400
@@ -35,6 +35,7 @@ _LETTERS = re.compile(r"[^\W\d_][ *]{0,2}[^\W\d_]|[가-힣][*\d]")
 # Most values in a tool's result are such codes. One that ends as a file does may name its owner.
 _CODE = re.compile(r"(?=.*\d)[A-Za-z0-9_.:/+=-]{1,64}")
 _ASKED = (Cue.NAME, Cue.ADDRESS, Cue.NAME_OR_ADDRESS)
+_BUSINESS = (Word.THING, Word.EVENT, Word.LOOKUP, Word.AMOUNT)
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z\d]{2,3}$")
 
 
@@ -92,6 +93,9 @@ class NameRecognizer(EntityRecognizer):
         word = value.replace(" ", "")
         if self._lexicon.get(Shelf.GIVEN, word[-2:]) or not 1 < len(word) < 7:
             return False
+        # Kiwi knows some words of the business, such as 청구, as proper nouns.
+        if any(m.word in _BUSINESS and m.end - m.start == len(word) for m in find_words(word)):
+            return True
         parts = self.analyser.split(word)
         is_known = all(part.tag in ("NNG", "XSN") and part.rarity for part in parts)
         return bool(parts) and is_known and parts[0].end > 1
