@@ -1,4 +1,4 @@
-"""A run's figures, as the Markdown that docs/performance.md holds."""
+"""A run's figures, as the Markdown that docs/fault-run.md holds."""
 
 import resource
 import sys
