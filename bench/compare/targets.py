@@ -82,12 +82,13 @@ def verdicts(result: Result) -> Iterator[Verdict]:
         yield from _ratio(work, NAMES[peer.split()[0]], ours, theirs, most)
     beside, alone = (median("fairness", "axhub", metric) for metric in ("besideMs", "aloneMs"))
     yield from _ratio("Short chat beside ten long texts", "The chat alone", beside, alone, 3)
-    yield from _missed(result, "Those long texts", "fairness", "axhub")
+    yield from _missed(result, "Those long texts", "Values not masked", "fairness", "axhub")
     for fields in FIELDS:
         ours, theirs = median("result", f"axhub {fields}"), median("result", f"{RELEASE} {fields}")
         work = f"Result of {ROW_COUNT:,} rows, {fields} fields, CPU"
         yield from _ratio(work, NAMES[RELEASE], ours, theirs, 1 / 3)
-    yield from _missed(result, "That result, unmarked fields", "result", "axhub unmarked")
+    wrong = "Values that are no token of their kind"
+    yield from _missed(result, "That result, unmarked fields", wrong, "result", "axhub unmarked")
     after, new = median("look-up", "axhub"), median("look-up", "axhub", "newCpuMs")
     yield from _ratio("Look-up after that result, CPU", "One in a new conversation", after, new, 2)
     for lane, api in ((OWN_API, "`/api/chat`"), ("axhub", "chat completions")):
@@ -101,12 +102,12 @@ def verdicts(result: Result) -> Iterator[Verdict]:
         yield from _streams(result.figures["streams"]["axhub"])
 
 
-def _missed(result: Result, work: str, row: str, lane: str) -> Iterator[Verdict]:
+def _missed(result: Result, work: str, what: str, row: str, lane: str) -> Iterator[Verdict]:
     """Where only the detector hides thousands of values, its misses are counted, and end no row."""
     if series := result.figures.get(row, {}).get(lane):
         missed = sum(series["missed"])
         figure = f"**{missed:,.0f}** of {sum(series['values']):,.0f}"
-        yield Verdict(work, "Values not masked", figure, "none", not missed)
+        yield Verdict(work, what, figure, "none", not missed)
 
 
 def _streams(series: dict[str, list[float]]) -> Iterator[Verdict]:

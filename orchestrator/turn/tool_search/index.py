@@ -33,8 +33,9 @@ _LEAST_SIMILARITY, _NEIGHBOURS, _NEIGHBOUR_WEIGHT = 0.5, 4, 3.0
 _ONCE_COVERED = 0.75
 # These bound the work for a long text.
 _MOST_CLAUSES, _MOST_UNKNOWN_WORDS, _CANDIDATES = 12, 12, 200
-# A longer text is a pasted one, with the request at its very start or end.
-_LONGEST_READ_WHOLE, _ENDS_READ = 2000, 250
+# A longer text is a pasted one, with the request at its start or end. Reading all of it would hold
+# the interpreter lock, and so every other caller, for tens of milliseconds.
+_ENDS_READ = 300
 
 _Query = dict[Term, float]
 
@@ -114,7 +115,7 @@ class ToolIndex:
 
     def search(self, text: str, count: int) -> list[Match]:
         """The closest first. Each clause takes its turn, so that each request gets a tool."""
-        if len(text) > _LONGEST_READ_WHOLE:
+        if len(text) > 2 * _ENDS_READ:
             text = f"{text[:_ENDS_READ]}\n{text[-_ENDS_READ:]}"
         clauses = self._reader.clauses(text)
         whole = _joined(clauses)
