@@ -72,7 +72,8 @@ async def test_it_measures_the_hub_and_fails_on_a_wrong_answer(tmp_path, monkeyp
     streams = result.figures["streams"]["axhub"]
     assert streams["errors"] == streams["wrong"] == [0] != streams["turns"]
     judged = {verdict.against for verdict in verdicts(result) if verdict.is_met is not None}
-    assert judged == {"The chat alone", "One in a new conversation", "Values not masked"}
+    counted = {"Values not masked", "Values that are no token of their kind"}
+    assert judged == {"The chat alone", "One in a new conversation", *counted}
 
     (tmp_path / "images").mkdir()
     shutil.copy(ROOT / "docs" / "performance.md", tmp_path)
