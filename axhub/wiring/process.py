@@ -30,8 +30,6 @@ else:
 # After each system call, the event loop waits this long for a busy thread to hand back the
 # interpreter lock. One chat makes hundreds of such calls, and Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0005
-# Python's default of 700 walks the objects of a few requests under way again and again.
-_OBJECTS_A_COLLECTION = 10_000
 
 
 def run_hub(
@@ -48,7 +46,6 @@ def run_hub(
     """`announce` runs once the hub is serving. If it raises, the hub stops."""
     certificates.require_usable()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
     with closing(Database(database_url)) as database:
         migrate(database)
         detector = build_detector(file.config.detection)
