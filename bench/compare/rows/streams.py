@@ -16,7 +16,7 @@ from bench.compare.servers.model import Script
 from bench.compare.stage import Stage, System
 from bench.compare.systems.hub_tools import PHONE_TOOL
 
-LEVEL_SECONDS = 600
+LEVEL_SECONDS = 900
 """The load is steady after two minutes. Whatever the hub then keeps for long shows as growth."""
 _GAP_SECONDS = 1
 _LONGEST_ANSWER_SECONDS = 60
