@@ -12,14 +12,13 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from pydantic_core import to_json
 
 from audit_log.events import Action, AuditEvent
 from audit_log.links import IndexEntry, index_entries
 from hub_core.caller import Attribution
 from hub_core.stores.database import Serial, metadata
 from hub_core.stores.statements import Precompiled
-from hub_core.wire import JsonObject
+from hub_core.wire import JsonObject, compact
 
 records = sa.Table(
     "audit_records",
@@ -114,10 +113,6 @@ class Chain:
 
     def _sign(self, *parts: object) -> str:
         return hmac.digest(self.key, _signed_form(parts).encode(), "sha256").hex()
-
-
-def compact(document: object) -> str:
-    return to_json(document).decode()
 
 
 def milliseconds(moment: datetime) -> int:

@@ -7,9 +7,9 @@ from typing import Annotated, Self
 import sqlalchemy as sa
 from pydantic import AfterValidator, model_validator
 
-from audit_log.chain import NO_SEQ, compact, milliseconds, records
+from audit_log.chain import NO_SEQ, milliseconds, records
 from audit_log.links import delegations, has_delegations
-from hub_core.wire import StrictModel
+from hub_core.wire import StrictModel, compact
 
 KST = timezone(timedelta(hours=9))
 _EARLIEST, _LATEST = datetime(2000, 1, 1, tzinfo=KST), datetime(3000, 1, 1, tzinfo=KST)

@@ -12,13 +12,14 @@ from itertools import zip_longest
 
 import sqlalchemy as sa
 
-from audit_log.chain import compact, newest_link
+from audit_log.chain import newest_link
 from audit_log.conditions import KST
 from audit_log.events import AuditRecord
 from audit_log.log import AuditLog
 from audit_log.reading import Entry, is_damaged
 from audit_log.search import Filter, Selection, search
 from audit_log.verification import Progress
+from hub_core.wire import compact
 
 # People's spreadsheets go by position, so these never move. A new field comes after them.
 _PLACED = (

@@ -7,11 +7,12 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from audit_log.chain import compact, hold_still, records
+from audit_log.chain import hold_still, records
 from audit_log.events import Action, AuditEvent, Rewrite, reworded
 from audit_log.log import AuditLog
 from audit_log.reading import DAMAGE, Reader, does_not_verify
 from hub_core.caller import Attribution
+from hub_core.wire import compact
 
 _BATCH = 1000
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 import sqlalchemy as sa
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from audit_log.chain import NO_SEQ, compact, hold_still, records
+from audit_log.chain import NO_SEQ, hold_still, records
 from audit_log.conditions import Condition, Period, done_for, numbered
 from audit_log.events import Action, AuditRecord
 from audit_log.flags import FlagKind, flagged_seqs
@@ -18,6 +18,7 @@ from audit_log.log import AuditLog
 from audit_log.reading import ROWS, Entry, Reader, does_not_verify
 from hub_core.decision import Decision
 from hub_core.trace import ID_PATTERN
+from hub_core.wire import compact
 
 _MOST_WORDS = 10
 _FORMS: tuple[Literal["NFC", "NFKC", "NFD"], ...] = ("NFC", "NFKC", "NFD")

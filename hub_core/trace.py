@@ -1,6 +1,5 @@
 """`trace-id` lasts for a whole user request; `request-id` is new on every hop."""
 
-import os
 import re
 import secrets
 import time
@@ -40,7 +39,7 @@ _PARENT = re.compile("00-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-([0-9a-
 
 
 def new_id() -> str:
-    return os.urandom(16).hex()
+    return secrets.token_hex(16)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
 
 JsonObject = dict[str, Any]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 """A name or a pattern that an operator writes. A blank one is a slip, such as an unset variable."""
+
+
+def compact(document: object) -> str:
+    """JSON with no spaces, and with its letters unescaped."""
+    return to_json(document).decode()
 
 
 class WireModel(BaseModel):

@@ -18,7 +18,6 @@ from hub_core.wire import JsonObject
 from pii_gateway.masking.arguments import Arguments
 from pii_gateway.masking.masker import DROPPED
 
-_as_text = json.JSONEncoder(ensure_ascii=False).encode
 _DISTRUST = {
     TrustState.NOT_REGISTERED: ("TOOL_NOT_REGISTERED", masked("is not in the trust registry")),
     TrustState.NOT_APPROVED: ("TOOL_NOT_APPROVED", masked("has not been approved by an admin")),
@@ -99,7 +98,7 @@ def well_formed(arguments: JsonObject | None, limits: Limits) -> Problem | None:
             "Send the whole call again.",
         )
     depth, size = limits.max_json_depth, limits.max_argument_chars
-    if is_deeper(arguments, depth) or len(_as_text(arguments)) > size:
+    if is_deeper(arguments, depth) or len(json.dumps(arguments, ensure_ascii=False)) > size:
         return problem(
             "ARGUMENTS_TOO_LARGE",
             "Arguments may be at most {} characters long and {} levels deep.",

@@ -86,7 +86,7 @@ class CustomerService:
 
     def tokenise(self, masker: ConversationMasker, answer: Touched) -> tuple[Customer, ...]:
         """The customers whom a pod names, with tokens that later calls can use."""
-        if not (answer.rrns or answer.customers) or len(answer.rrns) > _MOST_NAMED:
+        if not 0 < len(answer.rrns) <= _MOST_NAMED:
             return ()
         reported = {rrn: ReportedCustomer(rrn=rrn) for rrn in answer.rrns}
         reported |= {one.rrn: one for one in answer.customers}

@@ -47,7 +47,6 @@ _FORM = {
 }
 _RELATED = "같은 대상에 대한 다른 요청이 있습니다. Another request is about the same thing."
 _POLL_SECONDS = 1
-_as_text = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def of_outcome(outcome: Outcome, conversation: str) -> CallToolResult:
@@ -101,7 +100,7 @@ def _ended(ended: Outcome | Approval, meta: JsonObject) -> CallToolResult:
     meta = meta | _decision_meta(ended)
     if ended.error:
         return _failure(ended.error.code, ended.error.message, meta)
-    text = _as_text(ended.result)
+    text = json.dumps(ended.result, ensure_ascii=False)
     return CallToolResult(
         content=[TextContent(text=text)], structured_content=ended.result, meta=meta
     )

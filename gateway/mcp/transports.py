@@ -17,11 +17,7 @@ from fastapi.responses import JSONResponse
 from mcp.server import Server
 from mcp.server.connection import Connection
 from mcp.server.runner import modern_error_data, serve_one
-from mcp.server.streamable_http import (
-    MCP_SESSION_ID_HEADER,
-    StreamableHTTPServerTransport,
-    check_accept_headers,
-)
+from mcp.server.streamable_http import StreamableHTTPServerTransport, check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.dispatcher import CallOptions
 from mcp.shared.exceptions import NoBackChannelError
@@ -46,7 +42,13 @@ from starlette.types import Receive, Scope, Send
 
 from gateway.mcp.handshake import shows_forms
 from gateway.mcp.held_sessions import HeldSessions
-from gateway.mcp.request import McpRequestContext, SessionKey, replayed, require_json
+from gateway.mcp.request import (
+    SESSION_HEADER,
+    McpRequestContext,
+    SessionKey,
+    replayed,
+    require_json,
+)
 from gateway.mcp.sessions import Sessions, no_such_session
 from hub_core.errors import BadRequestError, ConflictError
 from hub_core.wire import JsonObject
@@ -137,7 +139,7 @@ class StreamableTransport:
     ) -> Response | None:
         """Serves the revisions with a handshake. None if a held session has already replied."""
         request, key = request_context.request, None
-        if session_id := request.headers.get(MCP_SESSION_ID_HEADER):
+        if session_id := request.headers.get(SESSION_HEADER):
             if not request_context.is_session_known:
                 raise no_such_session()
             key = request_context.join(session_id)
@@ -182,7 +184,7 @@ class StreamableTransport:
             and _shows_forms(message, reply["result"]["protocolVersion"])
         )
         if not may_be_asked or self.held.refusal(principal.id):
-            return JSONResponse(reply, headers={MCP_SESSION_ID_HEADER: key.id})
+            return JSONResponse(reply, headers={SESSION_HEADER: key.id})
         await self._hold(key, request_context, send)
         return None
 

@@ -4,12 +4,11 @@ import hashlib
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 from pydantic_core import to_json
 
 from hub_core.customers import FOR_THE_MODEL
-from hub_core.wire import JsonObject
+from hub_core.wire import JsonObject, compact
 from orchestrator.model.config import BEDROCK, Endpoint
 from orchestrator.model.documents import framed
 from orchestrator.model.interface import (
@@ -112,14 +111,14 @@ class RequestBody:
         )
         if message.customers and not message.error:
             outcome = outcome | {FOR_THE_MODEL: [one.for_the_model for one in message.customers]}
-        return {"role": "tool", "tool_call_id": message.call_id, "content": _compact(outcome)}
+        return {"role": "tool", "tool_call_id": message.call_id, "content": compact(outcome)}
 
     def _calls(self, message: AssistantMessage) -> list[JsonObject]:
         calls = []
         for call in message.calls:
             schema = self._schemas.get(call.alias)
             arguments = schema.to_model(call.arguments) if schema else call.arguments
-            function = {"name": _name(call), "arguments": _compact(arguments)}
+            function = {"name": _name(call), "arguments": compact(arguments)}
             signature = message.call_signatures.get(call.id, {})
             calls.append({"id": call.id, "type": "function", "function": function} | signature)
         if self._endpoint.needs_call_signatures and not message.call_signatures:
@@ -160,7 +159,3 @@ def _marked_for_caching(message: JsonObject) -> JsonObject:
         return message
     part = {"type": "text", "text": message["content"], "cache_control": {"type": "ephemeral"}}
     return message | {"content": [part]}
-
-
-def _compact(value: Any) -> str:
-    return to_json(value).decode()

@@ -249,3 +249,10 @@ def reads(monkeypatch):
 @pytest.fixture
 async def hub(start_hub):
     return await start_hub()
+
+
+@pytest.fixture(scope="module")
+def model():
+    """For a module that runs a whole system of its own."""
+    with closing(ScriptedProvider()) as provider:
+        yield provider

@@ -40,13 +40,6 @@ SELECT = """(view, part) => {
 
 
 @pytest.fixture(scope="module")
-def model():
-    provider = script.ScriptedProvider()
-    yield provider
-    provider.close()
-
-
-@pytest.fixture(scope="module")
 def store(tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis"))
     yield server

@@ -19,13 +19,6 @@ REQUESTS_PER_MINUTE = 300
 
 
 @pytest.fixture(scope="module")
-def model():
-    provider = script.ScriptedProvider()
-    yield provider
-    provider.close()
-
-
-@pytest.fixture(scope="module")
 def system(tmp_path_factory, model):
     folder = tmp_path_factory.mktemp("up")
     (folder / "mci.json").write_text(json.dumps({"customers": [CUSTOMER]}))

@@ -24,13 +24,6 @@ CTRL_C = "\x03"
 
 
 @pytest.fixture(scope="module")
-def model():
-    provider = script.ScriptedProvider()
-    yield provider
-    provider.close()
-
-
-@pytest.fixture(scope="module")
 def system(tmp_path_factory, model):
     with System(tmp_path_factory.mktemp("up"), **model_settings(model)) as running:
         yield running

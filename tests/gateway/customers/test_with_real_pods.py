@@ -3,13 +3,12 @@
 import json
 import random
 from collections import Counter
-from contextlib import closing
 from dataclasses import dataclass
 from importlib.resources import files
 
 import pytest
 
-from tests.support.scripted_model import ScriptedProvider, call, newest, token
+from tests.support.scripted_model import call, newest, token
 from tests.support.streams import Events, leaks
 from tests.support.system import System, model_settings
 
@@ -60,12 +59,6 @@ CROWD = [
         + [("박지훈", "810930"), ("정하준", "760412"), ("한상우", "690123")]
     )
 ]
-
-
-@pytest.fixture(scope="module")
-def model():
-    with closing(ScriptedProvider()) as provider:
-        yield provider
 
 
 @pytest.fixture(scope="module")
