@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,60 +15,10 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from hub_core.errors import StartupError, StoreFullError, UnavailableError
+from hub_core.errors import StartupError, StoreFullError
 from hub_core.logs import get_logger
+from hub_core.stores.sql_errors import needs_a_new_connection, unavailable
 from hub_core.stores.statements import Precompiled
-
-_FULL, _READ_ONLY, _BUSY = "is full", "is read-only", "is too busy"
-_UNREACHABLE = "cannot be reached"
-
-_BY_SQLITE_CODE = {
-    sqlite3.SQLITE_FULL: _FULL,
-    sqlite3.SQLITE_READONLY: _READ_ONLY,
-    sqlite3.SQLITE_BUSY: "is locked by another program",
-    sqlite3.SQLITE_NOMEM: "is out of memory",
-    sqlite3.SQLITE_IOERR: "got an error from its disk",
-    sqlite3.SQLITE_CANTOPEN: "cannot be opened",
-    sqlite3.SQLITE_CORRUPT: "is damaged",
-    sqlite3.SQLITE_NOTADB: "is damaged",
-}
-# By PostgreSQL's error code, or by the start that a class of them shares.
-_BY_SQLSTATE = {
-    "53100": _FULL,
-    "25006": _READ_ONLY,
-    "53200": "is out of memory",
-    "53300": _BUSY,
-    "58030": "got an error from its disk",
-    "42501": "denies the hub's user a right",
-    "08": _UNREACHABLE,
-    "57P": _UNREACHABLE,
-}
-
-
-def unavailable(error: sa.exc.SQLAlchemyError) -> UnavailableError:
-    cause = _cause_of(error)
-    kind = StoreFullError if cause == _FULL else UnavailableError
-    return kind("DATABASE_UNAVAILABLE", f"The database {cause}.")
-
-
-def reconnect_if_read_only(context: sa.engine.ExceptionContext) -> None:
-    """A connection that began read-only stays so, even once the database takes writes again."""
-    if context.sqlalchemy_exception and _cause_of(context.sqlalchemy_exception) == _READ_ONLY:
-        context.is_disconnect = True
-
-
-def _cause_of(error: sa.exc.SQLAlchemyError) -> str:
-    if isinstance(error, sa.exc.TimeoutError):
-        return _BUSY
-    refused, from_driver = "refuses the statement", getattr(error, "orig", None)
-    if code := getattr(from_driver, "sqlite_errorcode", None):
-        # The low byte of an extended code is its primary code.
-        return _BY_SQLITE_CODE.get(code & 0xFF, refused)
-    if state := getattr(from_driver, "sqlstate", None):
-        return next((c for start, c in _BY_SQLSTATE.items() if state.startswith(start)), refused)
-    # With no code, the error is the driver's own. An operational one concerns the connection.
-    return _UNREACHABLE if isinstance(error, sa.exc.OperationalError) else refused
-
 
 T = TypeVar("T")
 log = get_logger("database")
@@ -106,7 +55,7 @@ class UtcTime(sa.TypeDecorator[datetime]):
 class Database:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
-        sa.event.listen(self.engine, "handle_error", reconnect_if_read_only)
+        sa.event.listen(self.engine, "handle_error", _reconnect_if_needed)
         self._found_full: tuple[float, StoreFullError] | None = None
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         self._kept: dict[int, sa.Connection] = {}
@@ -236,6 +185,11 @@ def _create_engine(url: str) -> sa.Engine:
     engine = create(address.set(drivername="sqlite"), connect_args={"isolation_level": None})
     sa.event.listen(engine, "connect", _configure_sqlite)
     return engine
+
+
+def _reconnect_if_needed(context: sa.engine.ExceptionContext) -> None:
+    if context.sqlalchemy_exception and needs_a_new_connection(context.sqlalchemy_exception):
+        context.is_disconnect = True
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from hub_core.stores.sql_errors import needs_a_new_connection
+
 Values = Mapping[str, Any]
 
 
@@ -40,7 +42,8 @@ class Precompiled:
 
 
 def _wrapped(db: sa.Connection, error: sqlite3.Error) -> sa.exc.DBAPIError:
-    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
-        # A connection that began read-only stays so, even once the file takes writes again.
+    """SQLAlchemy saw no error, so the engine's own handler has not run."""
+    wrapped = sa.exc.DatabaseError(None, None, error)
+    if needs_a_new_connection(wrapped):
         db.invalidate()
-    return sa.exc.DatabaseError(None, None, error)
+    return wrapped
