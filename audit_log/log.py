@@ -68,21 +68,24 @@ class AuditLog:
         await self._commits.ask(_Pending([self._draft(who, event) for event in events], change))
         self.observer(who, events)
 
-    async def record_change(
-        self,
-        who: Attribution,
-        event: AuditEvent,
-        change: Callable[[sa.Connection], bool],
-        *more: AuditEvent,
-    ) -> bool:
-        """Commits a change with its record, or neither. `change` says if it changed anything."""
-        return await self._commit_with(who, lambda db: [event, *more] if change(db) else [])
-
     async def record_outcome(
-        self, who: Attribution, change: Callable[[sa.Connection], AuditEvent | None]
+        self, who: Attribution, work: Callable[[sa.Connection], Sequence[AuditEvent]]
     ) -> bool:
-        """Like `record_change`, but the change returns its own event, or None."""
-        return await self._commit_with(who, lambda db: [event] if (event := change(db)) else [])
+        """For work that decides its own records, or is too slow to share a commit.
+
+        It commits with the records that it returns, or neither does. False if there were none.
+        """
+
+        def write(db: sa.Connection) -> tuple[Sequence[AuditEvent], Link]:
+            wait_for_turn(db)
+            events = work(db)
+            drafts = [self._draft(who, event) for event in events]
+            return events, self._append(db, drafts) if drafts else ORIGIN
+
+        events, link = await self.database.write(write)
+        self._reached = max(self._reached, link)
+        self.observer(who, events)
+        return bool(events)
 
     async def record_once(self, who: Attribution, event: AuditEvent) -> None:
         """For a second try: a commit that seemed to fail may have lost only its answer.
@@ -92,30 +95,16 @@ class AuditLog:
         columns = self._draft(who, event).columns
         same = {name: columns[name] for name in ("trace_id", "action", "detail")}
 
-        def is_missing(db: sa.Connection) -> bool:
-            return db.scalar(sa.select(records.c.seq).filter_by(**same)) is None
+        def unless_recorded(db: sa.Connection) -> list[AuditEvent]:
+            return [event] if db.scalar(sa.select(records.c.seq).filter_by(**same)) is None else []
 
-        await self.record_change(who, event, is_missing)
+        await self.record_outcome(who, unless_recorded)
 
     async def aclose(self) -> None:
         await self._commits.aclose()
 
     def _draft(self, who: Attribution, event: AuditEvent) -> Draft:
         return Draft.of(who, event, self.chain, int(self.clock.time() * 1000))
-
-    async def _commit_with(
-        self, who: Attribution, change: Callable[[sa.Connection], list[AuditEvent]]
-    ) -> bool:
-        def write(db: sa.Connection) -> tuple[list[AuditEvent], Link]:
-            wait_for_turn(db)
-            events = change(db)
-            drafts = [self._draft(who, event) for event in events]
-            return events, self._append(db, drafts) if drafts else ORIGIN
-
-        events, link = await self.database.write(write)
-        self._reached = max(self._reached, link)
-        self.observer(who, events)
-        return bool(events)
 
     async def _commit(self, batch: list[_Pending]) -> Sequence[Exception | None]:
         is_changing = False

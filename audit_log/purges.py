@@ -197,14 +197,14 @@ def _next_batch(
 
 
 async def _remove(audit: AuditLog, what: str, cutoff: Cutoff, done: int, last: Link) -> None:
-    def remove(db: sa.Connection) -> AuditEvent | None:
+    def remove(db: sa.Connection) -> list[AuditEvent]:
         in_batch = records.c.seq.between(done + 1, last.seq)
         if what == RECORDS:
             remove_from_index(db, done + 1, last.seq)
             removed = db.execute(sa.delete(records).where(in_batch)).rowcount
-            return purge_event(what, cutoff, removed, last) if removed else None
+            return [purge_event(what, cutoff, removed, last)] if removed else []
         has_text = records.c.action.in_(TRANSCRIPT_ACTIONS) & records.c.text.is_not(None)
         emptied = db.execute(sa.update(records).where(in_batch, has_text).values(text=None))
-        return purge_event(what, cutoff, emptied.rowcount, last)
+        return [purge_event(what, cutoff, emptied.rowcount, last)]
 
     await audit.record_outcome(Attribution.of_the_hub(), remove)

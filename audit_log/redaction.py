@@ -73,13 +73,13 @@ def _next_batch(
 
 
 async def _commit(audit: AuditLog, who: Attribution, changes: list[_Change]) -> None:
-    def write(db: sa.Connection) -> bool:
+    digests = tuple((seq, audit.chain.digest_of(new)) for seq, _, new in changes)
+
+    def write(db: sa.Connection) -> list[AuditEvent]:
         for seq, old, new in changes:
             update = sa.update(records).where(records.c.seq == seq, records.c.text == old)
             if not db.execute(update.values(text=new)).rowcount:
                 raise _ChangedMeanwhileError
-        return True
+        return [AuditEvent(action=Action.AUDIT_REDACTED, code="records", digests=digests)]
 
-    digests = tuple((seq, audit.chain.digest_of(new)) for seq, _, new in changes)
-    event = AuditEvent(action=Action.AUDIT_REDACTED, code="records", digests=digests)
-    await audit.record_change(who, event, write)
+    await audit.record_outcome(who, write)

@@ -115,6 +115,6 @@ def _forget(tables: Sequence[sa.Table], age: Age, db: sa.Connection) -> None:
         db.execute(sa.delete(table).where(age.covers(table.c.created_at)))
 
 
-def _purge_some(store: TextStore, cutoff: Cutoff, age: Age, db: sa.Connection) -> AuditEvent | None:
+def _purge_some(store: TextStore, cutoff: Cutoff, age: Age, db: sa.Connection) -> list[AuditEvent]:
     removed = store.purge_some(db, age)
-    return purge_event(store.unit, cutoff, removed) if removed else None
+    return [purge_event(store.unit, cutoff, removed)] if removed else []

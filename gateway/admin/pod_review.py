@@ -8,6 +8,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from audit_log.events import AuditEvent
 from audit_log.log import AuditLog
 from gateway.admin.findings import Finding, Topic, findings_of
 from gateway.admin.reach import Reach, ReachReader, SharedGap
@@ -152,15 +153,14 @@ class PodReviews:
         gaps = await asyncio.to_thread((await self.reach.now()).shared_gaps, manifests)
         records = [approved_record(one.tool.pin, one.revision) for one in chosen]
 
-        def change(db: sa.Connection) -> bool:
+        def change(db: sa.Connection) -> list[AuditEvent]:
             if not replace_all(db, records):
                 raise _stale()
             keep_all(db, manifests, is_bundled=False)
-            return True
+            return [change_event("approve", record, standing.pod) for record in records]
 
         if records:
-            first, *rest = (change_event("approve", record, standing.pod) for record in records)
-            await self.audit.record_change(caller.attribution, first, change, *rest)
+            await self.audit.record_outcome(caller.attribution, change)
         return PodApproval(approved=tuple(record.name for record in records), gaps=gaps)
 
     async def _standing(self, caller: Caller, pod: str) -> _Standing:

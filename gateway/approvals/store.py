@@ -83,8 +83,8 @@ class ApprovalStore:
                 return outcome
             approval = await self._hold(authorization, tool, authorization.decider)
             outcome, event = _review(authorization, approval)
-            insert = partial(_insert, approval, digest)
-            if await self._audit.record_change(approval.requester, event, insert):
+            insert = partial(_insert, approval, digest, event)
+            if await self._audit.record_outcome(approval.requester, insert):
                 return outcome
             await self._vault.discard_document(approval.scope, approval.terms)
 
@@ -173,19 +173,17 @@ class ApprovalStore:
         decided = {"decided_by": who.principal} if who else {}
         moved = approval.model_copy(update={"status": status, **decided, **changes})
         update = sa.update(table).filter_by(id=approval.id, status=approval.status.value)
+        event = _event(moved, by_person=who is not None)
 
-        def change(db: sa.Connection) -> bool:
+        def change(db: sa.Connection) -> list[AuditEvent]:
             if status is Status.RUNNING and not may_run_now(approval, db):
-                return False
-            return db.execute(update.values(_state(moved))).rowcount == 1
+                return []
+            return [event] if db.execute(update.values(_state(moved))).rowcount == 1 else []
 
         # Record under the request's trace, so that one trace holds the call and its decision.
         trace = {"trace_id": approval.requester.trace_id}
-        if not await self._audit.record_change(
-            (who or approval.requester).model_copy(update=trace),
-            _event(moved, by_person=who is not None),
-            change,
-        ):
+        attribution = (who or approval.requester).model_copy(update=trace)
+        if not await self._audit.record_outcome(attribution, change):
             return None
         if approval.status is Status.PENDING:
             # Without its sealed call, not even a restored database backup can run it again.
@@ -242,8 +240,10 @@ def _review(authorization: Authorization, approval: Approval) -> tuple[Outcome, 
     )
 
 
-def _insert(approval: Approval, digest: str, db: sa.Connection) -> bool:
-    """False if the same call has opened another meanwhile."""
+def _insert(
+    approval: Approval, digest: str, event: AuditEvent, db: sa.Connection
+) -> list[AuditEvent]:
+    """No record if the same call has opened another meanwhile."""
     row = {
         "id": approval.id,
         "conversation_id": approval.conversation_id,
@@ -251,7 +251,7 @@ def _insert(approval: Approval, digest: str, db: sa.Connection) -> bool:
         "call_digest": digest,
         "target": approval.target,
     }
-    return insert_if_absent(db, table, row | _state(approval))
+    return [event] if insert_if_absent(db, table, row | _state(approval)) else []
 
 
 def _titles(schema: JsonObject) -> dict[str, str]:

@@ -157,13 +157,13 @@ class RightsLedger:
         real = [change for change in changes if change.before != change.body]
         events = [*(change.event for change in real), *more]
 
-        def write(db: sa.Connection) -> bool:
+        def write(db: sa.Connection) -> list[AuditEvent]:
             if not all(change.write(db) for change in real):
                 raise _OvertakenError
-            return True
+            return events
 
         with suppress(_OvertakenError):
-            return not events or await self._audit.record_change(who, events[0], write, *events[1:])
+            return not events or await self._audit.record_outcome(who, write)
         return False
 
     async def confirm(self, entry_id: str, basis: str) -> None:

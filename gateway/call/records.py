@@ -123,8 +123,8 @@ class CallRecords:
         delete = sa.delete(table).filter_by(id=write_id)
         flag = result.model_copy(update={"action": Action.TOOL_UNRESOLVED, "text": None})
         flags = [flag] if result.code == OUTCOME_UNKNOWN else []
-        return await self._audit.record_change(
-            who, result, lambda db: db.execute(delete).rowcount == 1, *flags
+        return await self._audit.record_outcome(
+            who, lambda db: [result, *flags] if db.execute(delete).rowcount == 1 else []
         )
 
     async def _end_once(self, write_id: str | None, who: Attribution, result: AuditEvent) -> None:

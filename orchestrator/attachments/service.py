@@ -88,8 +88,8 @@ class AttachmentService:
             items=items_of(scope.conversation, body.tokens) or None,
             facts=facts.to_masked(),
         )
-        await self._audit.record_change(
-            caller.attribution, event, partial(self.store.add, scope, body)
+        await self._audit.record_outcome(
+            caller.attribution, lambda db: [event] if self.store.add(scope, body, db) else []
         )
         if known:
             # A value that has left the vault for good, such as a word masked by hand, stays masked.
@@ -144,8 +144,10 @@ class AttachmentService:
             conversation_id=scope.conversation,
             facts=masked_json(attachmentId=facts.masked_field("attachment_id")),
         )
-        removal = partial(self.store.remove, scope, attachment_id)
-        await self._audit.record_change(caller.attribution, event, removal)
+        remove = partial(self.store.remove, scope, attachment_id)
+        await self._audit.record_outcome(
+            caller.attribution, lambda db: [event] if remove(db) else []
+        )
 
     async def gather(
         self, caller: Caller, scope: Scope, given: Sequence[str | File]

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import sqlalchemy as sa
+
 from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.customers.ledger import CustomerLedger
@@ -64,7 +66,12 @@ class Selections:
         masked = MaskedSelection({t: result.held[t] for t in tokens}, any(words.values()))
         if words.keys() - earlier.keys():
             event = await self._event(scope, masked)
-            commit = partial(self.audit.record_change, caller.attribution, event)
+
+            async def commit(write: Callable[[sa.Connection], bool]) -> None:
+                await self.audit.record_outcome(
+                    caller.attribution, lambda db: [event] if write(db) else []
+                )
+
             await self.store.add_words(scope, words, commit)
         await self.vault.keep_words(scope, words)
         is_whole = await self.store.replace(scope, changes)
