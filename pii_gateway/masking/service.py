@@ -54,13 +54,13 @@ def own_masks(entries: Entries) -> dict[str, str]:
 
 class MaskingService:
     def __init__(
-        self, detector: Detector, vault: Vault, limits: Limits, scheduler: Scheduler | None = None
+        self, detector: Detector, vault: Vault, limits: Limits, scheduler: Scheduler
     ) -> None:
         self.grammar = detector.grammar
         self.detector = detector
         self._vault = vault
         self._max_values = limits.max_values_per_conversation
-        self._scheduler = scheduler or Scheduler(detector)
+        self._scheduler = scheduler
 
     async def run(
         self,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from hub_core.limits import Limits
+from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.masking.service import MaskingService
 from pii_gateway.masking.streamed import HealthInStream, StreamMasker
 from pii_gateway.vault.keys import KeyRing
@@ -37,7 +38,7 @@ FRAMES = ["{}", "번호는 {} 입니다", "| 1 | {} |\n", "It is **{}**.", "1 2 
 @pytest.fixture
 async def stream(redis, detector):
     vault = Vault(redis, KeyRing(KEYS.vault_keys), KEYS.token_key, Limits(), never_ended, no_words)
-    masking = MaskingService(detector, vault, Limits())
+    masking = MaskingService(detector, vault, Limits(), Scheduler(detector))
     yield lambda shown="", health=HealthInStream.PASS: StreamMasker(
         masking, vault.scope("ann"), lambda text: text in shown, lambda held: None, health
     )

@@ -10,6 +10,7 @@ from redis.crc import key_slot
 
 from hub_core.errors import NotFoundError, StoreFullError, TooLargeError, UnavailableError
 from hub_core.limits import Limits
+from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.masking.service import MaskingService
 from pii_gateway.vault import log as log_module
 from pii_gateway.vault.entries import Entry, Origin, Sighting
@@ -50,7 +51,7 @@ def masking(detector):
     services = []
 
     def make(vault, **limits):
-        services.append(MaskingService(detector, vault, Limits(**limits)))
+        services.append(MaskingService(detector, vault, Limits(**limits), Scheduler(detector)))
         return services[-1]
 
     yield make
