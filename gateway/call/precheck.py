@@ -91,7 +91,7 @@ class Precheck:
         )
 
     def _schema_violation(self, authorization: Authorization, upstream: Upstream) -> Problem | None:
-        arguments, tokens = authorization.arguments, self.grammar.regex
+        arguments = authorization.arguments
         values = released(
             (authorization.held[token] for token in arguments.tokens), arguments.as_typed
         )
@@ -99,7 +99,7 @@ class Precheck:
         def restore(leaf: Leaf) -> Any:
             if not isinstance(leaf.value, str):
                 return leaf.value
-            return tokens.sub(lambda token: values.get(token[0], token[0]), leaf.value)
+            return self.grammar.replace(leaf.value, values)
 
         real = rewrite(arguments.sent, upstream.tool.inputs, restore)
         if violation := upstream.tool.real_argument_violation(real):

@@ -134,7 +134,7 @@ class Executor:
                 grant=call.grant, tool=tool.manifest.name, call_id=call.call_id, purpose=purpose
             )
             redeem = partial(self.hub.redeem, redemption, trace)
-        return Release(call.arguments, tool.grammar.regex, redeem, tool.input.check_restored)
+        return Release(call.arguments, tool.grammar, redeem, tool.input.check_restored)
 
 
 async def _caught(name: str, work: Awaitable[T]) -> T | PodFailure:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from hub_core.logs import get_logger
 from hub_core.pod_protocol import ReportedCustomer, Touched
+from hub_core.tokens import TokenGrammar
 from hub_core.trace import Trace
 from hub_core.wire import JsonObject
 from tool_pods.sdk.dto import LegacyDto, is_text_check
@@ -28,15 +29,15 @@ class Release:
     def __init__(
         self,
         arguments: JsonObject,
-        tokens: re.Pattern[str],
+        grammar: TokenGrammar,
         redeem: Redeem | None,
         check: Callable[[JsonObject], None],
     ) -> None:
         self._arguments = arguments
-        self._tokens = tokens
+        self._grammar = grammar
         self._redeem = redeem
         self._check = check
-        self._needed = set(tokens.findall(json.dumps(arguments)))
+        self._needed = set(grammar.find(json.dumps(arguments)))
         self._lock = asyncio.Lock()
         self._outcome: Mapping[str, str] | ToolError | None = None
 
@@ -70,7 +71,7 @@ class Release:
 
     def _substitute(self, node: Any, values: Mapping[str, str]) -> Any:
         if isinstance(node, str):
-            return self._tokens.sub(lambda token: values.get(token[0], token[0]), node)
+            return self._grammar.replace(node, values)
         if isinstance(node, dict):
             return {key: self._substitute(child, values) for key, child in node.items()}
         if isinstance(node, list):
