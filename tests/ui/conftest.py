@@ -9,11 +9,15 @@ from tests.support.programs import RedisServer
 from tests.support.system import System
 
 
-@pytest.fixture(scope="session")
-def store(tmp_path_factory):
+def _store(tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis"))
     yield server
     server.stop()
+
+
+store = pytest.fixture(_store, scope="session", name="store")
+# For a module that starts a system of its own, whose keys must not meet the shared one's.
+own_store = pytest.fixture(_store, scope="module", name="own_store")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from hub_core.tokens import token_pattern
 from tests.support import scripted_model as script
 from tests.support.browser import answered, send, sign_in, watched_page
 from tests.support.certificate import VALUES, certificate_pdf, certificate_photo
-from tests.support.programs import RedisServer, wait_until
+from tests.support.programs import wait_until
 from tests.support.scripted_model import call, say
 from tests.support.system import System, model_settings
 
@@ -40,17 +40,10 @@ SELECT = """(view, part) => {
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    server = RedisServer(tmp_path_factory.mktemp("redis"))
-    yield server
-    server.stop()
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory, model, store):
+def system(tmp_path_factory, model, own_store):
     # A small context, so that a text need not be huge to be read in parts.
     settings = model_settings(model) | {"AXHUB_MODEL_CONTEXT_TOKENS": "40000"}
-    settings["AXHUB_REDIS_URL"] = store.url
+    settings["AXHUB_REDIS_URL"] = own_store.url
     with System(tmp_path_factory.mktemp("up"), **settings) as running:
         yield running
 
@@ -129,7 +122,7 @@ def leaks(places):
 @pytest.mark.parametrize(
     ("suffix", "build", "amount"), [("pdf", signed_pdf, 1_250_000), ("jpg", signed_photo, 870_000)]
 )
-def test_a_claim_is_filed_from_a_certificate(page, model, system, store, suffix, build, amount):
+def test_a_claim_is_filed_from_a_certificate(page, model, system, own_store, suffix, build, amount):
     urls = []
     page.on("request", lambda request: urls.append(unquote(request.url)))
     rrn, diagnosis, code = in_document("RRN"), in_document("HEALTH"), in_document("HEALTH", 1)
@@ -201,7 +194,7 @@ def test_a_claim_is_filed_from_a_certificate(page, model, system, store, suffix,
     stored = [page.context.storage_state(indexed_db=True), page.evaluate("({...sessionStorage})")]
     places = {
         "model": json.dumps(model.requests).encode() + str(model.requests).encode(),
-        "Redis": store.dump(),
+        "Redis": own_store.dump(),
         "data folder and logs": system.on_disk(),
         "browser": str([stored, urls]).encode(),
     }

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import answered, send
-from tests.support.programs import RedisServer, wait_until
+from tests.support.programs import wait_until
 from tests.support.system import System
 
 pytestmark = pytest.mark.xdist_group("ui-expiry")
@@ -13,21 +13,13 @@ RRN = "900315-2234567"
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    """Apart from the one that the other modules' hub uses."""
-    server = RedisServer(tmp_path_factory.mktemp("redis"))
-    yield server
-    server.stop()
-
-
-@pytest.fixture(scope="module")
-def system(tmp_path_factory, store):
+def system(tmp_path_factory, own_store):
     hasty = {"AXHUB_PII_TTL_SECONDS": "120", "AXHUB_APPROVAL_SECONDS": "1"}
-    with System(tmp_path_factory.mktemp("up"), AXHUB_REDIS_URL=store.url, **hasty) as running:
+    with System(tmp_path_factory.mktemp("up"), AXHUB_REDIS_URL=own_store.url, **hasty) as running:
         yield running
 
 
-def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page, store):
+def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page, own_store):
     page.clock.install()
     with page.expect_response("**/masks") as watched:
         send(page, f"{RRN} 청구 내역 보여줘")
@@ -37,7 +29,7 @@ def test_a_chip_expires_on_the_open_page_and_typing_revives_it(page, store):
     bar, listed = page.locator("#customer"), page.locator("#conversations [aria-current]")
     expect(listed).to_contain_text("김*연")
     tag = bar.locator(".customer-tag").inner_text()
-    store.client.delete(*store.client.keys("axhub:vault:*"))
+    own_store.client.delete(*own_store.client.keys("axhub:vault:*"))
     # The page sets its timer a moment after the reply has come.
     wait_until(lambda: page.clock.fast_forward(121_000) or "Expired" in chip.inner_text(), "expiry")
     wait_until(lambda: page.clock.fast_forward(31_000) or "*" not in listed.inner_text(), "list")
