@@ -5,9 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from audit_log.events import AuditEvent
 from gateway.policy.switches import KillSwitches, Target
@@ -39,25 +37,14 @@ from orchestrator.turn.client_choices import chosen
 from orchestrator.turn.context import TurnContext
 from orchestrator.turn.demands import Demands, Verdict
 from orchestrator.turn.model_records import ModelRecords
+from orchestrator.turn.model_requests import ModelRequests, Prepared
 from orchestrator.turn.readable_values import ReadableValues
 from orchestrator.turn.reply_text import ReplyText
 from orchestrator.turn.toolbox import Toolbox
 from pii_gateway.masking.service import MaskingService
-from pii_gateway.masking.stops import StopCut, may_cut_a_value
+from pii_gateway.masking.stops import StopCut
 from pii_gateway.masking.streamed import StreamMasker
 from prompts import Prompts
-
-_FROM_THE_CLIENT = (
-    "## From the client application\n\nWhere this differs from the above, that holds."
-)
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    window: Window
-    request: ModelRequest
-    """The window's request, with the values that the model may read."""
-    record: AuditEvent
 
 
 @dataclass
@@ -88,11 +75,20 @@ class ModelStep:
         self._given_schema: JsonObject | None = None
         self._model, *self._fallbacks = self._models
         self._history, self._principal = self._turn.history, self._turn.caller.principal
-        self._first: _Prepared | None = None
+        self._first: Prepared | None = None
         self._last_sent: Sequence[Message] = ()
         self._steps_left = self._limits.max_model_steps
         self._readable = ReadableValues(self._may_read if self._model.is_llm else (), self._turn)
         self._records = ModelRecords(self._turn, self._ledger, bool(self._readable.kinds))
+        self._requests = ModelRequests(
+            self._input_tokens,
+            self._masking.grammar,
+            self._prompts,
+            self._turn,
+            self._tools,
+            self._readable,
+            self._records,
+        )
 
     @property
     def label(self) -> str:
@@ -128,7 +124,7 @@ class ModelStep:
         # The scans may have taken long, and this request gets no later check.
         await self.require_allowed()
         try:
-            window = await self._window(self._demands)
+            window = await self._requests.window(self._model, self._demands)
         except ModelError as error:
             raise TooLargeError(error.code, error.message) from None
         demands.require_usable(self._demands.options, window.request.tools)
@@ -136,7 +132,7 @@ class ModelStep:
 
     async def prepare_first(self, window: Window) -> AuditEvent:
         """The first request's record. The caller must commit it before it calls `ask`."""
-        self._first = await self._prepare(self._demands, window)
+        self._first = await self._requests.prepare(self._model, self._demands, window)
         return self._first.record
 
     async def ask(self) -> tuple[Reply, Masked]:
@@ -203,23 +199,16 @@ class ModelStep:
                     raise
                 self._model = self._fallbacks.pop(0)
 
-    async def _recorded_request(self, asked: Demands) -> _Prepared:
+    async def _recorded_request(self, asked: Demands) -> Prepared:
         prepared, self._first = self._first, None
         if not prepared:
             await self.require_allowed()
-            prepared = await self._prepare(asked, await self._window(asked))
+            window = await self._requests.window(self._model, asked)
+            prepared = await self._requests.prepare(self._model, asked, window)
             await self._turn.record(prepared.record)
         return prepared
 
-    async def _prepare(self, asked: Demands, window: Window) -> _Prepared:
-        if asked.options.tool_choice == "none":
-            window = replace(window, request=replace(window.request, tools=()))
-        request, sent_whole = await self._readable.put_into(window.request)
-        names = self._tools.names_in(window)
-        record = self._records.request(self.label, window, names, sent_whole)
-        return _Prepared(window, request, record)
-
-    async def _ask(self, asked: Demands, prepared: _Prepared) -> tuple[Verdict, Masked]:
+    async def _ask(self, asked: Demands, prepared: Prepared) -> tuple[Verdict, Masked]:
         turn, window = self._turn, prepared.window
         if not demands.holds_after_a_call(asked.options, window.request.tools):
             self._demands = self._demands.without_a_forced_call()
@@ -261,26 +250,6 @@ class ModelStep:
         if asked.withholds_text:
             self.unstored_text = masked("")
         return verdict, said
-
-    async def _window(self, asked: Demands) -> Window:
-        turn = self._turn
-        today = datetime.now(ZoneInfo("Asia/Seoul")).date()
-        categories = sorted(turn.group.category_keys)
-        prompt = self._prompts.system(categories, self._principal.kind, today, self._readable.kinds)
-        if turn.instructions.strip():
-            prompt += f"\n\n{_FROM_THE_CLIENT}\n\n{turn.instructions}"
-        messages = [_readable_by(self._model, message) for message in self._history.for_the_model]
-        options = replace(asked.options, stop=self._stops_for_the_model(asked))
-        request = ModelRequest(prompt + asked.note, messages, (), options)
-        return await self._tools.window(request, self._input_tokens)
-
-    def _stops_for_the_model(self, asked: Demands) -> tuple[str, ...]:
-        """The hub applies them all. A model that reads values would stop inside one, and so tell
-        the client what it holds."""
-        if asked.withholds_text or self._readable.kinds:
-            return ()
-        grammar = self._masking.grammar
-        return tuple(stop for stop in asked.options.stop if not may_cut_a_value(stop, grammar))
 
     async def _charge_and_record(
         self, window: Window | None, reply: Reply, verdict: Verdict, code: str | None
@@ -328,9 +297,3 @@ class ModelStep:
             # No step is left in which the model could read the results, so the calls do not run.
             reason = f"The model did not finish within {limits.max_model_steps} steps."
             raise ModelError("STEP_LIMIT", reason, retryable=False)
-
-
-def _readable_by(model: ChatModel, message: Message) -> Message:
-    if isinstance(message, AssistantMessage) and message.model != model.label:
-        return message.without_reasoning()
-    return message
