@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 
-from audit_log.events import Action, AuditEvent
 from audit_log.log import AuditLog
 from gateway.approvals.service import ApprovalService
 from gateway.call.idempotency import Repeatable
@@ -18,7 +17,6 @@ from hub_core.caller import Caller
 from hub_core.errors import BadRequestError, HubError, TooLargeError
 from hub_core.limits import Limits
 from hub_core.logs import get_logger
-from hub_core.masked import Problem, masked
 from hub_core.tasks import uninterrupted
 from orchestrator.attachments.inline import File
 from orchestrator.attachments.service import AttachmentService
@@ -37,6 +35,7 @@ from orchestrator.turn.client_tools import (
     require_valid,
 )
 from orchestrator.turn.context import TurnContext
+from orchestrator.turn.ending import CRASHED, end_turn
 from orchestrator.turn.journal import TurnStream
 from orchestrator.turn.live import LiveTurn, Unread, shutting_down
 from orchestrator.turn.model_step import ModelStep
@@ -50,8 +49,6 @@ from pii_gateway.masking.service import MaskingService
 from pii_gateway.vault.keys import CustomerReferences
 
 log = get_logger("chat")
-
-_CRASHED = events.Failed(code="INTERNAL_ERROR", message=masked("The turn failed."), retryable=False)
 
 
 @dataclass(frozen=True)
@@ -166,8 +163,8 @@ class TurnLoop:
             ending = live.stopped_by or events.Failed.of(shutting_down())
         except Exception:
             log.exception("the turn failed")
-            ending = _CRASHED
-        await uninterrupted(self._end(turn, model, live, ending))
+            ending = CRASHED
+        await uninterrupted(end_turn(turn, model, live, ending))
 
     async def _run_steps(
         self, request: TurnRequest, turn: TurnContext, tools: Toolbox, model: ModelStep
@@ -280,39 +277,6 @@ class TurnLoop:
             ignored=model.ignored or None,
             unread=unread_in(turn.history.messages) or None,
         )
-
-    async def _end(
-        self, turn: TurnContext, model: ModelStep, live: LiveTurn, ending: events.Ending
-    ) -> None:
-        def ended(code: str) -> AuditEvent:
-            return AuditEvent(action=Action.TURN_ENDED, code=code, facts=model.usage.to_masked())
-
-        def close_history(failed: events.Failed) -> None:
-            reason = Problem(code=failed.code, message=failed.message)
-            turn.history.close_unfinished(reason, model.unstored_text, turn.trace_id)
-
-        try:
-            if isinstance(ending, events.Failed):
-                close_history(ending)
-                if await _failure_to_save(turn, ended(ending.code)):
-                    await turn.save_and_record_apart(ended(ending.code))
-            elif failure := await _failure_to_save(turn, ended(ending.status)):
-                ending = failure
-                close_history(ending)
-                await turn.save_and_record_apart(ended(ending.code))
-        finally:
-            await live.end(ending)
-
-
-async def _failure_to_save(turn: TurnContext, record: AuditEvent) -> events.Failed | None:
-    try:
-        await turn.save_and_record(record)
-    except HubError as error:
-        return events.Failed.of(error)
-    except Exception:
-        log.exception("the turn was not stored")
-        return _CRASHED
-    return None
 
 
 def require_short_enough(message: str, limits: Limits) -> None:
