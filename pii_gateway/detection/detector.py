@@ -149,6 +149,10 @@ class Detector:
         """`may_hold_health` for one Korean word, and quick enough to ask of thousands."""
         return self._health is not None and self._health.may_be_a_detail(word)
 
+    def is_also_a_name(self, word: str) -> bool:
+        """Whether people are called by a word that reads as a health detail, as by 박동기."""
+        return self._health is not None and self._health.is_also_a_name(word)
+
     def without_allowed(self, text: str, spans: list[Span]) -> list[Span]:
         """The spans, less what the operator's allow list lets through."""
         return self._allow_list.sift(text, spans)

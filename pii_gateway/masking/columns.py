@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from hub_core.tokens import Kind
+from hub_core.tokens import HEALTH_KINDS, Kind
 from pii_gateway.detection.detector import Detector
 from pii_gateway.detection.spans import SECRET, Span
 from pii_gateway.detection.words import Word, find_words, listed
@@ -64,10 +64,16 @@ class _Findings:
     def take_names(self, cells: Iterable[Cell]) -> None:
         """Takes the whole of each cell that looks like a name, unless the operator allows it."""
         for text, key in self._detector.paced(cells):
-            if _may_be_a_name(text, self.spans.get((text, key), ())):
+            spans = self.spans.get((text, key), ())
+            if _may_be_a_name(text, spans) or self._is_a_namesake(text, spans):
                 whole = [Span(0, len(text), Kind.PERSON, text)]
                 if self._detector.without_allowed(text, whole):
                     self.spans[text, key] = whole
+
+    def _is_a_namesake(self, text: str, spans: Sequence[Span]) -> bool:
+        """Whether a cell that passed for a health detail is somebody's name."""
+        is_health = bool(spans) and all(span.kind in HEALTH_KINDS for span in spans)
+        return is_health and self._detector.is_also_a_name(text)
 
 
 def _columns(places: Iterable[Leaf], cells: set[Cell]) -> list[list[Cell]]:

@@ -215,6 +215,16 @@ def test_a_health_detail_in_a_column_of_names_keeps_its_kind(masker, surnames):
     assert kinds == ["PERSON", *["HEALTH"] * len(details), *["PERSON"] * len(names[1:])]
 
 
+@pytest.mark.parametrize("key", ["name", "value"])
+@pytest.mark.parametrize("surnames", ["김", "김이박최정강조윤"])
+def test_a_name_that_is_a_medical_word_is_a_person_in_a_column_of_names(masker, surnames, key):
+    names = [a + b + c for a in surnames for b in "민서지현준수" for c in "연우윤호빈"]
+    names[1:1] = ["양수경", "홍채경", "박동기", "손기형", "유선종", "박천식"]
+    masked = result(masker, {"rows": [{key: name} for name in names]}, {})["rows"]
+    held = [masker.held[row[key]] for row in masked]
+    assert [(one.kind, one.value) for one in held] == [("PERSON", name) for name in names]
+
+
 def test_both_walks_of_a_document_meet_the_same_leaves_in_the_same_order():
     row = {"properties": {"name": {"x-pii": "PERSON"}, "": {}}}
     field = Field.of({"properties": {"rows": {"prefixItems": [{}], "items": row}}})

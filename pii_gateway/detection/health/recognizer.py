@@ -19,6 +19,7 @@ from pii_gateway.detection.health.fields import (
     find_titles,
 )
 from pii_gateway.detection.health.lexicon import Lexicon, Role, read_vocabulary
+from pii_gateway.detection.health.namesakes import may_be_a_name, namesakes
 from pii_gateway.detection.health.pieces import cut
 from pii_gateway.detection.health.providers import find_answers, find_providers
 from pii_gateway.detection.health.reading import Reading
@@ -47,6 +48,8 @@ _KEY = re.compile(r"[\w.-]{1,64}")
 _ASKS = re.compile(r"[?]|알려|입력|말씀|[나가까은는]요|tell|enter")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 _CUE_LENGTH = 80
+# It holds no medical word, and has three syllables, as every namesake has.
+_PLAIN_NAME = "김서연"
 # The detector lets the highest score take its span first, and a name scores 1 at most.
 _SCORES = {Kind.HOSPITAL: 3.0, Kind.HEALTH: 2.0}
 _GUESS_SCORE = 0.01
@@ -103,6 +106,13 @@ class HealthFinder:
         """`may_be_in` for one Korean word. Most are ruled out quickly by how they end."""
         endings = (self._lexicon.get(word[at:]) for at in range(len(word)))
         return any(roles & _ENDS_A_DETAIL for roles in endings) and self.may_be_in(word)
+
+    def is_term(self, word: str) -> bool:
+        """Whether the lexicon lists the whole word as a detail."""
+        return bool(self._lexicon.get(word) & Role.TERM)
+
+    def is_also_a_name(self, word: str) -> bool:
+        return may_be_a_name(word, is_listed=self.is_term(word))
 
     def is_policy_term(self, word: str) -> bool:
         """Whether a Korean word names a coverage, a benefit or a cost."""
@@ -177,6 +187,9 @@ class HealthRecognizer(EntityRecognizer):
         people = [one for one in people if not self._is_a_policy_term(text, cue, one)]
         if not (found := self._finder.find(text, cue, people)):
             return people
+        if mistaken := namesakes(text, cue, people, found, self._finder.is_term):
+            # Such a name may have led to other details, so the text is read again with another.
+            found = self._finder.find(_renamed(text, mistaken), cue, people)
         in_addresses = _after_a_street_number(text, people)
         return people + [
             RecognizerResult(
@@ -196,8 +209,15 @@ class HealthRecognizer(EntityRecognizer):
         if found.entity_type != Kind.PERSON or not self._finder.is_policy_term(word):
             return False
         # 진단비 could be a surname and a given name.
-        may_be_a_name = re.fullmatch(LIKE_A_NAME, word) or HONORIFIC.match(text, found.end)
-        return not may_be_a_name and read_cue(cue) not in (Cue.NAME, Cue.NAME_OR_ADDRESS)
+        is_namelike = re.fullmatch(LIKE_A_NAME, word) or HONORIFIC.match(text, found.end)
+        return not is_namelike and read_cue(cue) not in (Cue.NAME, Cue.NAME_OR_ADDRESS)
+
+
+def _renamed(text: str, names: list[RecognizerResult]) -> str:
+    letters = list(text)
+    for name in names:
+        letters[name.start : name.end] = _PLAIN_NAME
+    return "".join(letters)
 
 
 def _after_a_street_number(text: str, people: list[RecognizerResult]) -> set[int]:

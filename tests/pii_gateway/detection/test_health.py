@@ -94,6 +94,10 @@ def test_finds_a_word_that_no_list_holds_by_its_spelling_or_its_cue(detector, wo
     ("text", "kinds"),
     [
         ("박천식 고객님 계약 조회해줘", ["PERSON"]),
+        ("양수경 고객님 계약 조회", ["PERSON"]),
+        ("홍채경님 계약 조회해줘", ["PERSON"]),
+        ("장태열 계약 조회해줘", ["PERSON"]),
+        ("박동기 고객님 갑상선암 진단", ["PERSON", "HEALTH"]),
         ("김서연 처방전 접수됐나요", ["PERSON"]),
         ("김서연 고객 갑상선암 진단", ["PERSON", "HEALTH"]),
     ],
@@ -101,6 +105,24 @@ def test_finds_a_word_that_no_list_holds_by_its_spelling_or_its_cue(detector, wo
 def test_a_name_is_never_part_of_a_detail(detector, text, kinds):
     spans = detector.detect(text)
     assert ([span.kind for span in spans], spans[0].value) == (kinds, text[:3])
+
+
+@pytest.mark.parametrize(
+    ("text", "cue", "kind"),
+    [
+        ("양수경", "name", "PERSON"),
+        ("박동기", "customerName", "PERSON"),
+        ("위선종", "name", "HEALTH"),
+        ("위선종", "diagnosisName", "HEALTH"),
+        ("성홍열", "name", "HEALTH"),
+        ("장종양", "name", "HEALTH"),
+        ("유방암 고객님 보험금 청구", "", "HEALTH"),
+        ("편도선 때문에 입원했어요", "", "HEALTH"),
+        ("신우경 한의원에서요", "", "HOSPITAL"),
+    ],
+)
+def test_a_medical_word_is_a_person_only_if_people_are_called_so(detector, text, cue, kind):
+    assert [span.kind for span in detector.detect(text, cue)] == [kind]
 
 
 @pytest.mark.parametrize(
