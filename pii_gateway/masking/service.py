@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
-from hub_core.errors import BadRequestError, TooLargeError, UnavailableError
+from hub_core.errors import BadRequestError, UnavailableError
 from hub_core.limits import Limits
 from hub_core.logs import get_logger
 from hub_core.masked import Masked
@@ -22,7 +22,7 @@ from pii_gateway.masking.scheduler import Scheduler
 from pii_gateway.vault.contents import Contents
 from pii_gateway.vault.entries import Entries, Origin, Scope
 from pii_gateway.vault.keys import keyed_digest, token_suffix
-from pii_gateway.vault.store import Vault
+from pii_gateway.vault.store import Vault, too_many_values
 
 T = TypeVar("T")
 log = get_logger("masking")
@@ -92,11 +92,7 @@ class MaskingService:
             size += seen.held.unindexed * _CHARS_PER_VALUE
         output, masker = await self._scheduled(scope, mask, size)
         if len(masker.held) > self._max_values:
-            raise TooLargeError(
-                "TOO_MANY_VALUES",
-                f"A conversation may hold at most {self._max_values} personal values. "
-                "Start a new one.",
-            )
+            raise too_many_values(self._max_values)
         if masker.arrived and not is_trial:
             stored = await self._vault.store(scope, masker.arrived.values(), seen, selected)
             if len(masker.arrived) > _FEW_VALUES and stored.held.unindexed:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from redis.asyncio import Redis
 
-from hub_core.errors import NotFoundError, UnavailableError
+from hub_core.errors import NotFoundError, TooLargeError, UnavailableError
 from hub_core.limits import Limits
 from hub_core.stores.pipelining import Pipeliner
 from hub_core.stores.redis import fail_closed
@@ -39,6 +39,11 @@ def no_such_conversation() -> NotFoundError:
     return NotFoundError("CONVERSATION_NOT_FOUND", "There is no such conversation.")
 
 
+def too_many_values(most: int) -> TooLargeError:
+    reason = f"A conversation may hold at most {most} personal values. Start a new one."
+    return TooLargeError("TOO_MANY_VALUES", reason)
+
+
 class ValueLog:
     """A `place` is the key of a conversation's index."""
 
@@ -46,8 +51,9 @@ class ValueLog:
         self._ring = ring
         self._now_ms = now_ms
         self._idle_ms = round(limits.pii_ttl_seconds * 1000)
+        self._most_values = limits.max_values_per_conversation
         self.cache = ContentsCache(
-            limits.max_values_per_conversation * _CACHED_FULL_CONVERSATIONS,
+            self._most_values * _CACHED_FULL_CONVERSATIONS,
             min(_CACHED_SECONDS, limits.pii_ttl_seconds, limits.pii_max_age_seconds),
         )
         register = Pipeliner(redis).register_script
@@ -119,11 +125,14 @@ class ValueLog:
         self, place: str, seen: Contents, rows: list[Row], words: str, *, replaces: bool
     ) -> tuple[Contents, bool]:
         """The contents afterwards, and whether they have the rows."""
-        ours = await _run_for(
-            len(rows) + len(seen.held) * replaces,
-            lambda: seal(self._ring, place, seen.all_rows(rows) if replaces else rows),
-        )
-        reply = await self._run(self._store, place, *seen.position, words, int(replaces), *ours)
+
+        def prepare() -> tuple[int, list[str | bytes]]:
+            room = self._room_after(seen, rows)
+            return room, seal(self._ring, place, seen.all_rows(rows) if replaces else rows)
+
+        room, ours = await _run_for(len(rows) + len(seen.held) * replaces, prepare)
+        terms = (words, int(replaces), room)
+        reply = await self._run(self._store, place, *seen.position, *terms, *ours)
         standing, theirs, last_line = reply
         contents = await self._caught_up(place, seen, standing, theirs)
         if not last_line:
@@ -133,6 +142,14 @@ class ValueLog:
         )
         after = await _run_for(len(rows), lambda: contents.after(rows, position, is_whole=True))
         return replace(after, rows=len(after.held)) if replaces else after, True
+
+    def _room_after(self, seen: Contents, rows: list[Row]) -> int:
+        """How many values others may add meanwhile. Raises if these do not fit."""
+        added = sum(entry.token not in seen.held for entry, _ in rows)
+        room = self._most_values - len(seen.held) - added
+        if added and room < 0:
+            raise too_many_values(self._most_values)
+        return room
 
     async def _caught_up(
         self, place: str, seen: Contents, standing: int, writes: Sequence[bytes]

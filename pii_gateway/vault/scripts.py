@@ -147,9 +147,10 @@ return {found, with_ciphertexts(needed)}
 )
 
 # ARGV[5] lists the digests of selected words. ARGV[6] is 1 if these writes replace all others.
-# Then batch, id, tokens and ciphertext repeat. Nothing is written over what the hub has not read:
-# the script answers as LOAD does, but with its own last line in place of the words, or with no
-# line if it has refused.
+# ARGV[7] is how many more values would fit after these, by what the hub has read. Then batch, id,
+# tokens and ciphertext repeat. Nothing is written over what the hub has not read, or if that may
+# have taken the room. The script answers as LOAD does, but with its own last line in place of the
+# words, or with no line if it has refused.
 STORE = (
     _OPENING
     + _SURVEY
@@ -161,13 +162,14 @@ local read, lines = unread(batches)
 local reply, replaces = {read, with_ciphertexts(lines), ''}, ARGV[6] == '1'
 if read ~= tonumber(ARGV[3]) or (replaces and #lines > 0) then return reply end
 if #lines > 0 then
-  local is_ours = {}
-  for i = 7, #ARGV, 4 do
+  local is_ours, room = {}, tonumber(ARGV[7])
+  for i = 8, #ARGV, 4 do
     for token in string.gmatch(ARGV[i + 2], '%S+') do is_ours[token] = true end
   end
   for _, line in ipairs(lines) do
     for token in tokens_of(line) do
-      if is_ours[token] then return reply end
+      room = room - 1
+      if is_ours[token] or room < 0 then return reply end
     end
   end
 end
@@ -180,7 +182,7 @@ if replaces or #batches == 0 then
   batches, last = {}, ''
 end
 for _, batch in ipairs(batches) do is_listed[batch] = true end
-for i = 7, #ARGV, 4 do
+for i = 8, #ARGV, 4 do
   local batch, id = ARGV[i], ARGV[i + 1]
   redis.call('HSET', key(batch), id, ARGV[i + 3], id .. ':tokens', ARGV[i + 2])
   redis.call('SADD', KEYS[1], batch)

@@ -20,10 +20,10 @@ from pii_gateway.vault import scripts
 from pii_gateway.vault.contents import Contents, Row
 from pii_gateway.vault.entries import Entries, Entry, Scope
 from pii_gateway.vault.keys import KeyRing, TokenDigests, keyed_digest, token_suffix
-from pii_gateway.vault.log import ValueLog, no_such_conversation
+from pii_gateway.vault.log import ValueLog, no_such_conversation, too_many_values
 from pii_gateway.vault.words import SelectedWords, Word
 
-__all__ = ["Vault", "no_such_conversation"]
+__all__ = ["Vault", "no_such_conversation", "too_many_values"]
 
 _RANDOM_ID_CHARS = 20
 _OWNER_TAG_BYTES = 6

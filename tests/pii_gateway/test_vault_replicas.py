@@ -371,6 +371,30 @@ async def test_a_trial_or_a_failed_run_leaves_nothing_behind(replica, masking):
     assert (PLAIN_WORD in after.output, after.held.keys()) == (True, tokens)
 
 
+async def test_writes_that_fit_alone_cannot_overrun_the_limit_together(replica):
+    ours, theirs = (replica(max_values_per_conversation=MANY + 5) for _ in range(2))
+    scope, tokens = await large(ours)
+    seen, _ = await ours.load_with_words(scope)
+
+    async def store(vault, numbers, origin=Origin.RECORD):
+        entries = phones(vault, scope, numbers, origin)
+        await vault.store(scope, entries, seen)
+        tokens.update(entry.token for entry in entries)
+
+    # Each has loaded the conversation before any of them writes.
+    await store(theirs, range(100, 103))
+    with pytest.raises(TooLargeError) as refusal:
+        await store(ours, range(200, 203))
+    assert refusal.value.code == "TOO_MANY_VALUES"
+    # A value that is seen again takes no room, so the last two still fit.
+    await store(theirs, range(10), Origin.USER)
+    await store(ours, [100, 300, 301])
+    await store(ours, [11], Origin.USER)
+    with pytest.raises(TooLargeError):
+        await store(theirs, [400])
+    assert ((await replica().load(scope)).keys(), len(tokens)) == (tokens, MANY + 5)
+
+
 async def test_concurrent_maskers_each_find_all_that_was_held_and_their_own(replica, masking):
     vault = replica()
     service = masking(vault)
