@@ -33,6 +33,14 @@ class Clock(Protocol):
 Change = Callable[[sa.Connection], object]
 
 
+class UnconfirmedError(UnavailableError):
+    """The commit itself failed, or only its answer was lost. `AuditLog.holds` can tell which."""
+
+    def __init__(self, code: str, message: str, link: Link) -> None:
+        super().__init__(code, message)
+        self.link = link
+
+
 class _Pending(NamedTuple):
     drafts: list[Draft]
     change: Change | None
@@ -100,6 +108,15 @@ class AuditLog:
 
         await self.record_outcome(who, unless_recorded)
 
+    async def holds(self, link: Link) -> bool:
+        """Whether a record is on disk. It waits for any commit that is still under way."""
+
+        def find(db: sa.Connection) -> bool:
+            wait_for_turn(db)
+            return bool(db.scalar(sa.select(records.c.hash).filter_by(seq=link.seq)) == link.hash)
+
+        return await self.database.write(find)
+
     async def aclose(self) -> None:
         await self._commits.aclose()
 
@@ -107,17 +124,18 @@ class AuditLog:
         return Draft.of(who, event, self.chain, int(self.clock.time() * 1000))
 
     async def _commit(self, batch: list[_Pending]) -> Sequence[Exception | None]:
-        is_changing = False
+        is_changing, written = False, ORIGIN
 
         def write(db: sa.Connection) -> Link:
-            nonlocal is_changing
+            nonlocal is_changing, written
             wait_for_turn(db)
             is_changing = True
             for pending in batch:
                 if pending.change:
                     pending.change(db)
             is_changing = False
-            return self._append(db, [draft for pending in batch for draft in pending.drafts])
+            written = self._append(db, [draft for pending in batch for draft in pending.drafts])
+            return written
 
         try:
             link = await self.database.write(write)
@@ -130,6 +148,8 @@ class AuditLog:
             log.exception("audit records were not written")
             cause = f" {error.message}" if isinstance(error, UnavailableError) else ""
             failure = f"The audit log cannot be written.{cause}"
+            if written != ORIGIN:
+                return [UnconfirmedError("AUDIT_UNAVAILABLE", failure, written)] * len(batch)
             return [UnavailableError("AUDIT_UNAVAILABLE", failure)] * len(batch)
         self._reached = max(self._reached, link)
         return [None] * len(batch)

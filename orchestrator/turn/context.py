@@ -6,9 +6,10 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from audit_log.chain import Link
 from audit_log.events import AuditEvent
 from audit_log.links import turn_item
-from audit_log.log import AuditLog, Change
+from audit_log.log import AuditLog, Change, UnconfirmedError
 from gateway.customers.ownership import items_of
 from gateway.registry.tools import ToolGroup
 from hub_core.caller import Caller
@@ -26,6 +27,7 @@ from pii_gateway.vault.held import changed_since
 from pii_gateway.vault.keys import CustomerReferences
 
 T = TypeVar("T")
+_PutOff = list[tuple[AuditEvent, Change | None]]
 
 
 class TurnContext:
@@ -57,7 +59,9 @@ class TurnContext:
         self._masking = masking
         self._references = references
         self._audit = audit
-        self._put_off: list[tuple[AuditEvent, Change | None]] = []
+        self._put_off: _PutOff = []
+        self._unconfirmed: tuple[Link, _PutOff] | None = None
+        """What was put off and then went into a commit that may have succeeded."""
         self._applied: Entries = {}
         self._applied_since: set[str] = set()
         """Together, the values that the history is known not to spell out."""
@@ -74,6 +78,7 @@ class TurnContext:
 
     async def record(self, *due: AuditEvent, change: Change | None = None) -> None:
         """Commits these with whatever has been put off. If it fails, that stays put off."""
+        await self._confirm()
         # Taken first, since the commit goes ahead even if this task is cancelled.
         put_off, self._put_off = self._put_off, []
         records = [*(event for event, _ in put_off), *due]
@@ -84,9 +89,20 @@ class TurnContext:
                 *map(self._in_conversation, records),
                 change=_together([one for one in changes if one]),
             )
+        except UnconfirmedError as error:
+            self._unconfirmed = (error.link, put_off) if put_off else None
+            raise
         except Exception:
             self._put_off = put_off
             raise
+
+    async def _confirm(self) -> None:
+        """Puts off again only what the log does not have, so that no reply is charged twice."""
+        if self._unconfirmed:
+            link, put_off = self._unconfirmed
+            if not await self._audit.holds(link):
+                self._put_off[:0] = put_off
+            self._unconfirmed = None
 
     def record_with_the_next(self, event: AuditEvent, change: Change | None) -> None:
         """Only where nothing is asked, run or shown before the turn's next record."""
@@ -101,6 +117,8 @@ class TurnContext:
 
     async def save_and_record_apart(self, due: AuditEvent) -> None:
         """After a joint commit has failed, so that the part at fault loses no other part."""
+        with suppress(HubError):
+            await self._confirm()
         put_off, self._put_off = self._put_off, []
         try:
             for change in filter(None, (one for _, one in put_off)):

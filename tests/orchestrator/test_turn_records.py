@@ -1,6 +1,7 @@
 import threading
 
 import pytest
+import sqlalchemy as sa
 
 from audit_log.log import AuditLog
 from orchestrator.turn.tool_ranking import ToolRanker
@@ -55,3 +56,33 @@ async def test_a_table_that_fails_takes_no_other_part_of_a_reply_with_it(hub, ta
     assert recorded == ([] if table == "audit_records" else ["네, ", code])
     assert charged == (None if table == "model_usage" else USAGE["total_tokens"])
     assert ("네, " in "".join(stored)) is (table != "messages")
+
+
+@pytest.mark.parametrize(("is_kept", "calls"), [(True, False), (True, True), (False, False)])
+async def test_a_commit_whose_answer_is_lost_charges_and_records_a_reply_once(
+    start_hub, database_url, monkeypatch, is_kept, calls
+):
+    hub = await start_hub(database_url=database_url, publish=False)
+    dialect, charging, lost = hub.database.engine.dialect, set(), []
+    really_commit = dialect.do_commit
+
+    @sa.event.listens_for(hub.database.engine, "before_cursor_execute")
+    def note(_db, _cursor, statement, *_):
+        if statement.startswith("UPDATE model_usage"):
+            charging.add(threading.get_ident())
+
+    def commit(connection):
+        if lost or threading.get_ident() not in charging:
+            return really_commit(connection)
+        lost.append(connection)
+        really_commit(connection) if is_kept else connection.rollback()
+        raise dialect.loaded_dbapi.OperationalError("the connection was lost")
+
+    monkeypatch.setattr(dialect, "do_commit", commit)
+    call = fragment("{}", name="nothing", call_id="c1")
+    last = [call, chunk("tool_calls")] if calls else [chunk("stop")]
+    events = await hub.chat("안녕", raw(chunk(content="네"), *last))
+    assert events.one("error")["code"] == "AUDIT_UNAVAILABLE"
+    with hub.database.engine.connect() as db:
+        charged = db.exec_driver_sql("SELECT total_tokens FROM model_usage").scalar()
+    assert (charged, len(await hub.audit("model.reply"))) == (USAGE["total_tokens"], 1)
