@@ -8,7 +8,6 @@ opens an empty page and nothing more.
 
 import hmac
 import secrets
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -79,13 +78,21 @@ class Lapse:
 
 class BrowserSessions:
     def __init__(
-        self, redis: Redis, directory: Directory, key: bytes, config: SessionConfig, *, https: bool
+        self,
+        redis: Redis,
+        directory: Directory,
+        key: bytes,
+        config: SessionConfig,
+        clock: Callable[[], float],
+        *,
+        https: bool,
     ) -> None:
-        """Hubs share their sessions only if they share `key`."""
+        """Hubs share their sessions only if they share `key` and `clock`."""
         self._redis = redis
         self._directory = directory
         self._key = key
         self._config = config
+        self._clock = clock
         self._cookie = SecretCookie("axhub-session", https)
 
     async def viewer_of(self, request: Request) -> Principal | None:
@@ -124,14 +131,14 @@ class BrowserSessions:
             ends_at = await self._redis.get(_end_of(self._place_of(request)))
         if ends_at is None:
             return None
-        if time.time() < float(ends_at):
+        if self._clock() < float(ends_at):
             return Lapse("idle", self._config.idle_minutes)
         return Lapse("longest", self._config.max_minutes)
 
     async def begin(self, person: Principal, request: Request, response: Response) -> str:
         """Replaces the browser's session with a new one, and returns its proof."""
         cookie, proof = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
-        ends_at = time.time() + self._config.max_minutes * 60
+        ends_at = self._clock() + self._config.max_minutes * 60
         session = _Session(person=person.id, proof_hash=self._hash(proof), ends_at=ends_at)
         place = self._place(cookie)
         with fail_closed("session store"):
@@ -164,7 +171,8 @@ class BrowserSessions:
         return person if person and person.is_person else None
 
     def _milliseconds(self, session: _Session) -> int:
-        return max(1, int(min(self._config.idle_minutes * 60, session.ends_at - time.time()) * 1e3))
+        left = session.ends_at - self._clock()
+        return max(1, int(min(self._config.idle_minutes * 60, left) * 1e3))
 
     def _place_of(self, request: Request) -> str:
         return self._place(self._cookie.get(request))

@@ -1,7 +1,9 @@
 """How long records and transcripts are kept, and taking a missed value out of all of them."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, Protocol
 
@@ -57,6 +59,8 @@ class Retention:
     """Tables of idempotency keys. A key deleted too soon would let a repeated write run again."""
     conversation_tables: Sequence[sa.Table] = ()
     """Tables of what conversations have learnt, which hold no text and last as long as they do."""
+    shared_now: Callable[[], float] = time.time
+    """The clock that dates the keys."""
 
     async def purge(self) -> None:
         """Deletes what is old both by the wall clock and by the time that the hubs have run."""
@@ -73,6 +77,8 @@ class Retention:
         key_age = await database.read(
             lambda db: Age.of(db, Cutoff.of(db, history, history[-1].now, _KEY_DAYS))
         )
+        day_ago = datetime.fromtimestamp(self.shared_now(), UTC) - timedelta(days=_KEY_DAYS)
+        key_age = replace(key_age, before=min(key_age.before, day_ago))
         await database.write(partial(_forget, self.key_tables, key_age))
         await database.write(partial(_forget, self.conversation_tables, age))
         await purge_records(self.audit, records)

@@ -1,7 +1,7 @@
 """Opens the audit log with the work that goes on beside it: checkpoints and retention."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,12 @@ class Auditing:
 
 @asynccontextmanager
 async def open_auditing(
-    database: Database, key: bytes, data_dir: Path, config: RetentionConfig, clock: Clock = time
+    database: Database,
+    key: bytes,
+    data_dir: Path,
+    config: RetentionConfig,
+    clock: Clock = time,
+    shared_now: Callable[[], float] = time.time,
 ) -> AsyncIterator[Auditing]:
     chain = Chain(key)
     checkpoints = Checkpoints(data_dir, chain)
@@ -53,6 +58,7 @@ async def open_auditing(
         hide_known,
         key_tables,
         (conversation_customers, conversation_owners),
+        shared_now,
     )
 
     async def purge() -> None:

@@ -89,7 +89,7 @@ async def open_chat(
     running = RunningTurns(journal, mailbox, settings, side.authorizer.standing_of)
     await closing.enter_async_context(running.supervising())
 
-    idempotency = IdempotencyKeys(database, keys.token_key)
+    idempotency = IdempotencyKeys(database, keys.token_key, side.clock.utc_now)
     turns = TurnService(vault, running, journal, mailbox, idempotency, tasks)
 
     def new_model_step(turn: TurnContext, tools: Toolbox) -> ModelStep:

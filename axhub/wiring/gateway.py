@@ -100,7 +100,7 @@ class GatewayParts:
 
 
 async def open_gateway(
-    parts: Parts, audit: AuditLog, scheduler: Scheduler, closing: AsyncExitStack
+    parts: Parts, audit: AuditLog, clock: SharedClock, scheduler: Scheduler, closing: AsyncExitStack
 ) -> GatewayParts:
     settings, keys, live = parts.settings, parts.keys, parts.live
     redis, database = parts.redis, parts.database
@@ -108,8 +108,6 @@ async def open_gateway(
 
     ring, references = KeyRing(keys.vault_keys), CustomerReferences(keys.reference_key)
     store = ConversationStore(database)
-    clock = SharedClock(redis)
-    await closing.enter_async_context(clock.following())
     vault = Vault(redis, ring, keys.token_key, settings, store.has_ended, store.words, clock.now)
     grants = Grants(redis, ring, vault, audit)
     masking = MaskingService(parts.detector, vault, settings, scheduler)
@@ -154,7 +152,7 @@ async def open_gateway(
         tasks,
         settings,
     )
-    key_table = KeyTable(database, call_keys, keys.token_key)
+    key_table = KeyTable(database, call_keys, keys.token_key, clock.utc_now)
     keyed_calls = KeyedCalls(
         gateway, routing, sender.timeout_for, approvals.get, audit, tasks, vault, key_table, ledger
     )

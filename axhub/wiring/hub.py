@@ -29,6 +29,7 @@ from gateway.mcp.sessions import Sessions
 from gateway.upstream.pod_registry import Registry
 from hub_core.span_export import span_export
 from hub_core.stores.pipelining import Pipeliner
+from hub_core.stores.shared_clock import SharedClock
 from hub_core.web.server import guarded_app
 from ui.app import WebApp
 from ui.routes.chat import ChatFacts
@@ -50,24 +51,29 @@ async def open_hub(parts: Parts) -> AsyncIterator[Hub]:
         spans = await closing.enter_async_context(span_export(settings.otlp_endpoint, "axhub"))
         metrics = Metrics(CollectorRegistry())
         closing.enter_context(counting_store_failures(metrics))
+        clock = SharedClock(redis)
+        await closing.enter_async_context(clock.following())
         auditing = await closing.enter_async_context(
-            open_auditing(parts.database, keys.audit_key, parts.data_dir, settings)
+            open_auditing(
+                parts.database, keys.audit_key, parts.data_dir, settings, shared_now=clock.now
+            )
         )
         auditing.log.observer = metrics.recorded
 
         prompts = PromptsFolder(settings.prompts_dir, auditing.log)
-        side = await open_gateway(parts, auditing.log, build_scheduler(parts, metrics), closing)
+        scheduler = build_scheduler(parts, metrics)
+        side = await open_gateway(parts, auditing.log, clock, scheduler, closing)
         demo, trips = local.demo if local else None, Pipeliner(redis)
         auth, sign_in_service = await closing.enter_async_context(
             open_sign_in(
-                parts.live, settings, keys, redis, trips, auditing.log, side.switches, demo
+                parts.live, settings, keys, redis, trips, auditing.log, side.switches, clock, demo
             )
         )
         approval_service = build_approval_service(side, auth.directory)
         chat = await open_chat(auth, parts, side, approval_service, prompts, metrics, closing)
         reload_routes = await closing.enter_async_context(reloading(auth, parts, side, prompts))
         models = chat.model_labels
-        oidc, sessions = parts.live.config.oidc, Sessions(trips, settings, side.clock.now)
+        oidc, sessions = parts.live.config.oidc, Sessions(trips, settings, clock.now)
         mcp = McpEndpoints(
             auth, side.gateway, side.vault, approval_service, sessions, settings, oidc
         )

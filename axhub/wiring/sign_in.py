@@ -14,6 +14,7 @@ from gateway.auth.live import LiveConfig
 from gateway.auth.sign_in_log import SignInLog
 from gateway.policy.switches import KillSwitches
 from hub_core.stores.pipelining import Pipeliner
+from hub_core.stores.shared_clock import SharedClock
 from pii_gateway.vault.keys import CustomerReferences, keyed_digest
 from ui.pages import Demo
 from ui.sessions import BrowserSessions, SignInService
@@ -28,9 +29,10 @@ async def open_sign_in(
     trips: Pipeliner,
     audit: AuditLog,
     switches: KillSwitches,
+    clock: SharedClock,
     demo: Demo | None,
 ) -> AsyncIterator[tuple[Authenticator, SignInService]]:
-    config, directory = live.config, Directory(live, RightsLedger(audit))
+    config, directory = live.config, Directory(live, RightsLedger(audit, clock.utc_now))
     await directory.record_configuration(config)
     # A demo's sessions end with its run, as its link does.
     key = keyed_digest(keys.token_key, "sessions", demo.secret if demo else "")
@@ -47,10 +49,11 @@ async def open_sign_in(
                     CustomerReferences(keys.reference_key),
                     keyed_digest(key, "code flow"),
                     secret.get_secret_value().strip() if secret else None,
+                    clock.now,
                 )
             )
         https = flow is not None and flow.hub_url.startswith("https:")
-        sessions = BrowserSessions(redis, directory, key, config.sessions, https=https)
+        sessions = BrowserSessions(redis, directory, key, config.sessions, clock.now, https=https)
         rate_limit, log = RateLimit(trips, settings.requests_per_minute), SignInLog(audit, redis)
         auth = Authenticator(live, directory, rate_limit, switches, sessions, tokens, log)
         yield auth, SignInService(sessions, switches, log, flow)

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -124,10 +124,10 @@ class Change:
         )
         return AuditEvent(action=Action.PERMISSION_CHANGED, facts=facts.to_masked(keep_none=True))
 
-    def write(self, db: sa.Connection) -> bool:
+    def write(self, db: sa.Connection, now: datetime) -> bool:
         revision = self.old.revision if self.old else 0
         row = {"id": self.id, "source": self.source, "revision": revision + 1, "body": self.body}
-        row |= {"subject": self.subject, "seen_at": datetime.now(UTC)}
+        row |= {"subject": self.subject, "seen_at": now}
         if self.old is None:
             return insert_if_absent(db, table, row)
         update = sa.update(table).filter_by(id=self.id, revision=revision).values(row)
@@ -139,7 +139,9 @@ class _OvertakenError(Exception):
 
 
 class RightsLedger:
-    def __init__(self, audit: AuditLog) -> None:
+    def __init__(self, audit: AuditLog, now: Callable[[], datetime]) -> None:
+        self.now = now
+        """The clock that dates the entries. Replicas share it."""
         self._audit = audit
         self._database = audit.database
 
@@ -158,7 +160,7 @@ class RightsLedger:
         events = [*(change.event for change in real), *more]
 
         def write(db: sa.Connection) -> list[AuditEvent]:
-            if not all(change.write(db) for change in real):
+            if not all(change.write(db, self.now()) for change in real):
                 raise _OvertakenError
             return events
 
@@ -167,8 +169,7 @@ class RightsLedger:
         return False
 
     async def confirm(self, entry_id: str, basis: str) -> None:
-        now = datetime.now(UTC)
-        update = sa.update(table).filter_by(id=entry_id).values(basis=basis, seen_at=now)
+        update = sa.update(table).filter_by(id=entry_id).values(basis=basis, seen_at=self.now())
         await self._database.write(lambda db: db.execute(update))
 
     async def _select(self, condition: sa.ColumnElement[bool]) -> list[Entry]:
@@ -297,4 +298,4 @@ class Directory:
 
     def _is_within(self, entry: Entry, time: timedelta) -> bool:
         # Claims are not kept, so rights that came from other rules wait for the next sign-in.
-        return entry.basis == self._basis and datetime.now(UTC) - entry.seen_at < time
+        return entry.basis == self._basis and self._ledger.now() - entry.seen_at < time

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 import sqlalchemy as sa
@@ -64,10 +64,12 @@ class KeyTable:
     database: Database
     table: sa.Table
     key: bytes = field(repr=False)
+    now: Callable[[], datetime]
+    """The clock that replicas share, since one dates a key and another judges its age."""
 
     async def claim(self, owner: str, request: Repeatable, work: JsonObject) -> JsonObject:
         """Stores `work` under the key and returns that row, or the row of an earlier request."""
-        table, now = self.table, datetime.now(UTC)
+        table, now = self.table, self.now()
         row = work | {
             "digest": self._digest(owner, request.key),
             "fingerprint": self._digest(owner, request.key, request.body),
@@ -139,7 +141,7 @@ class KeyedCalls:
 
     async def _recorded(self, call: ToolCall, first: JsonObject) -> Outcome | None:
         """The first request's outcome, from the audit log. None while it may still be running."""
-        is_overdue = datetime.now(UTC) > first["created_at"] + await self._time_allowed(call)
+        is_overdue = self.keys.now() > first["created_at"] + await self._time_allowed(call)
         trail = await records_of_call(self.audit, first["trace_id"], first["call_id"])
         decided = next((r for r in trail if r.action is Action.TOOL_DECISION), None)
         checks = (decided.checks if decided else None) or ()

@@ -4,8 +4,9 @@ import asyncio
 import json
 import re
 import secrets
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, get_args
 
 from redis.asyncio import Redis
@@ -69,8 +70,8 @@ class LastEvent:
 
 
 class IdempotencyKeys:
-    def __init__(self, database: Database, key: bytes) -> None:
-        self._keys = KeyTable(database, idempotency_keys, key)
+    def __init__(self, database: Database, key: bytes, now: Callable[[], datetime]) -> None:
+        self._keys = KeyTable(database, idempotency_keys, key, now)
 
     async def claim(self, request: Repeatable, wanted: TurnRef) -> TurnRef:
         """`wanted`, unless an earlier request has the key."""

@@ -5,6 +5,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from contextlib import aclosing, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -72,7 +73,8 @@ def model(name):
 async def identity_provider(url):
     agents = {"audience": "hub", "rules": [{"when": {"roles": "agent"}}]}
     config = OidcConfig.model_validate({"issuer": url, "agents": agents})
-    async with open_oidc(config, None, CustomerReferences(b"key"), b"key", None) as (_, tokens):
+    references = CustomerReferences(b"key")
+    async with open_oidc(config, None, references, b"key", None, time.time) as (_, tokens):
         with suppress(HubError):
             await tokens.provider.endpoints()
 

@@ -34,8 +34,9 @@ async def hub(start_hub, database_url, reads):
 
 @pytest.fixture
 async def auditing(hub, tmp_path):
+    clock = Clock()
     async with open_auditing(
-        hub.database, KEYS.audit_key, tmp_path, RetentionConfig(), Clock()
+        hub.database, KEYS.audit_key, tmp_path, RetentionConfig(), clock, clock.time
     ) as opened:
         yield opened
 

@@ -6,7 +6,7 @@ a secret in the browser's cookie, and the nonce and the PKCE verifier are derive
 
 import hmac
 import secrets
-import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from ssl import SSLContext
 
@@ -33,6 +33,7 @@ class CodeFlow:
     tls: SSLContext
     key: bytes = field(repr=False)
     client_secret: str | None = field(repr=False)
+    clock: Callable[[], float]
 
     @property
     def hub_url(self) -> str:
@@ -43,7 +44,7 @@ class CodeFlow:
         endpoint = (await self.provider.endpoints()).authorization_endpoint
         if endpoint is None:
             raise provider_down()
-        stamp = f"{int(time.time())}-{secrets.token_hex(16)}"
+        stamp = f"{int(self.clock())}-{secrets.token_hex(16)}"
         state = f"{stamp}.{self._derive('state', browser, stamp)}"
         nonce, verifier = (self._derive(use, browser, state) for use in ("nonce", "verifier"))
         async with self._client() as client:
@@ -75,7 +76,7 @@ class CodeFlow:
     def _check_state(self, browser: str, state: str) -> None:
         stamp, _, signature = state.partition(".")
         is_ours = hmac.compare_digest(signature, self._derive("state", browser, stamp))
-        if not is_ours or time.time() - int(stamp.partition("-")[0]) > _SIGN_IN_SECONDS:
+        if not is_ours or self.clock() - int(stamp.partition("-")[0]) > _SIGN_IN_SECONDS:
             reason = "This sign-in took too long, or began in another browser."
             raise UnauthenticatedError("SIGN_IN_STALE", reason)
 

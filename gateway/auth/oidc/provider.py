@@ -70,11 +70,17 @@ class _Published:
 
 class Provider:
     def __init__(
-        self, issuer: str, http: httpx.AsyncClient, clock: Callable[[], float] = time.monotonic
+        self,
+        issuer: str,
+        http: httpx.AsyncClient,
+        clock: Callable[[], float] = time.monotonic,
+        now: Callable[[], float] = time.time,
     ) -> None:
+        """`clock` ages the keys, and `now` judges a token's times."""
         self._issuer = issuer
         self._http = http
         self._clock = clock
+        self._now = now
         self._registry = _signatures()
         self._published: _Published | None = None
         self._tried_at = float("-inf")
@@ -93,6 +99,7 @@ class Provider:
                 published = await self._current(may_have_rotated=True)
                 claims = jwt.decode(token, published.keys, registry=self._registry).claims
             jwt.JWTClaimsRegistry(
+                now=int(self._now()),
                 leeway=CLOCK_SKEW_SECONDS,
                 iss={"essential": True, "value": published.endpoints.issuer},
                 aud={"essential": True, "values": list(audiences)},

@@ -1,6 +1,6 @@
 """Builds the OIDC parts. Only a hub that has `oidc` in its configuration imports them."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import httpx
@@ -21,15 +21,17 @@ async def open_oidc(
     references: CustomerReferences,
     flow_key: bytes,
     client_secret: str | None,
+    clock: Callable[[], float],
 ) -> AsyncIterator[tuple[CodeFlow | None, BearerTokens]]:
     tls = httpx.create_ssl_context()
     async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS, verify=tls) as http:
-        provider, people, agents, flow = Provider(config.issuer, http), None, None, None
+        provider = Provider(config.issuer, http, now=clock)
+        people, agents, flow = None, None, None
         # Ids derive from the reference key, which never rotates, so old records still match.
         if config.people:
             admission = Admission(directory, references.key, OIDC_PREFIX)
             people = People(config.people, admission, references)
-            flow = CodeFlow(config.people, provider, people, tls, flow_key, client_secret)
+            flow = CodeFlow(config.people, provider, people, tls, flow_key, client_secret, clock)
         if config.agents:
             admission = Admission(directory, references.key, f"{OIDC_PREFIX}agent:")
             agents = Agents(config.agents, admission)
