@@ -8,9 +8,12 @@ from fastapi.routing import APIRoute
 from starlette.routing import compile_path, get_name
 
 _build = APIRoute.__init__
+_DEFAULTS = {"stream_item_type": None, "form_limits": {}}
 
 
 def _note_arguments(route, path, endpoint, **options):
+    # An included router builds a copy of the route from these, and then needs nothing else of it.
+    vars(route).update(_DEFAULTS | options, endpoint=endpoint)
     route.path, route.name = path, options.get("name") or get_name(endpoint)
     route.path_regex, route.path_format, route.param_convertors = compile_path(path)
     route.unbuilt = endpoint, options
