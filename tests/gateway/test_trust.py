@@ -84,11 +84,12 @@ async def test_approving_a_manifest_that_changed_again_is_stale(hub):
 
 
 async def test_only_restoring_undoes_a_revocation(hub):
-    assert (await admin(hub, CONTRACT, "revoke")).json()["revision"] == 3
-    assert (await admin(hub, CONTRACT, "approve", version="1", revision=3)).is_success
+    revoked = (await hub.inventory())[CONTRACT]["revision"] + 1
+    assert (await admin(hub, CONTRACT, "revoke")).json()["revision"] == revoked
+    assert (await admin(hub, CONTRACT, "approve", version="1", revision=revoked)).is_success
     await assert_blocked(hub, CONTRACT, "TOOL_REVOKED")
-    assert (await admin(hub, CONTRACT, "restore", version="1", revision=3)).status_code == 409
-    assert (await admin(hub, CONTRACT, "restore", version="1", revision=4)).is_success
+    assert (await admin(hub, CONTRACT, "restore", version="1", revision=revoked)).status_code == 409
+    assert (await admin(hub, CONTRACT, "restore", version="1", revision=revoked + 1)).is_success
     assert (await hub.call(CONTRACT))["decision"] == "ALLOW"
 
 

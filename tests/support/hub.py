@@ -248,7 +248,11 @@ def reads(monkeypatch):
 
 @pytest.fixture
 async def hub(start_hub):
-    return await start_hub()
+    running = await start_hub(publish=False)
+    (await running.pod.register()).raise_for_status()
+    # In one step, which costs half as much as `publish` with its request for each tool.
+    await running.approve_pod()
+    return running
 
 
 @pytest.fixture(scope="module")
