@@ -41,4 +41,5 @@ def _install_uv() -> str:
 
 
 if __name__ == "__main__":
-    sys.exit(subprocess.call([find_uv() or _install_uv(), "sync", "--frozen"], cwd=ROOT))  # noqa: S603
+    sync = [find_uv() or _install_uv(), "sync", "--frozen", *sys.argv[1:]]
+    sys.exit(subprocess.call(sync, cwd=ROOT))  # noqa: S603

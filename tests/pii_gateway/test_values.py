@@ -1,12 +1,13 @@
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hub_core.tokens import Kind
 from pii_gateway.detection.values import canonical, identity
 from pii_gateway.masking.display import display_mask
+from tests.support.examples import examples
 
 kinds = st.sampled_from([*Kind, "BADGE"])
 PIECES = [*"0189 -+.*@()xOl공이김ㅡㅇ１İ\u200b\u0301\n", "82", "010", "2345", "서울", " at ", "년"]
@@ -47,7 +48,7 @@ def test_canonical(kind, text, value):
     assert canonical(kind, text) == value
 
 
-@settings(max_examples=2000)
+@examples(2000)
 @given(kinds, texts)
 def test_canonical_is_total_and_idempotent(kind, text):
     value = canonical(kind, text)
@@ -84,7 +85,7 @@ def test_display_mask(kind, value, mask):
     assert display_mask(kind, value) == mask
 
 
-@settings(max_examples=1000)
+@examples(1000)
 @given(kinds, texts)
 def test_a_mask_is_never_the_whole_value(kind, text):
     value = canonical(kind, text)

@@ -4,7 +4,7 @@ from itertools import pairwise
 from unittest.mock import ANY
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from presidio_analyzer import Pattern, PatternRecognizer
 
@@ -15,6 +15,7 @@ from pii_gateway.detection.rules.recognizer import RuleRecognizer
 from pii_gateway.detection.scanning import scan
 from pii_gateway.detection.spans import SECRET, Span
 from pii_gateway.detection.values import canonical
+from tests.support.examples import examples
 
 FRAGMENTS = [
     *'0123456789 -.,/*()+@:"\n\t공일이구Oxl년월\u200b\u0301\u1100\u1161１ㅡㅇ\ufffc\ud800İ',
@@ -26,7 +27,7 @@ texts = st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join) | st.text
 cues = st.sampled_from(["", "password", "phone", "주민번호를 알려주세요", "비밀번호가 뭐예요?"])
 
 
-@settings(max_examples=1500)
+@examples(1500)
 @given(text=texts, cue=cues)
 def test_spans_are_ordered_canonical_and_clear_of_tokens(detector, text, cue):
     spans = detector.detect(text, cue)
