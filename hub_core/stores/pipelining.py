@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, Protocol
 
 import hiredis
-from redis.asyncio import Redis, RedisCluster
+from redis.asyncio import Redis, RedisCluster, SentinelConnectionPool
 from redis.asyncio.connection import AbstractConnection
 from redis.commands.core import AsyncScript
 from redis.exceptions import NoScriptError, ResponseError
@@ -28,6 +28,7 @@ class Pipeliner:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._trips: Batcher[bytes, Any] = Batcher(self._send)
+        self._kept: AbstractConnection | None = None
 
     def register_script(self, source: str) -> Script:
         script = self._redis.register_script(source)
@@ -46,7 +47,7 @@ class Pipeliner:
     async def _send(self, commands: list[bytes]) -> list[Any]:
         """redis-py's own pipeline spends longer packing a command than Redis does running it."""
         pool = self._redis.connection_pool
-        connection = await pool.get_connection()  # type: ignore[no-untyped-call]
+        connection = self._kept or await pool.get_connection()  # type: ignore[no-untyped-call]
         try:
             replies: list[Any] = await connection.retry.call_with_retry(
                 partial(_exchange, connection, commands), lambda _: connection.disconnect()
@@ -56,7 +57,11 @@ class Pipeliner:
             await connection.disconnect(nowait=True)
             raise
         finally:
-            await pool.release(connection)
+            # Borrowing costs as much as the trip. But only a returned connection follows a failover.
+            if isinstance(pool, SentinelConnectionPool):
+                await pool.release(connection)
+            else:
+                self._kept = connection
         return replies
 
 
