@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice, zip_longest
 from typing import Any, NamedTuple
 
@@ -36,6 +37,8 @@ _MOST_CLAUSES, _MOST_UNKNOWN_WORDS, _CANDIDATES = 12, 12, 200
 # A longer text is a pasted one, with the request at its start or end. Reading all of it would hold
 # the interpreter lock, and so every other caller, for tens of milliseconds.
 _ENDS_READ = 300
+# A few hundred words make up most of what is said, and each costs a cosine with every tool word.
+_NEAR_KEPT = 1024
 
 _Query = dict[Term, float]
 
@@ -112,6 +115,7 @@ class ToolIndex:
         }
         morphemes = dict(sorted(chain.from_iterable(one.morphemes.items() for one in profiles)))
         self._words, self._morphemes = list(morphemes), list(morphemes.values())
+        self._near = lru_cache(_NEAR_KEPT)(self._find_near)
 
     def search(self, text: str, count: int) -> list[Match]:
         """The closest first. Each clause takes its turn, so that each request gets a tool."""
@@ -132,7 +136,7 @@ class ToolIndex:
             best[match.alias] = max(match, best.get(match.alias, match))
         return list(best.values())[:count]
 
-    def _near(self, morpheme: int) -> _Query:
+    def _find_near(self, morpheme: int) -> _Query:
         """The tools' words that are closest in meaning to one that no tool has."""
         cosines = self._reader.similarity(morpheme, self._morphemes)
         close = [at for at, cosine in enumerate(cosines) if cosine > _LEAST_SIMILARITY]
@@ -157,13 +161,14 @@ class ToolIndex:
         totals = scores.sum(axis=0) * boost
         tools = np.argsort(-totals, kind="stable")[: min(_CANDIDATES, np.count_nonzero(totals))]
         scores, weights, picks = scores[:, tools] * boost[tools], np.ones(len(terms)), []
+        covering = np.where(scores.T > 0, _ONCE_COVERED, 1)
         for _ in range(min(count, len(tools))):
-            pick = int((weights @ scores).argmax())
-            at = tools[pick]
-            picks.append(Match(self._aliases[at], float(totals[at]), bool(literal[at])))
-            weights[scores[:, pick] > 0] *= _ONCE_COVERED
+            picks.append(pick := weights.dot(scores).argmax())
+            weights *= covering[pick]
             scores[:, pick] = 0
-        return picks
+        picked = tools[picks]
+        aliases = map(self._aliases.__getitem__, picked.tolist())
+        return list(map(Match, aliases, totals[picked].tolist(), (literal[picked] > 0).tolist()))
 
 
 def _query(clause: Clause, near: dict[str, _Query]) -> _Query:

@@ -45,6 +45,7 @@ class TermReader:
             for group in groups:
                 for word in (*group, *_CHANGE_VERBS.get(group[0], ())):
                     self._meanings[_key(word)].add((kind, group[0]))
+        self._openings = {key[:end] for key in self._meanings for end in range(len(key) + 1)}
         actions = (key for key, terms in self._meanings.items() if ACTION in dict(terms))
         self._no_topics = {*actions, *map(_key, VOCABULARY["filler"])}
 
@@ -70,7 +71,7 @@ class TermReader:
     def _clause(self, text: str, own_text: str, parts: Sequence[Morpheme]) -> Clause:
         english = list(map(stem, re.findall("[a-z]+", own_text)))
         korean = {_lemma(part): part.rank for part in parts if _has_content(part)}
-        phrases = {*korean, *_phrases(text, parts)}
+        phrases = {*korean, *_phrases(text, parts, self._openings)}
         phrases |= {" ".join(english[at : at + n]) for at in range(len(english)) for n in (1, 2)}
         terms = {term for key in self._meanings.keys() & phrases for term in self._meanings[key]}
         terms |= {(WORD, word) for word in korean if word not in self._no_topics}
@@ -101,16 +102,16 @@ def _lemma(part: Morpheme) -> str:
     return f"{part.form}다" if part.tag.startswith(_VERBS) else part.form
 
 
-def _phrases(text: str, parts: Sequence[Morpheme]) -> Iterator[str]:
-    """Each run of whole morphemes, and each piece of a noun."""
+def _phrases(text: str, parts: Sequence[Morpheme], openings: set[str]) -> Iterator[str]:
+    """Each run of whole morphemes that is one of the `openings`, and each piece of a noun."""
     for at, first in enumerate(parts):
         for last in parts[at : at + _LONGEST_PHRASE]:
-            if last.end - first.start > _LONGEST_PHRASE:
-                break
             phrase = text[first.start : last.end].replace(" ", "")
+            if last.end - first.start > _LONGEST_PHRASE or phrase not in openings:
+                break
             if len(phrase) > 1 or first.tag in ("MM", "MAG"):
                 yield phrase
-        if first.tag in _NOUNS:
+        if first.tag in _NOUNS and len(first.form) > 2:
             yield from (first.form[i : i + n] for i in range(len(first.form) - 1) for n in (2, 3))
 
 
