@@ -151,7 +151,9 @@ class Detector:
 
     def is_also_a_name(self, word: str) -> bool:
         """Whether people are called by a word that reads as a health detail, as by 박동기."""
-        return self._health is not None and self._health.is_also_a_name(word)
+        if self._names is None or self._health is None:
+            return False
+        return self._names.is_namelike(word, is_a_term=self._health.is_term(word))
 
     def without_allowed(self, text: str, spans: list[Span]) -> list[Span]:
         """The spans, less what the operator's allow list lets through."""

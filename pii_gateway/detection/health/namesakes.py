@@ -6,7 +6,6 @@ rest of the word must also be a given name, or end as many do.
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 
 from presidio_analyzer import RecognizerResult
 
@@ -14,16 +13,12 @@ from hub_core.tokens import Kind
 from pii_gateway.detection.health.details import Detail
 from pii_gateway.detection.names.cues import Cue, read_cue
 from pii_gateway.detection.names.decoding import CERTAIN
-from pii_gateway.detection.names.given import NAME_ENDING
-from pii_gateway.detection.names.lexicon import Lexicon, Shelf
-from pii_gateway.detection.names.network import MODEL_FILE, load_model
-from pii_gateway.detection.words import LIKE_A_NAME, Word, find_words
+from pii_gateway.detection.names.given import NAME_ENDING, NameJudge
+from pii_gateway.detection.words import Word, find_words
 
-_NAME = re.compile(LIKE_A_NAME)
 _ADDRESSED = re.compile(" ?(?:고객|[님씨])")
 # Diagnoses have names too.
 _OF_ANYTHING = ("name", "nm")
-_MANY_NAMES = 25
 
 
 def namesakes(
@@ -32,6 +27,7 @@ def namesakes(
     people: Sequence[RecognizerResult],
     found: Sequence[tuple[Kind, Detail]],
     is_term: Callable[[str], bool],
+    judge: NameJudge,
 ) -> list[RecognizerResult]:
     """Those of the `people` whom the `found` details have taken for medical words."""
     taken: dict[int, tuple[Kind, Detail]] = {}
@@ -48,16 +44,9 @@ def namesakes(
         is_listed = kind == Kind.HOSPITAL or is_term(word)
         if is_listed and not (_ADDRESSED.match(text, one.end) or (word == text and _asks_who(cue))):
             return False
-        return may_be_a_name(word, is_listed=is_listed)
+        return judge.is_namelike(word, is_a_term=is_listed)
 
     return list(filter(is_a_namesake, people))
-
-
-def may_be_a_name(word: str, *, is_listed: bool) -> bool:
-    """`is_listed` says that the word is a term of its own, and no mere compound of two."""
-    if not _NAME.fullmatch(word):
-        return False
-    return _is_given(word[1:]) or (not is_listed and _ends_many_names(word[-1]))
 
 
 def _is_a_sure_name(text: str, one: RecognizerResult) -> bool:
@@ -69,19 +58,3 @@ def _asks_who(cue: str) -> bool:
     if cue.lower() in _OF_ANYTHING or read_cue(cue) is not Cue.NAME:
         return False
     return all(mention.word is not Word.HEALTH for mention in find_words(cue))
-
-
-def _is_given(name: str) -> bool:
-    return bool(_names().get(Shelf.GIVEN, name))
-
-
-@cache
-def _ends_many_names(syllable: str) -> bool:
-    firsts = map(chr, range(ord("가"), ord("힣") + 1))
-    return sum(_is_given(first + syllable) for first in firsts) >= _MANY_NAMES
-
-
-@cache
-def _names() -> Lexicon:
-    """Loaded at the first such clash, which most processes never meet."""
-    return load_model(MODEL_FILE)[1]

@@ -19,7 +19,7 @@ from pii_gateway.detection.health.fields import (
     find_titles,
 )
 from pii_gateway.detection.health.lexicon import Lexicon, Role, read_vocabulary
-from pii_gateway.detection.health.namesakes import may_be_a_name, namesakes
+from pii_gateway.detection.health.namesakes import namesakes
 from pii_gateway.detection.health.pieces import cut
 from pii_gateway.detection.health.providers import find_answers, find_providers
 from pii_gateway.detection.health.reading import Reading
@@ -111,9 +111,6 @@ class HealthFinder:
         """Whether the lexicon lists the whole word as a detail."""
         return bool(self._lexicon.get(word) & Role.TERM)
 
-    def is_also_a_name(self, word: str) -> bool:
-        return may_be_a_name(word, is_listed=self.is_term(word))
-
     def is_policy_term(self, word: str) -> bool:
         """Whether a Korean word names a coverage, a benefit or a cost."""
         return not word.isascii() and bool(self._lexicon.get(word) & _OF_A_POLICY)
@@ -187,7 +184,9 @@ class HealthRecognizer(EntityRecognizer):
         people = [one for one in people if not self._is_a_policy_term(text, cue, one)]
         if not (found := self._finder.find(text, cue, people)):
             return people
-        if mistaken := namesakes(text, cue, people, found, self._finder.is_term):
+        if mistaken := namesakes(
+            text, cue, people, found, self._finder.is_term, self._people.names
+        ):
             # Such a name may have led to other details, so the text is read again with another.
             found = self._finder.find(_renamed(text, mistaken), cue, people)
         in_addresses = _after_a_street_number(text, people)

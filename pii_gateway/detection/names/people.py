@@ -43,7 +43,7 @@ class PeopleRecognizer(EntityRecognizer):
     def __init__(self, names: NameRecognizer) -> None:
         kinds = [*names.supported_entities, str(Kind.BIRTHDATE)]
         super().__init__(kinds, supported_language=LANGUAGE)
-        self._names = names
+        self.names = names
 
     def load(self) -> None:
         """The name model is already loaded."""
@@ -52,12 +52,12 @@ class PeopleRecognizer(EntityRecognizer):
         self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
     ) -> list[RecognizerResult]:
         briefing = briefing_of(nlp_artifacts)
-        return _revised(text, briefing, self._names.analyze(text, entities, briefing))
+        return _revised(text, briefing, self.names.analyze(text, entities, briefing))
 
     def analyze_all(
         self, texts: Sequence[str], briefings: Sequence[Briefing]
     ) -> list[list[RecognizerResult]]:
-        every = zip(texts, briefings, self._names.analyze_all(texts, briefings), strict=True)
+        every = zip(texts, briefings, self.names.analyze_all(texts, briefings), strict=True)
         return [_revised(text, briefing, seen) for text, briefing, seen in every]
 
 
