@@ -57,11 +57,10 @@ class Pipeliner:
             await connection.disconnect(nowait=True)
             raise
         finally:
-            # Borrowing costs as much as the trip. But only a returned connection follows a failover.
-            if isinstance(pool, SentinelConnectionPool):
+            # Borrowing costs as much as a trip, but only a returned connection follows a failover.
+            self._kept = None if isinstance(pool, SentinelConnectionPool) else connection
+            if self._kept is None:
                 await pool.release(connection)
-            else:
-                self._kept = connection
         return replies
 
 
