@@ -153,12 +153,12 @@ class NameRecognizer(EntityRecognizer):
         return may_be_a_name
 
     def _passages(self, cued: Sequence[tuple[str, Cue]]) -> list[Passage]:
-        """What the model must read: all of an answer that was asked for, and what is suspect."""
+        """What the model must read: all of English or of an answer, and what else is suspect."""
         whole: list[Passage] = []
         unasked: list[Passage] = []
         for at, (text, cue) in enumerate(cued):
             if _is_worth_reading(text):
-                (whole if cue in _ASKED else unasked).extend(windows(at, text))
+                (whole if cue in _ASKED or text.isascii() else unasked).extend(windows(at, text))
         whole += screened(unasked, self._screen) if self._screen else unasked
         return [passage for passage in whole if _LETTERS.search(passage.text)]
 
