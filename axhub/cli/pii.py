@@ -85,6 +85,8 @@ def train(
         fit(data, draft, generated or texts, passes or rounds, seed, typer.echo)
     draft.replace(output)
     typer.echo(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")
+    if model is Model.NAMES:
+        typer.echo("Once it is installed, train its screen too, with --model screen.")
 
 
 def _detector() -> "Detector":
