@@ -96,6 +96,9 @@ class TurnContext:
             self._put_off = put_off
             raise
 
+    async def is_committed(self, doubt: UnconfirmedError) -> bool:
+        return await self._audit.holds(doubt.link)
+
     async def _confirm(self) -> None:
         """Puts off again only what the log does not have, so that no reply is charged twice."""
         if self._unconfirmed:

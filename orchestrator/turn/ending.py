@@ -1,6 +1,9 @@
 """Stores and audits how a turn ended, as far as the stores allow, and then tells the caller."""
 
+from contextlib import suppress
+
 from audit_log.events import Action, AuditEvent
+from audit_log.log import UnconfirmedError
 from hub_core.errors import HubError
 from hub_core.logs import get_logger
 from hub_core.masked import Problem, masked
@@ -40,6 +43,11 @@ async def end_turn(
 async def _failure_to_save(turn: TurnContext, record: AuditEvent) -> events.Failed | None:
     try:
         await turn.save_and_record(record)
+    except UnconfirmedError as error:
+        with suppress(HubError):
+            if await turn.is_committed(error):
+                return None
+        return events.Failed.of(error)
     except HubError as error:
         return events.Failed.of(error)
     except Exception:

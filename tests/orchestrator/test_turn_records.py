@@ -82,7 +82,10 @@ async def test_a_commit_whose_answer_is_lost_charges_and_records_a_reply_once(
     call = fragment("{}", name="nothing", call_id="c1")
     last = [call, chunk("tool_calls")] if calls else [chunk("stop")]
     events = await hub.chat("안녕", raw(chunk(content="네"), *last))
-    assert events.one("error")["code"] == "AUDIT_UNAVAILABLE"
+    # Without a call, the commit is the turn's last, so a turn whose commit was kept has succeeded.
+    code = events.one("done")["status"] if is_kept and not calls else events.one("error")["code"]
+    assert code == ("completed" if is_kept and not calls else "AUDIT_UNAVAILABLE")
+    assert [record["code"] for record in await hub.audit("turn.ended")] == [code]
     with hub.database.engine.connect() as db:
         charged = db.exec_driver_sql("SELECT total_tokens FROM model_usage").scalar()
     assert (charged, len(await hub.audit("model.reply"))) == (USAGE["total_tokens"], 1)
