@@ -14,6 +14,10 @@ from pii_gateway.detection.names.network import Floats, Layers, rows_of
 SCREEN_FILE = Path(__file__).with_name("screen.npz")
 BAR = -3.5
 """A character whose score passes this is suspect. docs/detection.md says how it was chosen."""
+# In a row of nouns, context says little for a name such as 신청아 or 첸. So a word of a name's
+# length, with no particle, has a lower bar.
+_BAR_FOR_A_BARE_WORD = -4.75
+_BARE_WORD = re.compile(r"(?<![가-힣\d])(?:[가-힣]{3}(?<![에는을를요로])|[가-힣])(?![가-힣])")
 _STEP = np.float32(1 / 48)
 _DIGITS = str.maketrans("123456789", "0" * 9)
 # The screen judges only Hangul, so other letters are suspect. An email address is the rules' job.
@@ -50,10 +54,13 @@ class Screen:
 
     def suspects(self, texts: Sequence[str]) -> Iterator[list[tuple[int, int]]]:
         """For each text, where a name or an address may be, in order of the starts."""
-        flags = (self.scores(texts) > BAR).tobytes()
+        every = self.scores(texts)
         for text, end in zip(texts, accumulate(map(len, texts)), strict=True):
-            runs = [run.span() for run in _SUSPECT_RUN.finditer(flags[end - len(text) : end])]
-            yield sorted(runs + [word.span() for word in _UNJUDGED.finditer(text) if word[1]])
+            scores = every[end - len(text) : end]
+            spans = [run.span() for run in _SUSPECT_RUN.finditer((scores > BAR).tobytes())]
+            bare = (word.span() for word in _BARE_WORD.finditer(text))
+            spans += (span for span in bare if scores[slice(*span)].max() > _BAR_FOR_A_BARE_WORD)
+            yield sorted(spans + [word.span() for word in _UNJUDGED.finditer(text) if word[1]])
 
 
 def save_screen(

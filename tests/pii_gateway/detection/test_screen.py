@@ -61,6 +61,21 @@ def test_letters_other_than_hangul_are_never_cleared(screen, word):
     assert (len(PLAIN), len(PLAIN) + len(word)) in spans
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("실효 부활 청약 철회 신청아 감액 완납 대출 상환", "신청아"),
+        ("적립 신청아 변경 연금 분석 보류 유예", "신청아"),
+        ("보완 해지 미비 수령 조회 완납 대출 첸 청약 발급", "첸"),
+        ("발급 부재 계좌 특약 신청아 환급 보완 심사 지급", "신청아"),
+        ("특약 미비 조회 보장 아이굴 납입 연금 변경 배당 접수", "아이굴"),
+    ],
+)
+def test_a_name_is_not_lost_in_a_row_of_nouns(text, name):
+    (masked,) = masked_by(build_name_recognizer(), [text])
+    assert "".join(text[at] for at in sorted(masked)) == name
+
+
 class ClearsEverything:
     def suspects(self, texts):
         return ([] for _ in texts)
