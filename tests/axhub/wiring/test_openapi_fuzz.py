@@ -4,6 +4,7 @@ import asyncio
 import os
 from urllib.parse import quote
 
+import pytest
 import requests
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -60,8 +61,9 @@ def fuzz(client, operation, samples):
     run()
 
 
+@pytest.mark.parametrize("is_fuzzed", [False, pytest.param(True, marks=pytest.mark.slow)])
 async def test_each_operation_succeeds_for_whom_it_admits_and_survives_fuzzing(
-    start_hub, monkeypatch, request
+    start_hub, monkeypatch, request, is_fuzzed
 ):
     url = request.getfixturevalue("postgres_url") if os.environ.get("FUZZ_POSTGRES") else None
     hub, operations = await start_described(start_hub, monkeypatch, database_url=url)
@@ -72,7 +74,8 @@ async def test_each_operation_succeeds_for_whom_it_admits_and_survives_fuzzing(
             reply = await asyncio.to_thread(client.send, operation.Case(**sample.parts()), who)
             if reply.status_code != 200:
                 client.faults[name, who] = f" should succeed: {reply.text}"
-        await asyncio.to_thread(fuzz, client, operation, samples)
+        if is_fuzzed:
+            await asyncio.to_thread(fuzz, client, operation, samples)
     client.report()
 
 

@@ -13,6 +13,7 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth, RegisteredClient, ServerSettings
 from mcp.client.sse import sse_client
 
+from hub_core.stores.shared_clock import SharedClock
 from tests.support.hub import hub_config
 from tests.support.identity_provider import CLIENT_SECRET, authorise, finish, identity_provider
 from tests.support.lab_pod import FIND, PHONE, RRN, SMS
@@ -99,6 +100,8 @@ async def test_one_person_in_the_browser_and_in_the_official_client(
 async def test_a_refreshed_token_keeps_its_session_and_its_person_approves(
     start, path, monkeypatch
 ):
+    # The hub goes by Redis's clock, which must move on with the provider's and the client's.
+    monkeypatch.setattr(SharedClock, "now", lambda _: time.time())
     hub, provider = await start(Keycloak, publish=True)
     settings = ServerSettings(
         client=RegisteredClient(issuer=provider.issuer, client_id=MCP_CLIENT),
