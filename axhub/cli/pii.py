@@ -38,13 +38,12 @@ def scan(
 
 class Model(StrEnum):
     NAMES = "names"
-    SCREEN = "screen"
     NUMBERS = "numbers"
     HEALTH = "health"
 
 
 # How many texts were generated for each shipped model, and how often they were gone over.
-_SHIPPED = {Model.NAMES: (170_000, 5), Model.SCREEN: (200_000, 3), Model.NUMBERS: (50_000, 6)}
+_SHIPPED = {Model.NAMES: (170_000, 5), Model.NUMBERS: (50_000, 6)}
 
 
 @app.command()
@@ -68,11 +67,10 @@ def train(
     if model is Model.HEALTH and (generated or passes):
         _fail("the health model takes no --generated or --passes")
     from pii_gateway import detection
-    from pii_gateway.training import health, screen, trainer
+    from pii_gateway.training import health, trainer
     from pii_gateway.training.numbers import trainer as numbers
 
-    installed = "names/screen.npz" if model is Model.SCREEN else f"{model}/model.npz"
-    output = output or Path(detection.__file__).parent / installed
+    output = output or Path(detection.__file__).parent / model / "model.npz"
     if output.is_dir() or not os.access(output.parent, os.W_OK):
         raise StartupError(f"cannot write the model to {output}")
     # A run that is cut short must leave the old model whole.
@@ -80,13 +78,11 @@ def train(
     if model is Model.HEALTH:
         health.train_health(data, draft, typer.echo)
     else:
-        fit = {Model.NAMES: trainer.train, Model.SCREEN: screen.train}.get(model, numbers.train)
+        fit = trainer.train if model is Model.NAMES else numbers.train
         texts, rounds = _SHIPPED[model]
         fit(data, draft, generated or texts, passes or rounds, seed, typer.echo)
     draft.replace(output)
     typer.echo(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")
-    if model is Model.NAMES:
-        typer.echo("Once it is installed, train its screen too, with --model screen.")
 
 
 def _detector() -> "Detector":

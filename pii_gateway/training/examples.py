@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hub_core.errors import StartupError
-from pii_gateway.detection.folding import fold_characters
 from pii_gateway.detection.names.cues import Cue
 from pii_gateway.detection.names.network import Label
 from pii_gateway.training.fitting import UNSCORED
@@ -38,10 +37,6 @@ class Example:
             labels += [first, *[inner] * len(value)][: len(value)] + [0] * len(rest)
             text += value + rest
         return text, np.array(labels, dtype=np.int8)
-
-    def folded(self) -> tuple[str, NDArray[np.int8]]:
-        """`labelled`, with the text as the detector shows it to a model."""
-        return Example(fold_characters(self.marked).text or " ").labelled()
 
 
 def read_examples(folder: Path) -> list[Example]:

@@ -8,51 +8,44 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pii_gateway.detection.names.features import Description, Features
-from pii_gateway.detection.names.network import DILATIONS, Floats, Network, rows_of, softmax
+from pii_gateway.detection.names.features import Description, Features, Slot
+from pii_gateway.detection.names.network import (
+    DILATIONS,
+    Floats,
+    Label,
+    Network,
+    rows_of,
+    softmax,
+)
 
 UNSCORED = -1
+_WIDTH = 96
+_BATCH_CHARACTERS = 1200
+_LEAST_COUNT = 10
+_RATE = 0.0016
 _VECTOR_RATE = 0.03
 _REFIT_SPEED, _REFIT_EPOCHS = 0.4, 2
+_DROPOUT = 0.1
+# A text that the network already gets right is seen again with only this chance.
+_REVISIT = 0.15
+# Training sometimes hides a word's identity, so that the network learns to judge unseen words by
+# their shape and context.
+_HIDDEN = {
+    Slot.WORD: 0.4,
+    Slot.PAIR: 0.45,
+    Slot.CHARACTER: 0.05,
+    Slot.TITLE: 0.15,
+    Slot.FOREIGN: 0.15,
+    Slot.FAMILIARITY: 0.15,
+    Slot.LISTED: 0.1,
+    Slot.GRAMMAR: 0.05,
+}
 _MEANING_HIDDEN = 0.1
-
-Labels = NDArray[np.generic]
-Loss = Callable[[Floats, Labels], tuple[Floats, Floats]]
-"""From the scores and the labels, each character's loss and its slope along each score."""
-
-
-@dataclass(frozen=True)
-class Design:
-    """A network's shape, and how it is trained."""
-
-    width: int
-    layers: int
-    outputs: int
-    loss: Loss
-    hidden: tuple[float, ...]
-    """For each feature, the chance that a text goes without it. The network then learns to judge
-    unseen words by their shape and context."""
-    dropout: float
-    least_count: int
-    """A feature that fewer texts have gets no vector."""
-    rate: float
-    batch_characters: int
-    revisit: float
-    """A text that the network already gets right is seen again with only this chance."""
-
-
-def cross_entropy(scores: Floats, labels: Labels) -> tuple[Floats, Floats]:
-    error = softmax(scores)
-    truth = np.arange(len(labels)), labels.astype(np.intp)
-    scored = labels != UNSCORED
-    losses = -np.log(error[truth] + 1e-9) * scored
-    error[truth] -= 1
-    return losses, error * scored[:, None]
 
 
 class Sample(NamedTuple):
     description: Description
-    labels: Labels
+    labels: NDArray[np.int8]
 
 
 @dataclass(frozen=True)
@@ -61,7 +54,7 @@ class Batch:
 
     rows: NDArray[np.intp]
     ranks: NDArray[np.int32]
-    labels: Labels
+    labels: NDArray[np.int8]
     texts: NDArray[np.intp]
 
 
@@ -74,26 +67,25 @@ class Gradients(NamedTuple):
 
 
 def new_network(
-    design: Design, vocabulary: Features, meanings: Floats, random: np.random.Generator
+    vocabulary: Features, meanings: Floats, width: int, random: np.random.Generator
 ) -> Network:
     def noise(scale: float, *shape: int) -> Floats:
         return (random.standard_normal(shape) * scale).astype(np.float32)
 
-    width = design.width
     vectors = noise(0.03, len(vocabulary) + 1, width)
     vectors[0] = 0
     return Network(
         vocabulary,
         vectors,
-        noise(0.4 / np.sqrt(3 * width), design.layers, width, 3 * width),
-        noise(0, design.layers, width),
-        noise(0.05, width, design.outputs),
+        noise(0.4 / np.sqrt(3 * width), len(DILATIONS), width, 3 * width),
+        noise(0, len(DILATIONS), width),
+        noise(0.05, width, len(Label)),
         meanings,
         noise(0.01, meanings.shape[1], width),
     )
 
 
-def gradients(network: Network, batch: Batch, kept: Floats, loss: Loss) -> Gradients:
+def gradients(network: Network, batch: Batch, kept: Floats) -> Gradients:
     """The losses, and the slopes of their mean. `kept` scales the input, for dropout."""
     count, width = kept.shape
     rows, columns = np.unique(batch.rows.ravel(), return_inverse=True)
@@ -101,8 +93,8 @@ def gradients(network: Network, batch: Batch, kept: Floats, loss: Loss) -> Gradi
     uses = csr_array((np.ones(batch.rows.size, np.float32), columns, starts))
     meanings = network.meanings_of(batch.ranks)
     state = (uses @ network.vectors[rows] + meanings @ network.projection) * kept
-    steps, trail = DILATIONS[: len(network.kernels)], []
-    for step, kernel, bias in zip(steps, network.kernels, network.biases, strict=True):
+    trail = []
+    for step, kernel, bias in zip(DILATIONS, network.kernels, network.biases, strict=True):
         apart = np.flatnonzero(batch.texts[step:] != batch.texts[:-step])
         taps = state @ kernel
         taps[apart, :width] = taps[apart + step, -width:] = 0
@@ -112,15 +104,19 @@ def gradients(network: Network, batch: Batch, kept: Floats, loss: Loss) -> Gradi
         trail.append((state, mixed > 0, apart))
         state = state + np.maximum(mixed, 0, out=mixed)
 
-    losses, error = loss(state @ network.output, batch.labels)
-    error *= 1 / np.float32(count)
+    error = softmax(state @ network.output)
+    truth = np.arange(count), batch.labels
+    scored = batch.labels != UNSCORED
+    losses = -np.log(error[truth] + 1e-9) * scored
+    error[truth] -= 1
+    error *= scored[:, None] / np.float32(count)
     # Subnormal numbers would slow every later product.
     error[np.abs(error) < 1e-12] = 0
 
     output, slope = state.T @ error, error @ network.output.T
     kernels, biases = np.empty_like(network.kernels), np.empty_like(network.biases)
-    for layer in reversed(range(len(steps))):
-        step, (state, active, apart) = steps[layer], trail[layer]
+    for layer in reversed(range(len(DILATIONS))):
+        step, (state, active, apart) = DILATIONS[layer], trail[layer]
         mixed = slope * active
         taps[:, width:-width] = mixed
         taps[:-step, :width], taps[-step:, :width] = mixed[step:], 0
@@ -135,8 +131,8 @@ def gradients(network: Network, batch: Batch, kept: Floats, loss: Loss) -> Gradi
 class _Optimiser:
     """Adam for the layers. Adagrad for the vectors, so that a rare feature moves little."""
 
-    def __init__(self, network: Network, rate: float, speed: float) -> None:
-        self._rate, self._speed = rate, speed
+    def __init__(self, network: Network, speed: float) -> None:
+        self._speed = speed
         self._vectors = network.vectors
         self._history = np.full(len(network.vectors), 1e-7, np.float32)
         self._dense = [
@@ -151,8 +147,8 @@ class _Optimiser:
         for (weights, mean, square), slope in zip(self._dense, slopes.dense, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.01 * (slope * slope - square)
-            weights *= 1 - 0.05 * self._rate * pace
-            weights -= self._rate * pace * mean / (np.sqrt(square) + 1e-8)
+            weights *= 1 - 0.05 * _RATE * pace
+            weights -= _RATE * pace * mean / (np.sqrt(square) + 1e-8)
         self._history[slopes.rows] += np.square(slopes.vectors).mean(axis=1) * 0.1
         rates = _VECTOR_RATE * pace / np.sqrt(self._history[slopes.rows])
         self._vectors[slopes.rows] -= rates[:, None] * slopes.vectors
@@ -160,17 +156,17 @@ class _Optimiser:
 
 
 def _batches(
-    design: Design,
     order: NDArray[np.intp],
     rows: Sequence[NDArray[np.int32]],
     samples: Sequence[Sample],
     random: np.random.Generator,
 ) -> Iterator[Batch]:
     lengths = np.array([len(samples[index].labels) for index in order])
-    cuts = np.flatnonzero(np.diff(lengths.cumsum() // design.batch_characters)) + 1
+    cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BATCH_CHARACTERS)) + 1
+    chances = np.array([_HIDDEN.get(slot, 0) for slot in Slot])
     for chosen, sizes in zip(np.split(order, cuts), np.split(lengths, cuts), strict=True):
         texts = np.repeat(np.arange(len(chosen)), sizes)
-        shown = random.random((len(chosen), len(design.hidden))) >= design.hidden
+        shown = random.random((len(chosen), len(Slot))) >= chances
         meant = random.random(len(chosen)) >= _MEANING_HIDDEN
         yield Batch(
             np.concatenate([rows[index] for index in chosen]) * shown[texts],
@@ -181,7 +177,6 @@ def _batches(
 
 
 def fit(
-    design: Design,
     samples: Sequence[Sample],
     meanings: Floats,
     epochs: int,
@@ -193,48 +188,39 @@ def fit(
         np.concatenate([np.unique(sample.description.features) for sample in samples]),
         return_counts=True,
     )
-    # Feature 0 stands for none.
-    network = new_network(
-        design, seen[(counts >= design.least_count) & (seen > 0)], meanings, random
-    )
-    _descend(design, network, 1, samples, epochs, random, report)
+    network = new_network(seen[counts >= _LEAST_COUNT], meanings, _WIDTH, random)
+    _descend(network, _Optimiser(network, 1), samples, epochs, random, report)
     return network
 
 
 def refit(
-    design: Design,
-    network: Network,
-    samples: Sequence[Sample],
-    seed: int,
-    report: Callable[[str], None],
+    network: Network, samples: Sequence[Sample], seed: int, report: Callable[[str], None]
 ) -> None:
     """Trains a fitted network a little further, in place."""
-    random = np.random.default_rng(seed)
-    _descend(design, network, _REFIT_SPEED, samples, _REFIT_EPOCHS, random, report)
+    optimiser = _Optimiser(network, _REFIT_SPEED)
+    _descend(network, optimiser, samples, _REFIT_EPOCHS, np.random.default_rng(seed), report)
 
 
 def _descend(
-    design: Design,
     network: Network,
-    speed: float,
+    optimiser: _Optimiser,
     samples: Sequence[Sample],
     epochs: int,
     random: np.random.Generator,
     report: Callable[[str], None],
 ) -> None:
-    optimiser = _Optimiser(network, design.rate, speed)
     tables = (sample.description.features for sample in samples)
     rows = [rows_of(network.vocabulary, table).astype(np.int32) for table in tables]
     difficulty = np.ones(len(samples))
     for epoch in range(epochs):
-        chances = design.revisit + 5 * difficulty
+        chances = _REVISIT + 5 * difficulty
         order = random.permutation(np.flatnonzero(random.random(len(samples)) < chances))
         difficulty[order] = 0
         done, losses = 0, []
-        for batch in _batches(design, order, rows, samples, random):
-            draws = random.random((len(batch.labels), design.width), dtype=np.float32)
-            kept = np.divide(draws > design.dropout, 1 - design.dropout, dtype=np.float32)
-            slopes = gradients(network, batch, kept, design.loss)
+        for batch in _batches(order, rows, samples, random):
+            draws = random.random((len(batch.labels), _WIDTH), dtype=np.float32)
+            kept = np.divide(draws > _DROPOUT, 1 - _DROPOUT, dtype=np.float32)
+            slopes = gradients(network, batch, kept)
             optimiser.step(slopes, (epoch + done / len(order)) / epochs)
             np.maximum.at(difficulty, batch.texts, slopes.losses)
             done += len(np.unique(batch.texts))

@@ -176,9 +176,6 @@ class Generator:
     def invent(self, count: int) -> Iterator[Example]:
         return self._invent(_TOPICS, count)
 
-    def keywords(self, count: int) -> Iterator[Example]:
-        return self._invent([("keywords", Cue.NONE, 1)], count)
-
     def corrections(self, seed: int, count: int) -> Iterator[Example]:
         """Adds the rules of `corrections/`, and makes texts that dwell on them."""
         self._random.seed(f"corrections {seed}")

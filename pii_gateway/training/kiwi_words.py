@@ -74,7 +74,6 @@ def dictionary_words(kiwi: Kiwi) -> dict[str, list[str]]:
     firms, things = _titles_of(_FIRMS, phrases), _titles_of(_THINGS, phrases)
     borrowings = set(" ".join(firms + things).split()) - set(name_words) - named
     return {
-        "commonest_noun": tagged["NNG"][:1200],
         "frequent_noun": tagged["NNG"][:4000],
         "common_noun": tagged["NNG"][:16000],
         "rare_noun": tagged["NNG"][16000:],

@@ -7,39 +7,18 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from pii_gateway.detection.names.features import SPELLED_WORD, Describer, Slot
+from pii_gateway.detection.folding import fold_characters
+from pii_gateway.detection.names.features import SPELLED_WORD, Describer
 from pii_gateway.detection.names.lexicon import Latin, Lexicon, Shelf, digest, plain
 from pii_gateway.detection.names.morphemes import Analyser
-from pii_gateway.detection.names.network import DILATIONS, Label, load_model, save_model
+from pii_gateway.detection.names.network import load_model, save_model
 from pii_gateway.training.examples import Example, read_diagnoses, read_examples
-from pii_gateway.training.fitting import Design, Sample, cross_entropy, fit, refit
+from pii_gateway.training.fitting import Sample, fit, refit
 from pii_gateway.training.generator import Generator
 from pii_gateway.training.kiwi_words import meanings
 
 Rules = Mapping[str, list[str]]
 
-_HIDDEN = {
-    Slot.WORD: 0.4,
-    Slot.PAIR: 0.45,
-    Slot.CHARACTER: 0.05,
-    Slot.TITLE: 0.15,
-    Slot.FOREIGN: 0.15,
-    Slot.FAMILIARITY: 0.15,
-    Slot.LISTED: 0.1,
-    Slot.GRAMMAR: 0.05,
-}
-DESIGN = Design(
-    width=96,
-    layers=len(DILATIONS),
-    outputs=len(Label),
-    loss=cross_entropy,
-    hidden=tuple(_HIDDEN.get(slot, 0) for slot in Slot),
-    dropout=0.1,
-    least_count=10,
-    rate=0.0016,
-    batch_characters=1200,
-    revisit=0.15,
-)
 # The second round has one new text, and sees one again, for this many in the first.
 _SECOND_ROUND = 4
 _GIVEN_NAMES = ("usual_given", "modern_given", "old_given", "native_given")
@@ -56,7 +35,7 @@ _LATIN_BITS = {
 def build_lexicon(rules: Rules) -> Lexicon:
     shelves = {
         Shelf.TITLE: dict.fromkeys(rules["listed_proper_noun"], 1),
-        Shelf.GIVEN: given_names(rules),
+        Shelf.GIVEN: _given_names(rules),
         Shelf.PLACE: _places(rules),
         Shelf.FOREIGN: _foreign_words(rules),
         Shelf.LATIN: _latin_words(rules),
@@ -74,7 +53,7 @@ def _words(rules: Rules, names: Iterable[str]) -> Iterator[str]:
     return (word for name in names for entry in rules[name] for word in entry.split())
 
 
-def given_names(rules: Rules) -> dict[str, int]:
+def _given_names(rules: Rules) -> dict[str, int]:
     counts = Counter(rules["listed_given"])
     counts.update(dict.fromkeys(_words(rules, _GIVEN_NAMES), 3))
     # A name seen once is left out, so that training meets names that the lexicon lacks.
@@ -128,13 +107,12 @@ def train(
     samples = _samples(describer, examples)
     report(f"{len(samples):,} texts, {sum(len(sample.labels) for sample in samples):,} characters")
     with threadpool_limits(1, user_api="blas"):
-        network = fit(DESIGN, samples, meanings(analyser.kiwi), passes, seed, report)
-        save_model(output, network, lexicon)
+        save_model(output, fit(samples, meanings(analyser.kiwi), passes, seed, report), lexicon)
         report("corrections")
         corrections = _samples(describer, generator.corrections(seed, generated // _SECOND_ROUND))
         # Starting from the file lets the second round make up for the file's rounding.
         network, _ = load_model(output)
-        refit(DESIGN, network, [*samples[::_SECOND_ROUND], *corrections], seed, report)
+        refit(network, [*samples[::_SECOND_ROUND], *corrections], seed, report)
         save_model(output, network, lexicon)
 
 
@@ -143,5 +121,6 @@ def _samples(describer: Describer, examples: Iterable[Example]) -> list[Sample]:
 
 
 def _sample(describer: Describer, example: Example) -> Sample:
-    text, labels = example.folded()
+    """The example as the detector will show it to the model: folded."""
+    text, labels = Example(fold_characters(example.marked).text or " ").labelled()
     return Sample(describer.describe(text, example.cue), labels)

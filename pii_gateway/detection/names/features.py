@@ -42,7 +42,7 @@ SPELLED_WORD = re.compile(r"[^\W\d_가-힣\u1100-\u11ff\u3130-\u318f]+")
 _HANGUL_WORD = re.compile("[가-힣]+")
 _LONGEST_LISTED = 7
 _SALTS = np.array([[digest(slot.name)] for slot in Slot], dtype=np.uint32)
-MIX = np.uint32(0x9E3779B1)
+_MIX = np.uint32(0x9E3779B1)
 _CUES = len(Cue)
 # A CRC can be continued, so `crc32(word, _GIVEN)` is the lexicon's key for a word on that shelf.
 _GIVEN, _PLACE, _TITLE, _FOREIGN = map(
@@ -126,7 +126,7 @@ class Describer:
             columns.foreign,
         ):
             values.fromlist(in_slot_order)
-        table = np.frombuffer(values, np.uint32).reshape(-1, len(text)) * MIX + _SALTS
+        table = np.frombuffer(values, np.uint32).reshape(-1, len(text)) * _MIX + _SALTS
         return Description(table.T, np.array(columns.rank, dtype=np.int32))
 
     def _spelling(self, text: str) -> tuple[list[int], list[int], list[int]]:

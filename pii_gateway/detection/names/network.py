@@ -60,52 +60,18 @@ class Network:
         return self.meanings.take(ranks * (ranks < len(self.meanings)), axis=0)
 
 
-class Layers:
-    """The convolutions of a finished network, laid out for speed. Threads may share them."""
-
-    def __init__(self, kernels: Floats, biases: Floats) -> None:
-        # Each layer multiplies the left, own and right character's states, side by side, at once.
-        self._kernels = [np.vstack(np.hsplit(kernel, 3)) for kernel in kernels]
-        self._biases = list(biases)
-        self._offsets = np.outer(DILATIONS[: len(kernels)], (-1, 0, 1))[:, None, :]
-        self._of_one_text = self._neighbours([_USUAL_LENGTH])
-
-    def run(self, inputs: Floats, lengths: list[int]) -> Floats:
-        """The last state of each character of texts that are laid end to end."""
-        count, width = inputs.shape
-        is_usual = len(lengths) == 1 and count <= _USUAL_LENGTH
-        neighbours = self._of_one_text[:, :count] if is_usual else self._neighbours(lengths)
-        # The last row stays zero. It is read in place of any neighbour outside a text.
-        padded = np.zeros((count + 1, width), dtype=np.float32)
-        state, zeros = padded[:-1], padded[:-1].copy()
-        state += inputs
-        for read, kernel, bias in zip(neighbours, self._kernels, self._biases, strict=True):
-            mixed = padded.take(read, axis=0, mode="clip").reshape(count, -1).dot(kernel)
-            mixed += bias
-            state += np.maximum(mixed, zeros, out=mixed)
-        return state
-
-    def _neighbours(self, lengths: list[int]) -> NDArray[np.intp]:
-        """For each layer and each character, the three rows that it reads.
-
-        A neighbour outside the character's own text is the row after the last text.
-        """
-        bounds = np.array((lengths, list(accumulate(lengths))))
-        size, end = bounds.repeat(lengths, axis=1)[:, :, None]
-        rows = np.arange(len(size))[:, None] + self._offsets
-        return np.where((rows < end - size) | (rows >= end), len(size), rows)
-
-
 class Predictor:
-    """A finished name model. Threads may share one."""
+    """A finished network, with its weights laid out for speed. Threads may share one."""
 
     def __init__(self, network: Network) -> None:
-        self._vocabulary = network.vocabulary
+        self._vocabulary, self._biases = network.vocabulary, list(network.biases)
         # Once projected, a meaning is one more vector to add.
         self._vectors = np.vstack((network.vectors, network.meanings @ network.projection))
         self._first_meaning, self._meanings = len(network.vectors), len(network.meanings)
-        self._layers = Layers(network.kernels, network.biases)
+        # Each layer multiplies the left, own and right character's states, side by side, at once.
+        self._kernels = [np.vstack(np.hsplit(kernel, 3)) for kernel in network.kernels]
         self._output = np.ascontiguousarray(network.output.T)
+        self._of_one_text = _neighbours([_USUAL_LENGTH])
 
     def predict(self, texts: Sequence[Description]) -> list[Floats]:
         """For each character of each text, the probability of each `Label`.
@@ -113,15 +79,38 @@ class Predictor:
         Short texts cost much less together than one at a time.
         """
         lengths = [len(text.ranks) for text in texts]
+        if len(texts) == 1 and lengths[0] <= _USUAL_LENGTH:
+            return [self._odds(texts[0], self._of_one_text[:, : lengths[0]])]
         features, ranks = map(np.concatenate, zip(*texts, strict=True))
+        odds = self._odds(Description(features, ranks), _neighbours(lengths))
+        ends = accumulate(lengths)
+        return [odds[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+
+    def _odds(self, description: Description, neighbours: NDArray[np.intp]) -> Floats:
+        features, ranks = description
         rows = np.empty((features.shape[1] + 1, len(ranks)), dtype=np.intp)
         rows[:-1] = rows_of(self._vocabulary, features.T)
         rows[-1] = self._first_meaning + ranks * (ranks < self._meanings)
-        state = self._layers.run(np.add.reduce(self._vectors.take(rows, axis=0)), lengths)
+        # The last row stays zero. It is read in place of any neighbour outside a text.
+        padded = np.zeros((len(ranks) + 1, self._vectors.shape[1]), dtype=np.float32)
+        state, zeros = padded[:-1], padded[:-1].copy()
+        np.add.reduce(self._vectors.take(rows, axis=0), out=state)
+        for read, kernel, bias in zip(neighbours, self._kernels, self._biases, strict=True):
+            mixed = padded.take(read, axis=0, mode="clip").reshape(len(ranks), -1).dot(kernel)
+            mixed += bias
+            state += np.maximum(mixed, zeros, out=mixed)
         # A row for each label lets the softmax work on whole blocks of memory.
-        odds = softmax(self._output.dot(state.T).T)
-        ends = accumulate(lengths)
-        return [odds[end - length : end] for end, length in zip(ends, lengths, strict=True)]
+        return softmax(self._output.dot(state.T).T)
+
+
+def _neighbours(lengths: list[int]) -> NDArray[np.intp]:
+    """For each layer and each character of texts laid end to end, the three rows that it reads.
+
+    A neighbour outside the character's own text is the row after the last text.
+    """
+    size, end = np.array((lengths, list(accumulate(lengths)))).repeat(lengths, axis=1)[:, :, None]
+    rows = np.arange(len(size))[:, None] + np.outer(DILATIONS, (-1, 0, 1))[:, None, :]
+    return np.where((rows < end - size) | (rows >= end), len(size), rows)
 
 
 def save_model(path: Path, network: Network, lexicon: Lexicon) -> None:

@@ -20,16 +20,17 @@ from pii_gateway.detection.names.lexicon import Latin, Shelf, plain
 from pii_gateway.detection.names.morphemes import Analyser
 from pii_gateway.detection.names.network import (
     MODEL_FILE,
+    REACH,
     Floats,
     Label,
     Predictor,
     load_model,
 )
-from pii_gateway.detection.names.passages import WINDOW, Passage, batches, screened, windows
-from pii_gateway.detection.names.screen import SCREEN_FILE, Screen
 from pii_gateway.detection.spans import Span
 from pii_gateway.detection.words import LIKE_A_NAME, Word, find_words
 
+# Kiwi holds the interpreter lock, so it is given a few milliseconds' worth at a time.
+_WINDOW = 400
 _LETTERS = re.compile(r"[^\W\d_][ *]{0,2}[^\W\d_]|[가-힣][*\d]")
 # Most values in a tool's result are such codes. One that ends as a file does may name its owner.
 _CODE = re.compile(r"(?=.*\d)[A-Za-z0-9_.:/+=-]{1,64}")
@@ -40,16 +41,16 @@ _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z\d]{2,3}$")
 
 
 class NameRecognizer(EntityRecognizer):
-    """Reads folded text: all of it, or with a screen what that does not clear."""
+    """Reads folded text."""
 
-    def __init__(self, model_file: Path, screen: Screen | None = None) -> None:
+    def __init__(self, model_file: Path) -> None:
         super().__init__([str(Kind.PERSON), str(Kind.ADDRESS)], supported_language=LANGUAGE)
         network, self._lexicon = load_model(model_file)
         self.analyser = Analyser()
         self._describer = Describer(self.analyser, self._lexicon)
         # For matrix products this small, BLAS's own threads only waste CPU.
         threadpool_limits(1, user_api="blas")
-        self._predictor, self._screen = Predictor(network), screen
+        self._predictor = Predictor(network)
         self._names_ending_in = cache(self._count_names_ending_in)
 
     def load(self) -> None:
@@ -65,24 +66,20 @@ class NameRecognizer(EntityRecognizer):
         self, texts: Sequence[str], briefings: Sequence[Briefing]
     ) -> list[list[RecognizerResult]]:
         """What `analyze` finds in each text. Short texts share a pass through the network."""
-        cues = {cue: read_cue(cue) for cue in {briefing.cue for briefing in briefings}}
-        cued = [(text, cues[one.cue]) for text, one in zip(texts, briefings, strict=True)]
         found: list[list[RecognizerResult]] = [[] for _ in texts]
-        for at, odds in self._odds_within(cued, self._passages(cued)).items():
-            text, cue = cued[at]
-            found[at] = [
-                RecognizerResult(str(kind), start, end, score)
-                for kind, start, end, score in decode(
-                    text, odds, self.is_word, wary=briefings[at].wary
-                )
-                if score > CERTAIN or cue in _ASKED or not self._is_noun(text, start, end)
-            ]
+        chosen = [at for at, text in enumerate(texts) if _is_worth_reading(text)]
+        cues = {cue: read_cue(cue) for cue in {briefings[at].cue for at in chosen}}
+        for batch in _batches(chosen, texts):
+            cued = [(texts[at], cues[briefings[at].cue]) for at in batch]
+            for at, (text, cue), odds in zip(batch, cued, self._odds_of_batch(cued), strict=True):
+                found[at] = [
+                    RecognizerResult(str(kind), start, end, score)
+                    for kind, start, end, score in decode(
+                        text, odds, self.is_word, wary=briefings[at].wary
+                    )
+                    if score > CERTAIN or cue in _ASKED or not self._is_noun(text, start, end)
+                ]
         return found
-
-    def odds(self, cued: Sequence[tuple[str, Cue]]) -> Iterator[Floats]:
-        """For each character of each text, the probability of each `Label`, with no screening."""
-        for batch in batches(cued, lambda one: len(one[0])):
-            yield from self._predictor.predict([self._describer.describe(*one) for one in batch])
 
     def _is_noun(self, text: str, start: int, end: int) -> bool:
         """Whether a finding is a common noun (고용주, Kidney, RRN), or opens a longer one."""
@@ -138,13 +135,13 @@ class NameRecognizer(EntityRecognizer):
 
     def name_test(self, text: str) -> Callable[[Span], bool]:
         """Tells whether a span of the text may be a name. Only the windows asked about are read."""
-        every, read = windows(0, text), dict[int, Floats]()
+        windows: dict[int, Floats] = {}
 
         def odds_at(index: int) -> Floats:
-            window = every[at := index // WINDOW]
-            if at not in read:
-                (read[at],) = self.odds([(window.text, Cue.NONE)])
-            return np.asarray(read[at][index - window.offset])
+            start = index - index % _WINDOW
+            if start not in windows:
+                windows[start] = self._odds(text, start, Cue.NONE)
+            return np.asarray(windows[start][index - start])
 
         def may_be_a_name(span: Span) -> bool:
             odds = np.mean([odds_at(index) for index in range(span.start, span.end)], axis=0)
@@ -152,37 +149,46 @@ class NameRecognizer(EntityRecognizer):
 
         return may_be_a_name
 
-    def _passages(self, cued: Sequence[tuple[str, Cue]]) -> list[Passage]:
-        """What the model must read: all of English or of an answer, and what else is suspect."""
-        whole: list[Passage] = []
-        unasked: list[Passage] = []
-        for at, (text, cue) in enumerate(cued):
-            if _is_worth_reading(text):
-                (whole if cue in _ASKED or text.isascii() else unasked).extend(windows(at, text))
-        whole += screened(unasked, self._screen) if self._screen else unasked
-        return [passage for passage in whole if _LETTERS.search(passage.text)]
+    def _odds_of_batch(self, batch: list[tuple[str, Cue]]) -> list[Floats]:
+        text, cue = batch[0]
+        if len(text) > _WINDOW:
+            windows = [self._odds(text, start, cue) for start in range(0, len(text), _WINDOW)]
+            return [np.concatenate(windows)]
+        return self._predictor.predict([self._describer.describe(*cued) for cued in batch])
 
-    def _odds_within(
-        self, cued: Sequence[tuple[str, Cue]], passages: list[Passage]
-    ) -> dict[int, Floats]:
-        """For each text that has a passage. A character outside the passages is harmless."""
-        whole: dict[int, Floats] = {}
-        read = self.odds([(passage.text, cued[passage.source][1]) for passage in passages])
-        for (at, _, offset, start, end), odds in zip(passages, read, strict=True):
-            if at not in whole:
-                whole[at] = np.zeros((len(cued[at][0]), len(Label)), dtype=np.float32)
-                whole[at][:, Label.OUTSIDE] = 1
-            whole[at][offset + start : offset + end] = odds[start:end]
-        return whole
+    def _odds(self, text: str, start: int, cue: Cue) -> Floats:
+        """The probabilities for one window, which is read with a margin on each side."""
+        margin = min(start, REACH)
+        window = text[start - margin : start + _WINDOW + REACH]
+        if _LETTERS.search(window):
+            (odds,) = self._predictor.predict([self._describer.describe(window, cue)])
+        else:
+            odds = np.zeros((len(window), len(Label)), dtype=np.float32)
+            odds[:, Label.OUTSIDE] = 1
+        return odds[margin : margin + _WINDOW]
 
 
 def _is_worth_reading(text: str) -> bool:
-    if len(text) > WINDOW:
+    if len(text) > _WINDOW:
         return True
     return bool(_LETTERS.search(text) and (not _CODE.fullmatch(text) or _EXTENSION.search(text)))
+
+
+def _batches(chosen: list[int], texts: Sequence[str]) -> Iterator[list[int]]:
+    """The chosen texts, as many at a time as fit in one window. A longer text stands alone."""
+    batch: list[int] = []
+    length = 0
+    for at in chosen:
+        if batch and length + len(texts[at]) > _WINDOW:
+            yield batch
+            batch, length = [], 0
+        batch.append(at)
+        length += len(texts[at])
+    if batch:
+        yield batch
 
 
 @cache
 def build_name_recognizer() -> NameRecognizer:
     """The shipped model. It never changes and is large, so a process loads it once."""
-    return NameRecognizer(MODEL_FILE, Screen(SCREEN_FILE))
+    return NameRecognizer(MODEL_FILE)

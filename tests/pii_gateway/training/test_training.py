@@ -12,13 +12,10 @@ from pii_gateway.detection.names.features import Description
 from pii_gateway.detection.names.morphemes import Analyser
 from pii_gateway.detection.names.network import Label, Predictor, load_model, rows_of
 from pii_gateway.detection.names.recognizer import NameRecognizer
-from pii_gateway.detection.names.screen import Screen
 from pii_gateway.training.examples import Example, read_diagnoses, read_examples
-from pii_gateway.training.fitting import UNSCORED, Batch, cross_entropy, gradients, new_network
+from pii_gateway.training.fitting import UNSCORED, Batch, gradients, new_network
 from pii_gateway.training.generator import Generator
 from pii_gateway.training.grammar import agree, read_aloud
-from pii_gateway.training.screen import lopsided_loss
-from pii_gateway.training.trainer import DESIGN
 
 RECORD = {"text": "김서연 고객", "spans": [{"start": 0, "end": 3, "type": "PERSON"}]}
 
@@ -64,9 +61,7 @@ def test_generated_text_is_repeatable_varied_and_free_of_notation(kiwi):
 def toy():
     random = np.random.default_rng(0)
     meanings = random.standard_normal((5, 4)).astype(np.float32)
-    network = new_network(
-        replace(DESIGN, width=6), np.arange(1, 9, dtype=np.uint32), meanings, random
-    )
+    network = new_network(np.arange(1, 9, dtype=np.uint32), meanings, 6, random)
     features = random.integers(1, 9, (50, 3)).astype(np.uint32)
     ranks = random.integers(0, 8, 50).astype(np.int32)
     labels = random.integers(-1, len(Label), 50).astype(np.int8)
@@ -81,7 +76,7 @@ def test_training_sees_each_text_of_a_batch_as_prediction_sees_it_alone(toy):
     odds = np.concatenate([predictor.predict([text])[0] for text in texts])
     assert np.concatenate(predictor.predict(texts)) == pytest.approx(odds, abs=1e-6)
     expected = -np.log(odds[np.arange(50), batch.labels]) * (batch.labels != UNSCORED)
-    losses = gradients(network, batch, np.ones((50, 6), np.float32), cross_entropy).losses
+    losses = gradients(network, batch, np.ones((50, 6), np.float32)).losses
     assert losses == pytest.approx(expected, abs=1e-5)
 
 
@@ -92,22 +87,16 @@ def test_gradients_match_finite_differences(toy, part):
         network, **{f.name: getattr(network, f.name).astype(float) for f in fields(network)[1:]}
     )
     kept = np.ones((50, 6))
-    slopes = gradients(network, batch, kept, cross_entropy)
+    slopes = gradients(network, batch, kept)
     named = dict(zip(("kernels", "biases", "output", "projection"), slopes.dense, strict=True))
     named["vectors"] = np.vstack([np.zeros(6), slopes.vectors])
     step = np.sign(named[part]) * 1e-4
 
     def loss(shift):
         moved = replace(network, **{part: getattr(network, part) + shift})
-        return gradients(moved, batch, kept, cross_entropy).losses.astype(float).mean()
+        return gradients(moved, batch, kept).losses.astype(float).mean()
 
     assert (loss(step) - loss(-step)) / 2 == pytest.approx((named[part] * step).sum(), rel=0.05)
-
-
-def test_the_screen_is_pushed_harder_up_than_down():
-    losses, slopes = lopsided_loss(np.zeros((3, 1), np.float32), np.array([0.75, 0.5, 0.25]))
-    assert slopes[:, 0] == pytest.approx([-0.75, 0, 0.25])
-    assert losses == pytest.approx([0.1308, 0, 0.1308], abs=1e-4)
 
 
 def test_only_training_files_are_read(tmp_path):
@@ -150,14 +139,3 @@ def test_one_command_trains_a_model_that_finds_a_name(tmp_path):
     assert load_model(model)[1].classes
     results = NameRecognizer(model).analyze("저는 박지훈입니다", ["PERSON"])
     assert [(result.start, result.end) for result in results] == [(3, 6)]
-
-
-@pytest.mark.slow
-def test_one_command_trains_a_screen_that_suspects_a_name(tmp_path):
-    (tmp_path / "a-train.jsonl").write_text(json.dumps(RECORD))
-    file = tmp_path / "small.npz"
-    options = ["--model", "screen", "--output", str(file), "--generated", "8000", "--passes", "2"]
-    result = CliRunner().invoke(build_cli(), ["pii", "train", str(tmp_path), *options])
-    assert result.exit_code == 0, result.output
-    scores = Screen(file).scores(["저는 박지훈입니다 보험료 납입 내역"])
-    assert scores[3:6].min() > 0 > scores[10:].max()
